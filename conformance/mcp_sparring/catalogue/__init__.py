@@ -1,0 +1,1 @@
+"""What the suite knows: requirements, policies and checks."""

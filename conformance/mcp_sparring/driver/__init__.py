@@ -1,0 +1,1 @@
+"""Starts an adapter and speaks the adapter protocol to it."""

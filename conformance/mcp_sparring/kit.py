@@ -1,0 +1,396 @@
+"""The Python kit: turns a class with four async methods into an adapter.
+
+It needs only the standard library, so it runs in any client's environment:
+
+    python kit.py module:Class
+    python kit.py path/to/file.py:Class
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import importlib
+import importlib.util
+import inspect
+import itertools
+import json
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, BinaryIO
+
+Json = dict[str, Any]
+
+_LIST_KEYS = {
+    "list_tools": "tools",
+    "list_prompts": "prompts",
+    "list_resources": "resources",
+    "list_resource_templates": "resourceTemplates",
+}
+_FEATURE_OF_METHOD = {
+    "list_prompts": "prompts",
+    "list_resources": "resources",
+    "list_resource_templates": "resource-templates",
+    "status": "status",
+    "subscribe": "subscriptions",
+    "validate_arguments": "validate",
+}
+_OPERATIONS = {*_LIST_KEYS, *_FEATURE_OF_METHOD, "call_tool", "get_prompt", "read_resource", "manage"}
+_SLIPS = (AttributeError, ImportError, NameError, TypeError)
+
+
+@dataclass
+class Server:
+    """One server to connect to: `command` and `args` for stdio, `url` for the others."""
+
+    name: str
+    transport: str
+    command: str = ""
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] | None = None
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    bearer: str | None = None
+    api_key: Json | None = None
+    oauth: Json | None = None
+    prefix: str | None = None
+    enabled: bool = True
+    start: str | None = None
+
+    @classmethod
+    def parse(cls, data: Json) -> Server:
+        return cls(**{known.name: data[known.name] for known in fields(cls) if known.name in data})
+
+
+@dataclass
+class Config:
+    """The parameters of `connect`."""
+
+    servers: list[Server]
+    revision: str
+    timeouts: dict[str, float]
+    options: dict[str, str]
+    handlers: list[str]
+
+    @property
+    def server(self) -> Server:
+        """The only server, for a client without `multi-server`."""
+        return self.servers[0]
+
+    @property
+    def timeout(self) -> float:
+        """Seconds that the client should allow a request."""
+        return self.timeouts["request"]
+
+
+class Unsupported(Exception):
+    """Raise it when the client has no way to do what the driver asks."""
+
+
+class Refused(Exception):
+    """`ask` raises it when the driver wants the client's callback to fail."""
+
+
+class Adapter:
+    """Subclass it and write `connect(config)`, `list_tools()`, `call_tool(name, arguments)` and `close()`.
+
+    The kit makes one instance for each client. A method gets those of the operation's parameters
+    that it names, and returns JSON values or pydantic models in the shapes of MCP.
+    """
+
+    name: str = ""
+    version: str = "unknown"
+    transports: Sequence[str] = ("stdio", "http")
+    revisions: Sequence[str] = ("2025-11-25",)
+    features: Sequence[str] = ()
+    options: Mapping[str, Json] = {}
+    policies: Mapping[str, str] = {}
+
+    #: For contexts that `connect` enters. The default `close` leaves them, in the same task.
+    stack: contextlib.AsyncExitStack
+    _host: _Host
+    _client: str
+
+    async def close(self) -> None:
+        await self.stack.aclose()
+
+    def emit(self, event: str, params: Any) -> None:
+        """Tell the driver what the client told its caller. Any thread may call it."""
+        self._host.write({"event": event, "client": self._client, "params": params})
+
+    async def ask(self, event: str, params: Any) -> Json:
+        """Let the driver answer a callback of the client. Any loop may await it."""
+        return await self._host.ask(self._client, event, params)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    raise TypeError(f"the adapter returned a {type(value).__name__}, which is not JSON")
+
+
+def _failure(error: BaseException, adapter_file: str) -> Json:
+    while inner := getattr(error, "exceptions", None):
+        error = inner[0]
+    frames = traceback.extract_tb(error.__traceback__)
+    kind = "client"
+    if isinstance(error, Unsupported):
+        kind = "unsupported"
+    elif isinstance(error, _SLIPS) and frames and frames[-1].filename in (adapter_file, __file__):
+        kind = "adapter"
+        traceback.print_exception(error)
+    message = str(error) or repr(error)
+    if error.__cause__ and str(error.__cause__) not in message:
+        message += f" (caused by {error.__cause__!r})"
+    code = getattr(getattr(error, "error", error), "code", None)
+    failure = {"kind": kind, "type": type(error).__name__, "message": message}
+    return {**failure, "code": code} if isinstance(code, int) else failure
+
+
+class _Connection:
+    """One client. It opens and closes in one task, as anyio's cancel scopes demand."""
+
+    def __init__(self, adapter: Adapter, config: Config) -> None:
+        self.adapter = adapter
+        self.opened: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.operations: set[asyncio.Task[Any]] = set()
+        self.collapse: BaseException | None = None
+        self._closing = asyncio.Event()
+        self._closed = False
+        self._owner = asyncio.create_task(self._live(config))
+
+    async def _live(self, config: Config) -> BaseException | None:
+        try:
+            await self.adapter.connect(config)  # type: ignore[attr-defined]
+        except BaseException as error:
+            if isinstance(error, asyncio.CancelledError):
+                # A task group that fails cancels its host, and tells why only when it is left.
+                error = await self._shut() or error
+            self.opened.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
+        else:
+            self.opened.set_result(None)
+        try:
+            await self._closing.wait()
+        except asyncio.CancelledError as error:
+            # The client's caller would be inside its context, and so would get the same error.
+            self.collapse = await self._shut() or error
+            for operation in self.operations:
+                operation.cancel()
+        return await self._shut()
+
+    async def _shut(self) -> BaseException | None:
+        if self._closed:
+            return None
+        self._closed = True
+        try:
+            await self.adapter.close()
+        except BaseException as error:
+            return error
+        return None
+
+    def give_up_opening(self) -> None:
+        if not self.opened.done():
+            self._owner.cancel()
+
+    async def close(self) -> None:
+        again = self._closing.is_set()
+        self._closing.set()
+        if again or (not self.opened.done() and "concurrent-close" in self.adapter.features):
+            self._closed = True
+            await self.adapter.close()
+            return
+        self.give_up_opening()
+        if error := await asyncio.shield(self._owner):
+            raise error
+
+    async def operate(self, op: str, params: Json) -> Any:
+        method = getattr(self.adapter, op, None) if op in _OPERATIONS else None
+        if method is None:
+            raise Unsupported(f"the adapter has no {op}")
+        if self.collapse:
+            raise self.collapse
+        if "config" in params:
+            params = {**params, "config": Server.parse(params["config"])}
+        named = inspect.signature(method).parameters
+        arguments = {
+            name: params.get(name)
+            for name, parameter in named.items()
+            if name in params or parameter.default is parameter.empty
+        }
+        task = asyncio.current_task()
+        assert task
+        self.operations.add(task)
+        try:
+            result = await method(**arguments)
+        except asyncio.CancelledError:
+            if self.collapse:
+                raise self.collapse from None
+            raise
+        finally:
+            self.operations.discard(task)
+        return {_LIST_KEYS[op]: result} if isinstance(result, list) and op in _LIST_KEYS else result
+
+
+class _Host:
+    """Speaks the adapter protocol for one adapter class."""
+
+    def __init__(self, adapter: type[Adapter], output: BinaryIO) -> None:
+        self._adapter = adapter
+        self._file = inspect.getfile(adapter)
+        self._output = output
+        self._writing = threading.Lock()
+        self._connections: dict[str, _Connection] = {}
+        self._running: dict[int, Callable[[], object]] = {}
+        self._cancelled: set[int] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._asks: dict[int, asyncio.Future[Json]] = {}
+        self._ask_numbers = itertools.count(1)
+
+    def write(self, message: Json) -> None:
+        line = json.dumps(message, default=_plain).encode() + b"\n"
+        with self._writing:
+            self._output.write(line)
+            self._output.flush()
+
+    async def ask(self, client: str, event: str, params: Any) -> Json:
+        number = next(self._ask_numbers)
+        answered = self._asks[number] = asyncio.get_running_loop().create_future()
+        self.write({"event": event, "client": client, "params": params, "ask": number})
+        try:
+            answer = await answered
+        finally:
+            del self._asks[number]
+        if "error" in answer:
+            raise Refused(answer["error"])
+        return dict(answer["result"])
+
+    def accept(self, request: Json) -> None:
+        task = asyncio.create_task(self._respond(request))
+        self._running[request["id"]] = task.cancel
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _respond(self, request: Json) -> None:
+        number = request["id"]
+        try:
+            self.write({"id": number, "result": await self._perform(request) or {}})
+        except BaseException as error:
+            failure = _failure(error, self._file)
+            if number in self._cancelled:
+                failure["kind"] = "cancelled"
+            self.write({"id": number, "error": failure})
+        finally:
+            del self._running[number]
+
+    async def _perform(self, request: Json) -> Any:
+        op, params = request["op"], request.get("params", {})
+        if op == "hello":
+            return self._hello()
+        if op == "cancel":
+            if give_up := self._running.get(params["id"]):
+                self._cancelled.add(params["id"])
+                give_up()
+        elif op == "answer":
+            if waiting := self._asks.get(params["ask"]):
+                waiting.get_loop().call_soon_threadsafe(lambda: waiting.done() or waiting.set_result(params))
+        elif op == "connect":
+            connection = self._open(request["client"], params)
+            self._running[request["id"]] = connection.give_up_opening
+            await connection.opened
+        elif op == "release":
+            self._connections.pop(request["client"], None)
+        elif op == "close":
+            await self._connections[request["client"]].close()
+        elif op in _OPERATIONS:
+            return await self._connections[request["client"]].operate(op, params)
+        elif op != "ping":
+            raise Unsupported(f"the adapter has no {op}")
+        return None
+
+    def _open(self, client: str, params: Json) -> _Connection:
+        adapter = self._adapter()
+        adapter.stack, adapter._host, adapter._client = contextlib.AsyncExitStack(), self, client
+        defaults = {name: option.get("default", "") for name, option in adapter.options.items()}
+        config = Config(
+            servers=[Server.parse(server) for server in params["servers"]],
+            revision=params["revision"],
+            timeouts=params["timeouts"],
+            options={**defaults, **params.get("options", {})},
+            handlers=params.get("handlers", []),
+        )
+        self._connections[client] = _Connection(adapter, config)
+        return self._connections[client]
+
+    def _hello(self) -> Json:
+        adapter = self._adapter
+        features = {feature for method, feature in _FEATURE_OF_METHOD.items() if hasattr(adapter, method)}
+        if "cursor" in inspect.signature(adapter.list_tools).parameters:  # type: ignore[attr-defined]
+            features.add("caller-pages")
+        return {
+            "protocol": 1,
+            "name": adapter.name or adapter.__name__,
+            "version": adapter.version,
+            "transports": list(adapter.transports),
+            "revisions": list(adapter.revisions),
+            "features": sorted(features.union(adapter.features)),
+            "options": dict(adapter.options),
+            "policies": dict(adapter.policies),
+        }
+
+
+def _import(name: str, path: Path) -> Any:
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec
+    assert spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _load(target: str) -> type[Adapter]:
+    place, _, name = target.rpartition(":")
+    if place.endswith(".py"):
+        sys.path.append(str(Path(place).parent))
+        module = _import("sparring_adapter", Path(place))
+    else:
+        module = importlib.import_module(place)
+    adapter = getattr(module, name, None)
+    if not (isinstance(adapter, type) and issubclass(adapter, Adapter)):
+        sys.exit(f"{place} has no class {name} that extends mcp_sparring.kit.Adapter")
+    for method in ("connect", "list_tools", "call_tool", "close"):
+        if not inspect.iscoroutinefunction(getattr(adapter, method, None)):
+            sys.exit(f"{name} needs `async def {method}`")
+    return adapter
+
+
+def serve(target: str) -> None:
+    """Be the adapter `module:Class` or `file.py:Class` until stdin ends."""
+    # Clients print, and their children inherit descriptors: the protocol gets private ones.
+    requests, output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    host = _Host(_load(target), output)
+    loop = asyncio.new_event_loop()
+
+    def read() -> None:
+        for line in requests:
+            loop.call_soon_threadsafe(host.accept, json.loads(line))
+        os._exit(0)
+
+    threading.Thread(target=read, daemon=True).start()
+    asyncio.set_event_loop(loop)
+    loop.run_forever()
+
+
+if __name__ == "__main__":
+    # The client's environment need not hold mcp-sparring, and must not see its modules as top-level ones.
+    _package = Path(__file__).resolve().parent
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != _package]
+    _import("mcp_sparring", _package / "__init__.py")
+    importlib.import_module("mcp_sparring.kit").serve(sys.argv[1])

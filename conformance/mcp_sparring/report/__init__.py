@@ -1,0 +1,1 @@
+"""The stored report of a run, and the views made from it."""

@@ -1,0 +1,1 @@
+"""Scriptable mock servers for Model Context Protocol clients."""
