@@ -1,0 +1,87 @@
+"""Python clients, each in a virtual environment that uv makes."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from mcp_sparring.driver.launch import Launch, python_launch
+from mcp_sparring.environments.cache import fingerprint, installed, run_installer
+from mcp_sparring.environments.manifest import Wanted
+from mcp_sparring.errors import UsageError
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+
+
+def launch(wanted: Wanted) -> Launch:
+    """A bundled adapter. Its settings are `adapter`, and optionally `extras` and `preinstalled`."""
+    client = wanted.client
+    extras = f"[{','.join(client.settings['extras'])}]" if "extras" in client.settings else ""
+    if wanted.environment:
+        python = _users_interpreter(wanted.environment, extras, wanted.progress)
+    elif client.settings.get("preinstalled") and not (wanted.version or wanted.extra):
+        python = sys.executable
+    else:
+        requirement = f"{client.package}{extras}=={wanted.release}"
+        python = _install(wanted.label, [requirement, *sorted(wanted.pins)], wanted.progress)
+    return python_launch(f"mcp_sparring.adapters.{client.folder.name}.{client.settings['adapter']}", python)
+
+
+def launch_own(
+    spec: str, extra: Sequence[str], environment: Path | None, progress: Callable[[str], None]
+) -> Launch:
+    """A user's adapter, found from the current folder."""
+    place, _, name = spec.rpartition(":")
+    if not (place and name.isidentifier()):
+        raise UsageError(f"--client {spec} names no class. Write module:Class or file.py:Class.")
+    if place.endswith(".py"):
+        file = Path(place).expanduser().absolute()
+        if not file.is_file():
+            raise UsageError(f"--client {spec}: there is no file {file}.")
+        place = str(file)
+    elif not all(part.isidentifier() for part in place.split(".")):
+        raise UsageError(f"--client {spec}: {place!r} is neither a module nor a .py file.")
+
+    if environment:
+        python = _users_interpreter(environment, "", progress)
+    else:
+        python = _install("packages", sorted(extra), progress) if extra else sys.executable
+    # The adapter starts in another folder, where relative entries would lead nowhere.
+    inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    search = os.pathsep.join(map(os.path.abspath, [os.curdir, *inherited]))
+    return python_launch(f"{place}:{name}", python, {"PYTHONPATH": search})
+
+
+def _users_interpreter(place: Path, extras: str, progress: Callable[[str], None]) -> str:
+    for python in (place, place / "bin/python", place / ".venv/bin/python"):
+        if python.is_file() and os.access(python, os.X_OK):
+            return str(python)
+    project = [place / name for name in _PROJECT_FILES if (place / name).is_file()]
+    if not project:
+        raise UsageError(
+            f"--client-env names {place}, which is not a Python interpreter, a virtual environment "
+            "or a checkout with a pyproject.toml."
+        )
+    return _install(place.name, ["--editable", f"{place}{extras}"], progress, fingerprint(project))
+
+
+def _install(label: str, arguments: list[str], progress: Callable[[str], None], contents: str = "") -> str:
+    # A wheel or a project of the user's may be named by a relative path, and be rebuilt under it.
+    local = [Path(argument).absolute() for argument in arguments if argument.startswith((".", os.sep))]
+    key = [*arguments, *map(str, local), fingerprint(filter(Path.is_file, local)), contents]
+
+    def build(folder: Path) -> None:
+        uv, failure = find_uv_bin(), f"Could not install {label}."
+        # From the user's folder, for their index settings.
+        run_installer([uv, "venv", "--python", sys.executable, folder], cwd=Path.cwd(), failure=failure)
+        run_installer(
+            [uv, "pip", "install", "--compile-bytecode", "--python", folder / "bin/python", *arguments],
+            cwd=Path.cwd(),
+            failure=f"{failure} Check that the release exists and that --with does not conflict with it.",
+        )
+
+    # A virtual environment dies with the interpreter that it was made from.
+    folder = installed(label, [*key, sys.base_prefix, sys.version], build, progress)
+    return str(folder / "bin/python")
