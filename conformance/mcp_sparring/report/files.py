@@ -1,0 +1,81 @@
+"""Reports on disk: `report.json`, and the views beside it."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from mcp_sparring.errors import UsageError
+from mcp_sparring.report.badge import badge
+from mcp_sparring.report.junit import junit
+from mcp_sparring.report.markdown import run_markdown
+from mcp_sparring.report.model import Report
+from mcp_sparring.report.summary import Run, runs_of
+from mcp_sparring.report.text import printable, shorten
+
+STORED = "report.json"
+VIEWS: dict[str, Callable[[Run], str]] = {
+    "report.md": run_markdown,
+    "junit.xml": junit,
+    "badge.svg": badge,
+}
+_VERSION = Report.model_fields["version"].default
+
+
+def write_reports(report: Report, folder: Path) -> None:
+    """Store the run first, so that it survives whatever happens to a view."""
+    # Not model_dump_json, which refuses a lone surrogate.
+    write_file(folder / STORED, json.dumps(report.model_dump()) + "\n")
+    [run] = runs_of([report])
+    for name, view in VIEWS.items():
+        write_file(folder / name, view(run))
+
+
+def write_file(path: Path, content: str) -> None:
+    """Replace the file in one step: a reader finds the old content or the new, never a part."""
+    draft = path.parent / f".{path.name}.{os.getpid()}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(content, encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise UsageError(f"Cannot write {path}: {cause}. Choose another place for the report.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def read_report(path: Path) -> Report:
+    """Read a `report.json`, or the one in a folder."""
+    file = path / STORED if os.path.isdir(path) else path
+    advice = f"Give a {STORED} that `mcp-sparring run --report-dir DIR` wrote, or its folder."
+    try:
+        stored = json.loads(file.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}. {advice}") from error
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{file} is not JSON, or is cut off: {error}. {advice}") from error
+    if not isinstance(stored, dict) or "version" not in stored:
+        raise UsageError(f'{file} is not a report: it has no "version". {advice}')
+    if stored["version"] != _VERSION:
+        raise UsageError(
+            f"{file} has version {shorten(json.dumps(stored['version']), 40)}, and this mcp-sparring reads "
+            f"reports of version {_VERSION}. Use the release that wrote it, or run the suite again."
+        )
+    try:
+        report = Report.model_validate(stored)
+    except ValidationError as error:
+        raise UsageError(f"{file} is a broken report: {_first_fault(error)}. {advice}") from error
+    if report.not_run is not None and report.results:
+        raise UsageError(f'{file} is a broken report: it has both "not_run" and results. {advice}')
+    return report
+
+
+def _first_fault(error: ValidationError) -> str:
+    first, *others = error.errors()
+    more = f" (and {len(others)} more)" if others else ""
+    return printable(f"{'.'.join(map(str, first['loc']))}: {first['msg']}{more}")

@@ -1,0 +1,240 @@
+"""What every view says about a run: its verdict, scores, findings and caveats."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeVar
+
+from mcp_sparring.report.model import VERDICTS, Level, Outcome, Report, Result
+from mcp_sparring.report.text import counted
+
+#: Gravest first. A check has the gravest outcome among its cases.
+OUTCOMES: tuple[Outcome, ...] = ("failed", "error", "blocked", "passed", "observed", "unsupported")
+TROUBLE = OUTCOMES[:3]
+LEVELS: tuple[Level, ...] = ("must", "safety", "should", "policy")
+
+Verdict = Literal["conformant", "not conformant", "undecided", "not run"]
+Key = TypeVar("Key", bound=Hashable)
+
+
+def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key, list[Result]]:
+    groups: defaultdict[Key, list[Result]] = defaultdict(list)
+    for result in results:
+        groups[key(result)].append(result)
+    return dict(groups)
+
+
+def gravity(result: Result) -> tuple[int, int]:
+    return OUTCOMES.index(result.outcome), LEVELS.index(result.level)
+
+
+@dataclass(frozen=True)
+class Score:
+    """How some checks went, each counted once however many cases it has."""
+
+    checks: Counter[Outcome]
+    tone: Level | Outcome
+    """The level of the gravest failure or, when nothing failed, the gravest outcome."""
+    known: bool
+    """There are failures, and the known-failures file lists them all."""
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Score":
+        gravest = [min(cases, key=gravity) for cases in grouped(results, lambda r: r.check).values()]
+        worst = min(gravest, key=gravity)
+        return cls(
+            checks=Counter(result.outcome for result in gravest),
+            tone=worst.level if worst.outcome == "failed" else worst.outcome,
+            known=worst.outcome in TROUBLE and not any(result.unexpected for result in results),
+        )
+
+    @property
+    def tried(self) -> int:
+        """The checks that were to pass or fail."""
+        return self.checks.total() - self.checks["observed"] - self.checks["unsupported"]
+
+    @property
+    def fraction(self) -> str:
+        return f"{self.checks['passed']}/{self.tried}" if self.tried else ""
+
+    @property
+    def in_words(self) -> str:
+        return tally(self.checks)
+
+
+def tally(outcomes: Counter[Outcome]) -> str:
+    return ", ".join(f"{outcomes[outcome]:,} {outcome}" for outcome in OUTCOMES if outcomes[outcome])
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The cases of one check that went wrong in the same way. The first stands for them all."""
+
+    cases: list[Result]
+
+    @property
+    def first(self) -> Result:
+        return self.cases[0]
+
+    @property
+    def where(self) -> str:
+        return ", ".join(f"{case.transport}-{case.revision}" for case in self.cases)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A report under the label that tells it from the others beside it."""
+
+    report: Report
+    label: str
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """In order of id: workers finish in any order, and a view must not change with it."""
+        return sorted(self.report.results, key=lambda result: result.id)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        if self.report.not_run is not None:
+            return "not run"
+        if (conformant := self.report.conformant) is None:
+            return "undecided"
+        return "conformant" if conformant else "not conformant"
+
+    @cached_property
+    def cases(self) -> Counter[Outcome]:
+        return Counter(result.outcome for result in self.results)
+
+    @cached_property
+    def families(self) -> dict[str, Score]:
+        return {name: Score.of(cases) for name, cases in grouped(self.results, lambda r: r.family).items()}
+
+    @cached_property
+    def levels(self) -> dict[Level, Score]:
+        groups = grouped(self.results, lambda r: r.level)
+        return {level: Score.of(groups[level]) for level in LEVELS if level in groups}
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Unexpected ones first, then by gravity."""
+        trouble = (result for result in self.results if result.outcome in TROUBLE)
+        groups = grouped(trouble, lambda r: (not r.unexpected, gravity(r), r.check))
+        return [Finding(groups[key]) for key in sorted(groups)]
+
+    def failed(self, level: Level) -> int:
+        """How many checks of that level failed."""
+        return self.levels[level].checks["failed"] if level in self.levels else 0
+
+    @property
+    def grounds(self) -> str:
+        """Why the verdict is what it is, and what else failed."""
+        if self.report.not_run is not None:
+            return self.report.not_run
+        others = [counted(n, f"{level} check") for level in LEVELS[1:] if (n := self.failed(level))]
+        aside = f" Failed without bearing on that verdict: {', '.join(others)}." if others else ""
+        return self._grounds_in_must() + aside
+
+    def _grounds_in_must(self) -> str:
+        must = self.levels["must"].checks if "must" in self.levels else Counter()
+        if must["failed"]:
+            return f"{counted(must['failed'], 'must check')} failed."
+        if self.verdict == "conformant":
+            return "Every must check that applies to this client passed."
+        if not self.report.complete or self.report.filtered:
+            return "No must check failed, but only part of the suite ran."
+        if unjudged := must["blocked"] + must["error"]:
+            return f"No must check failed, but {unjudged} of them reached no verdict."
+        return "No must check reached a verdict."
+
+    @property
+    def gaps(self) -> list[str]:
+        """What keeps the run from being green, apart from its results."""
+        if self.report.not_run is not None:
+            return [f"The client was not run: {self.report.not_run}"]
+        gaps = []
+        if not self.report.complete:
+            done, selected = len(self.results), self.report.selected
+            kept = f"{done:,} of {counted(selected, 'case')}" if selected > done else counted(done, "case")
+            gaps.append(f"The run was cut short. It holds the results of {kept}.")
+        if not any(self.cases[outcome] for outcome in VERDICTS):
+            gaps.append("No case reached a verdict.")
+        return gaps
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader must know before trusting the figures."""
+        if self.report.not_run is not None:
+            return []
+        caveats = self.gaps
+        if self.report.filtered:
+            caveats.append("The run was filtered: a selection left out part of the suite.")
+        if errors := self.cases["error"]:
+            caveats.append(f"In {counted(errors, 'case')} the adapter or the suite broke.")
+        return caveats + [stale_advice(entry) for entry in self.report.stale]
+
+    @property
+    def expectations(self) -> str:
+        """How the failures stand against the known-failures file. Empty when it excused none."""
+        known = sum(result.outcome in TROUBLE and not result.unexpected for result in self.results)
+        unexpected = sum(result.unexpected for result in self.results)
+        return f"Known failures cover {counted(known, 'case')}; {unexpected:,} unexpected." if known else ""
+
+
+def stale_advice(entry: str) -> str:
+    return f"The known failure {entry} now passes. Remove it from the known-failures file."
+
+
+def runs_of(reports: Sequence[Report]) -> list[Run]:
+    """Label each report by client and release, then, where needed, by its settings and position."""
+    labels = [f"{report.client.name} {report.client.version}".strip() for report in reports]
+    labels = _told_apart(labels, [_settings(report) for report in reports])
+    labels = _told_apart(labels, [f"run {number}" for number in range(1, len(reports) + 1)])
+    return [Run(report, label) for report, label in zip(reports, labels, strict=True)]
+
+
+def _settings(report: Report) -> str:
+    profile = [f"profile {report.profile}"] if report.profile else []
+    return ", ".join(profile + [f"{key}={value}" for key, value in sorted(report.options.items())])
+
+
+def _told_apart(labels: list[str], marks: list[str]) -> list[str]:
+    pairs = list(zip(labels, marks, strict=True))
+    variants = Counter(label for label, _ in set(pairs))
+    return [f"{label} ({mark})" if mark and variants[label] > 1 else label for label, mark in pairs]
+
+
+def family_names(runs: Sequence[Run]) -> list[str]:
+    return sorted({family for run in runs for family in run.families})
+
+
+@dataclass(frozen=True)
+class TraitRow:
+    """One policy, and what each run observed of it."""
+
+    policy: str
+    about: str
+    observed: list[str | None]
+    declared: list[str | None]
+    broken: list[bool]
+    """A case failed because the observed value is not the declared one."""
+
+    @property
+    def differs(self) -> bool:
+        return len(set(self.observed) - {None}) > 1
+
+
+def trait_rows(runs: Sequence[Run]) -> list[TraitRow]:
+    cases = [(n, r) for n, run in enumerate(runs) for r in run.results if r.level == "policy" and r.policy]
+    about = {result.policy: result.reason for _, result in cases if result.reason}
+    broken = {(number, result.policy) for number, result in cases if result.outcome == "failed"}
+    return [
+        TraitRow(
+            policy,
+            about.get(policy, ""),
+            observed=[run.report.traits.get(policy) for run in runs],
+            declared=[run.report.policies.get(policy) for run in runs],
+            broken=[(number, policy) in broken for number in range(len(runs))],
+        )
+        for policy in sorted({policy for run in runs for policy in run.report.traits})
+    ]
