@@ -1,0 +1,134 @@
+// The SDK's OAuth handlers, and the token store that it leaves to its caller.
+
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/auth/extauth"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"golang.org/x/oauth2"
+)
+
+func oauthHandler(driver Driver, server Server) (auth.OAuthHandler, error) {
+	given := server.OAuth
+	if given.Grant == "client_credentials" {
+		if given.Scopes != nil {
+			return nil, Unsupported("setting for scopes in the client credentials grant")
+		}
+		return extauth.NewClientCredentialsHandler(&extauth.ClientCredentialsHandlerConfig{Credentials: credentials(given)})
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return nil, &Failure{Kind: "adapter", Message: err.Error()}
+	}
+	store := tokenStore(filepath.Join(home, fmt.Sprintf("go-sdk-%x.json", sha256.Sum256([]byte(server.URL)))))
+	config := &auth.AuthorizationCodeHandlerConfig{
+		RedirectURL:              given.RedirectURI,
+		AuthorizationCodeFetcher: browse(driver),
+		PreregisteredClient:      credentials(given),
+		RequestRefreshToken:      true,
+		InitialTokenSource:       store.restore(),
+		NewTokenSource:           store.keep,
+	}
+	if given.ClientID == "" {
+		config.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{
+			Metadata: &oauthex.ClientRegistrationMetadata{
+				ClientName:   given.ClientName,
+				ClientURI:    given.ClientURI,
+				RedirectURIs: []string{given.RedirectURI},
+				GrantTypes:   []string{"authorization_code", "refresh_token"},
+			},
+		}
+	}
+	if given.ClientMetadataURL != "" {
+		config.ClientIDMetadataDocumentConfig = &auth.ClientIDMetadataDocumentConfig{URL: given.ClientMetadataURL}
+	}
+	if given.Scopes != nil {
+		config.ScopeFilter = func([]string) []string { return given.Scopes }
+	}
+	if given.AccessToken != "" {
+		config.InitialTokenSource = oauth2.StaticTokenSource(&oauth2.Token{AccessToken: given.AccessToken})
+	}
+	return auth.NewAuthorizationCodeHandler(config)
+}
+
+func credentials(given *OAuth) *oauthex.ClientCredentials {
+	if given.ClientID == "" {
+		return nil
+	}
+	client := &oauthex.ClientCredentials{ClientID: given.ClientID, Issuer: given.Issuer}
+	if given.ClientSecret != "" {
+		client.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: given.ClientSecret}
+	}
+	return client
+}
+
+func browse(driver Driver) auth.AuthorizationCodeFetcher {
+	return func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
+		var answer struct{ Redirect string }
+		if err := driver.Ask(ctx, "authorize", Object{"url": args.URL}, &answer); err != nil {
+			return nil, err
+		}
+		redirect, err := url.Parse(answer.Redirect)
+		if err != nil {
+			return nil, err
+		}
+		query := redirect.Query()
+		// An AuthorizationResult has no place for an error.
+		if query.Has("error") {
+			return nil, fmt.Errorf("the login was refused: %s", query.Get("error"))
+		}
+		return &auth.AuthorizationResult{Code: query.Get("code"), State: query.Get("state"), Iss: query.Get("iss")}, nil
+	}
+}
+
+// A tokenStore is the path of the file that holds one server's record.
+type tokenStore string
+
+type record struct {
+	Config *oauth2.Config
+	Token  *oauth2.Token
+}
+
+func (store tokenStore) restore() oauth2.TokenSource {
+	var saved record
+	if data, err := os.ReadFile(string(store)); err != nil || json.Unmarshal(data, &saved) != nil {
+		return nil
+	}
+	return &savingSource{store: store, config: saved.Config, source: saved.Config.TokenSource(context.Background(), saved.Token)}
+}
+
+func (store tokenStore) keep(ctx context.Context, config *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
+	return &savingSource{store: store, config: config, source: config.TokenSource(ctx, token)}, nil
+}
+
+// A savingSource writes down each token that the SDK takes from it.
+type savingSource struct {
+	mu     sync.Mutex
+	store  tokenStore
+	config *oauth2.Config
+	source oauth2.TokenSource
+}
+
+func (s *savingSource) Token() (*oauth2.Token, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	token, err := s.source.Token()
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(record{s.config, token})
+	if err != nil {
+		return nil, err
+	}
+	return token, os.WriteFile(string(s.store), data, 0o600)
+}
