@@ -10,16 +10,19 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import contextvars
+import gc
 import importlib
 import importlib.util
 import inspect
 import itertools
 import json
+import logging
 import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -42,6 +45,10 @@ _FEATURE_OF_METHOD = {
 }
 _OPERATIONS = {*_LIST_KEYS, *_FEATURE_OF_METHOD, "call_tool", "get_prompt", "read_resource", "manage"}
 _SLIPS = (AttributeError, ImportError, NameError, TypeError)
+_PACKAGE = Path(__file__).resolve().parent
+_LONGEST_LOG = 20_000
+_Job = tuple[Callable[[], Awaitable[Any]], "asyncio.Future[Any]"]
+_current: contextvars.ContextVar[Adapter] = contextvars.ContextVar("adapter")
 
 
 @dataclass
@@ -88,6 +95,11 @@ class Config:
         return self.timeouts["request"]
 
 
+def choice(description: str, default: str, *others: str) -> Json:
+    """An entry of `Adapter.options` with a fixed set of values."""
+    return {"description": description, "default": default, "values": [default, *others]}
+
+
 class Unsupported(Exception):
     """Raise it when the client has no way to do what the driver asks."""
 
@@ -110,6 +122,8 @@ class Adapter:
     features: Sequence[str] = ()
     options: Mapping[str, Json] = {}
     policies: Mapping[str, str] = {}
+    #: The client's own `logging` loggers. What they write becomes `log` events.
+    loggers: Sequence[str] = ()
 
     #: For contexts that `connect` enters. The default `close` leaves them, in the same task.
     stack: contextlib.AsyncExitStack
@@ -121,27 +135,46 @@ class Adapter:
 
     def emit(self, event: str, params: Any) -> None:
         """Tell the driver what the client told its caller. Any thread may call it."""
-        self._host.write({"event": event, "client": self._client, "params": params})
+        if self._client in self._host.connections:
+            self._host.write({"event": event, "client": self._client, "params": params})
 
     async def ask(self, event: str, params: Any) -> Json:
         """Let the driver answer a callback of the client. Any loop may await it."""
         return await self._host.ask(self._client, event, params)
 
+    async def in_connect_task(self, job: Callable[[], Awaitable[Any]]) -> Any:
+        """From an operation, run `job` in the task of `connect` and `close`, to enter or leave a context."""
+        return await self._host.connections[self._client].run_as_owner(job)
+
+
+class _LogEvents(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        text = self.format(record)[:_LONGEST_LOG]
+        if adapter := _current.get(None):
+            adapter.emit("log", {"text": text})
+        # Having a handler ends logging's own printing, which a failure's report shows.
+        if record.levelno >= logging.WARNING:
+            print(text, file=sys.stderr)
+
 
 def _plain(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    raise TypeError(f"the adapter returned a {type(value).__name__}, which is not JSON")
+    if not hasattr(value, "model_dump"):
+        raise TypeError(f"the adapter returned a {type(value).__name__}, which is not JSON")
+    # A caller sees a field's default, such as `isError`, but None stands for null only where it was set.
+    nulls = {name for name in value.model_fields_set if getattr(value, name, "") is None}
+    dump = value.model_dump
+    return {**dump(mode="json", by_alias=True, exclude_none=True), **dump(by_alias=True, include=nulls)}
 
 
 def _failure(error: BaseException, adapter_file: str) -> Json:
     while inner := getattr(error, "exceptions", None):
         error = inner[0]
-    frames = traceback.extract_tb(error.__traceback__)
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    ours = files and (files[-1] == adapter_file or Path(files[-1]).is_relative_to(_PACKAGE))
     kind = "client"
     if isinstance(error, Unsupported):
         kind = "unsupported"
-    elif isinstance(error, _SLIPS) and frames and frames[-1].filename in (adapter_file, __file__):
+    elif isinstance(error, _SLIPS) and ours:
         kind = "adapter"
         traceback.print_exception(error)
     message = str(error) or repr(error)
@@ -152,6 +185,11 @@ def _failure(error: BaseException, adapter_file: str) -> Json:
     return {**failure, "code": code} if isinstance(code, int) else failure
 
 
+def _settle(waiting: asyncio.Future[Json], answer: Json) -> None:
+    if not waiting.done():
+        waiting.set_result(answer)
+
+
 class _Connection:
     """One client. It opens and closes in one task, as anyio's cancel scopes demand."""
 
@@ -160,11 +198,13 @@ class _Connection:
         self.opened: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.operations: set[asyncio.Task[Any]] = set()
         self.collapse: BaseException | None = None
-        self._closing = asyncio.Event()
+        self._jobs: asyncio.Queue[_Job | None] = asyncio.Queue()
+        self._closing = False
         self._closed = False
         self._owner = asyncio.create_task(self._live(config))
 
     async def _live(self, config: Config) -> BaseException | None:
+        _current.set(self.adapter)
         try:
             await self.adapter.connect(config)  # type: ignore[attr-defined]
         except BaseException as error:
@@ -175,7 +215,12 @@ class _Connection:
         else:
             self.opened.set_result(None)
         try:
-            await self._closing.wait()
+            while queued := await self._jobs.get():
+                job, done = queued
+                try:
+                    done.set_result(await job())
+                except Exception as error:
+                    done.set_exception(error)
         except asyncio.CancelledError as error:
             # The client's caller would be inside its context, and so would get the same error.
             self.collapse = await self._shut() or error
@@ -194,18 +239,30 @@ class _Connection:
         return None
 
     def give_up_opening(self) -> None:
-        if not self.opened.done():
-            self._owner.cancel()
+        # A task that is cancelled before its first step never runs, and `connect` would get no response.
+        self._owner.get_loop().call_soon(lambda: self.opened.done() or self._owner.cancel())
+
+    async def run_as_owner(self, job: Callable[[], Awaitable[Any]]) -> Any:
+        if self._closing:
+            return await job()
+        done = self._owner.get_loop().create_future()
+        self._jobs.put_nowait((job, done))
+        return await asyncio.shield(done)
 
     async def close(self) -> None:
-        again = self._closing.is_set()
-        self._closing.set()
-        if again or (not self.opened.done() and "concurrent-close" in self.adapter.features):
+        again, self._closing = self._closing, True
+        self._jobs.put_nowait(None)
+        if "concurrent-close" in self.adapter.features and (again or not self.opened.done()):
             self._closed = True
+            await asyncio.sleep(0)  # so that `connect` has begun
             await self.adapter.close()
             return
-        self.give_up_opening()
-        if error := await asyncio.shield(self._owner):
+        if not again:
+            self.give_up_opening()
+        error = await asyncio.shield(self._owner)
+        if again:
+            await self.adapter.close()
+        elif error:
             raise error
 
     async def operate(self, op: str, params: Json) -> Any:
@@ -225,6 +282,7 @@ class _Connection:
         task = asyncio.current_task()
         assert task
         self.operations.add(task)
+        _current.set(self.adapter)
         try:
             result = await method(**arguments)
         except asyncio.CancelledError:
@@ -244,7 +302,7 @@ class _Host:
         self._file = inspect.getfile(adapter)
         self._output = output
         self._writing = threading.Lock()
-        self._connections: dict[str, _Connection] = {}
+        self.connections: dict[str, _Connection] = {}
         self._running: dict[int, Callable[[], object]] = {}
         self._cancelled: set[int] = set()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -277,15 +335,18 @@ class _Host:
 
     async def _respond(self, request: Json) -> None:
         number = request["id"]
+        response: Json
         try:
-            self.write({"id": number, "result": await self._perform(request) or {}})
+            response = {"result": await self._perform(request) or {}}
         except BaseException as error:
-            failure = _failure(error, self._file)
+            response = {"error": _failure(error, self._file)}
             if number in self._cancelled:
-                failure["kind"] = "cancelled"
-            self.write({"id": number, "error": failure})
-        finally:
-            del self._running[number]
+                response["error"]["kind"] = "cancelled"
+        del self._running[number]
+        try:
+            self.write({"id": number, **response})
+        except Exception as error:
+            self.write({"id": number, "error": {**_failure(error, self._file), "kind": "adapter"}})
 
     async def _perform(self, request: Json) -> Any:
         op, params = request["op"], request.get("params", {})
@@ -297,17 +358,17 @@ class _Host:
                 give_up()
         elif op == "answer":
             if waiting := self._asks.get(params["ask"]):
-                waiting.get_loop().call_soon_threadsafe(lambda: waiting.done() or waiting.set_result(params))
+                waiting.get_loop().call_soon_threadsafe(_settle, waiting, params)
         elif op == "connect":
             connection = self._open(request["client"], params)
             self._running[request["id"]] = connection.give_up_opening
             await connection.opened
         elif op == "release":
-            self._connections.pop(request["client"], None)
+            self.connections.pop(request["client"], None)
         elif op == "close":
-            await self._connections[request["client"]].close()
+            await self.connections[request["client"]].close()
         elif op in _OPERATIONS:
-            return await self._connections[request["client"]].operate(op, params)
+            return await self.connections[request["client"]].operate(op, params)
         elif op != "ping":
             raise Unsupported(f"the adapter has no {op}")
         return None
@@ -323,14 +384,16 @@ class _Host:
             options={**defaults, **params.get("options", {})},
             handlers=params.get("handlers", []),
         )
-        self._connections[client] = _Connection(adapter, config)
-        return self._connections[client]
+        self.connections[client] = _Connection(adapter, config)
+        return self.connections[client]
 
     def _hello(self) -> Json:
         adapter = self._adapter
         features = {feature for method, feature in _FEATURE_OF_METHOD.items() if hasattr(adapter, method)}
         if "cursor" in inspect.signature(adapter.list_tools).parameters:  # type: ignore[attr-defined]
             features.add("caller-pages")
+        if adapter.loggers:
+            features.add("logs")
         return {
             "protocol": 1,
             "name": adapter.name or adapter.__name__,
@@ -375,7 +438,14 @@ def serve(target: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    host = _Host(_load(target), output)
+    adapter = _load(target)
+    for name in adapter.loggers:
+        logging.getLogger(name).setLevel(logging.DEBUG)
+        logging.getLogger(name).handlers = [_LogEvents()]
+        logging.getLogger(name).propagate = False
+    # A full collection over a framework's imports stalls a case for a good part of a second.
+    gc.freeze()
+    host = _Host(adapter, output)
     loop = asyncio.new_event_loop()
 
     def read() -> None:
@@ -390,7 +460,6 @@ def serve(target: str) -> None:
 
 if __name__ == "__main__":
     # The client's environment need not hold mcp-sparring, and must not see its modules as top-level ones.
-    _package = Path(__file__).resolve().parent
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != _package]
-    _import("mcp_sparring", _package / "__init__.py")
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != _PACKAGE]
+    _import("mcp_sparring", _PACKAGE / "__init__.py")
     importlib.import_module("mcp_sparring.kit").serve(sys.argv[1])
