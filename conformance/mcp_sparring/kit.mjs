@@ -198,7 +198,8 @@ class Host {
       write({ id, result: (await this.#perform(request, running.controller)) ?? {} });
     } catch (error) {
       const failed = failure(error);
-      write({ id, error: running.cancelled ? { ...failed, kind: "cancelled" } : failed });
+      if (running.cancelled && failed.kind === "client") failed.kind = "cancelled";
+      write({ id, error: failed });
     } finally {
       this.#running.delete(id);
     }

@@ -1,0 +1,173 @@
+// The AI SDK's MCP client, through the tool set that `generateText` takes.
+
+import { Adapter, Unsupported, serve } from "../../kit.mjs";
+import { Package } from "../node_package.mjs";
+import { FileProvider, OAUTH_FEATURES, causedBy, codeOf } from "../oauth_provider.mjs";
+
+const installed = new Package("@ai-sdk/mcp");
+const { createMCPClient, auth, ElicitationRequestSchema, UnauthorizedError } = await installed.import();
+const { Experimental_StdioMCPTransport: StdioTransport } = await installed.import("/mcp-stdio");
+
+// The package exports neither its revisions nor its abilities. These releases are from its changelog.
+const REVISIONS_SINCE = {
+  "2024-11-05": "1.0.0",
+  "2025-03-26": "1.0.0",
+  "2025-06-18": "1.0.0",
+  "2025-11-25": "1.0.27",
+  "2026-07-28": "2.0.33",
+};
+const ABORTS_CONNECT = installed.since("2.0.20");
+
+/** The further storage that this client asks of its caller. */
+class Provider extends FileProvider {
+  constructor(adapter, server) {
+    super(adapter, server);
+    this.isClientInformationDynamicallyRegistered = () => !server.oauth.client_id;
+  }
+
+  authorizationServerInformation() {
+    return this.record.authorizationServer;
+  }
+
+  saveAuthorizationServerInformation(authorizationServer) {
+    this.store({ authorizationServer });
+  }
+
+  invalidateCredentials(scope, context) {
+    // The interface's contract: only the generation of tokens that the client names is deleted.
+    if (context?.tokens && context.tokens.access_token !== this.tokens()?.access_token) return;
+    if (scope === "all") this.store({ authorizationServer: undefined });
+    super.invalidateCredentials(scope);
+  }
+}
+
+class AiSdk extends Adapter {
+  static name = "ai-sdk";
+  static version = installed.version;
+  static transports = ["stdio", "http", "sse"];
+  static revisions = Object.keys(REVISIONS_SINCE).filter((revision) =>
+    installed.since(REVISIONS_SINCE[revision]),
+  );
+  static features = [...OAUTH_FEATURES, "cancel", "headers", "elicitation", "rendered"];
+
+  async connect(config, signal) {
+    const { server, handlers } = (this.config = config);
+    this.provider = server.oauth ? new Provider(this, server) : undefined;
+    const elicits = handlers.includes("elicitation");
+    const opening = this.#withLogin(() =>
+      createMCPClient({
+        transport: this.#transport(server),
+        capabilities: elicits ? { elicitation: {} } : {},
+        initializationOptions: this.#options(signal),
+        onUncaughtError: (error) => console.error("onUncaughtError:", error?.message),
+      }),
+    );
+    this.client = await (ABORTS_CONNECT ? opening : uncancellable("createMCPClient()", opening, signal));
+    if (elicits) {
+      this.client.onElicitationRequest(ElicitationRequestSchema, ({ params }) =>
+        this.ask("elicitation", params),
+      );
+    }
+  }
+
+  async listTools(_, signal) {
+    const tools = await this.#loadTools(signal);
+    return Promise.all(
+      Object.entries(tools).map(async ([name, { title, description, inputSchema, _meta }]) => ({
+        name,
+        title,
+        description,
+        inputSchema: await inputSchema.jsonSchema,
+        _meta,
+      })),
+    );
+  }
+
+  async callTool({ name, arguments: input }, signal) {
+    const tools = this.tools ?? (await this.#loadTools(signal));
+    if (!Object.hasOwn(tools, name)) {
+      if (!installed.since("2.0.0"))
+        throw new Unsupported("this release calls only the tools that it has listed");
+      return this.#request("callTool", { name, arguments: input }, signal);
+    }
+    const call = { toolCallId: "call", messages: [], abortSignal: signal };
+    const output = await this.#withLogin(() => tools[name].execute(input, call));
+    const forModel = await tools[name].toModelOutput?.({ toolCallId: call.toolCallId, input, output });
+    return { ...output, rendered: render(forModel ?? { type: "json", value: output }) };
+  }
+
+  listPrompts({ cursor }, signal) {
+    return this.#request("experimental_listPrompts", page(cursor), signal);
+  }
+
+  getPrompt({ name, arguments: args }, signal) {
+    return this.#request("experimental_getPrompt", { name, arguments: args }, signal);
+  }
+
+  listResources({ cursor }, signal) {
+    return this.#request("listResources", page(cursor), signal);
+  }
+
+  /** Without the `nextCursor`: the method takes no cursor, so its caller cannot get a second page. */
+  async listResourceTemplates(_, signal) {
+    return (await this.#request("listResourceTemplates", {}, signal)).resourceTemplates;
+  }
+
+  readResource({ uri }, signal) {
+    return this.#request("readResource", { uri }, signal);
+  }
+
+  async close() {
+    await this.client?.close();
+  }
+
+  async #loadTools(signal) {
+    const loading = this.#withLogin(() => this.client.tools());
+    return (this.tools = await uncancellable("tools()", loading, signal));
+  }
+
+  #request(method, args, signal) {
+    return this.#withLogin(() => this.client[method]({ ...args, options: this.#options(signal) }));
+  }
+
+  #options(signal) {
+    return { signal, timeout: this.config.timeout * 1000 };
+  }
+
+  #transport({ transport, command, args, env, url, headers }) {
+    if (transport === "stdio") return new StdioTransport({ command, args, env: env ?? undefined });
+    return { type: transport, url, headers, authProvider: this.provider };
+  }
+
+  #withLogin(operation) {
+    if (!this.provider) return operation();
+    return this.provider.withLogin(operation, causedBy(UnauthorizedError), (query) =>
+      auth(this.provider, {
+        serverUrl: this.config.server.url,
+        authorizationCode: codeOf(query),
+        callbackState: query.get("state") ?? undefined,
+        callbackIssuer: query.get("iss") ?? undefined,
+      }),
+    );
+  }
+}
+
+function page(cursor) {
+  return cursor == null ? {} : { params: { cursor } };
+}
+
+/** For a method that takes no signal, where waiting on would be reported as the client's hang. */
+function uncancellable(method, running, signal) {
+  return new Promise((resolve, reject) => {
+    signal.addEventListener("abort", () => reject(new Unsupported(`${method} cannot be cancelled`)));
+    running.then(resolve, reject);
+  });
+}
+
+function render({ type, value }) {
+  if (type === "text") return value;
+  if (type !== "content") return JSON.stringify(value);
+  return value.map((part) => (part.type === "text" ? part.text : JSON.stringify(part))).join("\n");
+}
+
+serve(AiSdk);

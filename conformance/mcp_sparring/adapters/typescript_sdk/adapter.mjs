@@ -1,0 +1,188 @@
+// The official TypeScript SDK, through its `Client`.
+
+import { format } from "node:util";
+
+import { Adapter, Unsupported, serve } from "../../kit.mjs";
+import { FileProvider, causedBy, codeOf } from "../oauth_provider.mjs";
+import { DISCOVERED_REVISION, features, isV2, requests, revisions, sdk, version } from "./release.mjs";
+
+class TypeScriptSdk extends Adapter {
+  static name = "typescript-sdk";
+  static version = version;
+  static transports = ["stdio", "http", "sse"];
+  static revisions = revisions;
+  static features = features;
+  static options = {
+    "terminate-session": {
+      description:
+        "Call the HTTP transport's terminateSession() before close(), which does not end a session.",
+      default: "true",
+      values: ["true", "false"],
+    },
+    ...(isV2 && {
+      negotiation: {
+        description: "Whether versionNegotiation is 'auto' only where the revision needs it, or always.",
+        default: "when-needed",
+        values: ["when-needed", "always"],
+      },
+    }),
+  };
+
+  #logger = Object.fromEntries(
+    ["debug", "warn"].map((level) => [level, (...args) => this.emit("log", { text: format(...args) })]),
+  );
+
+  async connect(config, signal) {
+    this.config = config;
+    this.authProvider = this.#authProvider(config.server);
+    await this.#withLogin(() => {
+      // A client whose first attempt ended in a login may still hold that attempt's transport.
+      this.client = this.#newClient();
+      return this.#open(signal);
+    });
+  }
+
+  listTools({ cursor }, signal) {
+    return this.request("listTools", page(cursor), signal);
+  }
+
+  listPrompts({ cursor }, signal) {
+    return this.request("listPrompts", page(cursor), signal);
+  }
+
+  listResources({ cursor }, signal) {
+    return this.request("listResources", page(cursor), signal);
+  }
+
+  listResourceTemplates({ cursor }, signal) {
+    return this.request("listResourceTemplates", page(cursor), signal);
+  }
+
+  getPrompt({ name, arguments: args }, signal) {
+    return this.request("getPrompt", { name, arguments: args }, signal);
+  }
+
+  readResource({ uri }, signal) {
+    return this.request("readResource", { uri }, signal);
+  }
+
+  callTool({ name, arguments: args, progress }, signal) {
+    const options = this.#options(signal);
+    if (progress != null)
+      options.onprogress = (update) => this.emit("progress", { ...update, call: progress });
+    const rest = isV2 ? [options] : [undefined, options];
+    return this.#withLogin(() => this.client.callTool({ name, arguments: args }, ...rest));
+  }
+
+  async manage({ action }, signal) {
+    if (action === "roots-changed") await this.client.sendRootsListChanged();
+    else if (action === "disconnect") await this.close();
+    else if (action === "reconnect") await this.#withLogin(() => this.#open(signal));
+    else throw new Unsupported(`the SDK's client cannot ${action}`);
+  }
+
+  async close() {
+    if (this.config.options["terminate-session"] === "true" && this.transport?.sessionId) {
+      // A call of its own, whose failure is not one of close(). The client's onerror has reported it.
+      await this.transport.terminateSession().catch(() => {});
+    }
+    await this.client?.close();
+  }
+
+  request(method, params, signal) {
+    return this.#withLogin(() => this.client[method](params, this.#options(signal)));
+  }
+
+  notified({ method, params }) {
+    this.emit("notification", { method, params });
+  }
+
+  #options(signal) {
+    return { signal, timeout: this.config.timeout * 1000 };
+  }
+
+  #newClient() {
+    const { handlers, revision, options } = this.config;
+    const capabilities = {};
+    if (handlers.includes("sampling")) capabilities.sampling = {};
+    if (handlers.includes("roots")) capabilities.roots = { listChanged: true };
+    if (handlers.includes("elicitation")) capabilities.elicitation = {};
+    if (handlers.includes("elicitation-url")) capabilities.elicitation = { form: {}, url: {} };
+    const discovers = revision >= DISCOVERED_REVISION || options.negotiation === "always";
+    const client = new sdk.Client(
+      { name: "mcp-sparring", version: "1.0.0" },
+      { capabilities, logger: this.#logger, ...(discovers && { versionNegotiation: { mode: "auto" } }) },
+    );
+    for (const callback of Object.keys(capabilities)) {
+      client.setRequestHandler(requests[callback], ({ params }) => this.ask(callback, params));
+    }
+    client.fallbackNotificationHandler = async (notification) => this.notified(notification);
+    client.onerror = (error) => console.error("onerror:", error?.message);
+    return client;
+  }
+
+  #open(signal) {
+    const { transport, command, args, env, url, headers } = this.config.server;
+    if (transport === "stdio") {
+      // Early releases take `env` in place of their default environment, not on top of it.
+      const environment = env ? { ...sdk.getDefaultEnvironment(), ...env } : undefined;
+      this.transport = new sdk.StdioClientTransport({ command, args, env: environment });
+    } else {
+      const Transport = transport === "sse" ? sdk.SSEClientTransport : sdk.StreamableHTTPClientTransport;
+      this.transport = new Transport(new URL(url), {
+        authProvider: this.authProvider,
+        requestInit: { headers },
+      });
+    }
+    return this.client.connect(this.transport, this.#options(signal));
+  }
+
+  #authProvider(server) {
+    const { oauth, bearer } = server;
+    if (bearer) return { token: async () => bearer };
+    if (!oauth) return undefined;
+    if (oauth.grant !== "client_credentials") {
+      return Object.assign(new FileProvider(this, server), { sdkLogger: this.#logger });
+    }
+    return new sdk.ClientCredentialsProvider({
+      clientId: oauth.client_id,
+      clientSecret: oauth.client_secret,
+      clientName: oauth.client_name,
+      scope: oauth.scopes?.join(" "),
+      expectedIssuer: oauth.issuer ?? undefined,
+      logger: this.#logger,
+    });
+  }
+
+  #withLogin(operation) {
+    const provider = this.authProvider;
+    if (!(provider instanceof FileProvider)) return operation();
+    return provider.withLogin(operation, causedBy(sdk.UnauthorizedError), (query) => {
+      provider.requireOwnState(query);
+      return this.transport.finishAuth(isV2 ? query : codeOf(query));
+    });
+  }
+}
+
+class Listening extends TypeScriptSdk {
+  static name = TypeScriptSdk.name;
+
+  async subscribe({ subscription, notifications }, signal) {
+    if (this.subscription != null) {
+      throw new Unsupported("the SDK hands the notifications of all subscriptions to the same handlers");
+    }
+    this.subscription = subscription;
+    await this.request("listen", notifications, signal);
+  }
+
+  notified({ method, params }) {
+    const subscribed = params?._meta?.[sdk.SUBSCRIPTION_ID_META_KEY] !== undefined;
+    this.emit("notification", { method, params, subscription: subscribed ? this.subscription : undefined });
+  }
+}
+
+function page(cursor) {
+  return cursor == null ? undefined : { cursor };
+}
+
+serve(sdk.Client.prototype.listen ? Listening : TypeScriptSdk);

@@ -1,0 +1,54 @@
+// One view of the two packages that the TypeScript SDK has been, and what the installed release has.
+
+import { Package, published } from "../node_package.mjs";
+import { OAUTH_FEATURES } from "../oauth_provider.mjs";
+
+export const isV2 = Package.chosen === "@modelcontextprotocol/client";
+
+const installed = new Package(Package.chosen, { entry: isV2 ? "" : "/types.js" });
+const modules = isV2
+  ? ["", "/stdio"]
+  : [
+      "/types.js",
+      "/client/index.js",
+      "/client/auth.js",
+      "/client/sse.js",
+      "/client/stdio.js",
+      "/client/streamableHttp.js",
+      ...(installed.since("1.24.0") ? ["/client/auth-extensions.js"] : []),
+    ];
+
+export const sdk = Object.assign({}, ...(await Promise.all(modules.map((path) => installed.import(path)))));
+export const { version } = installed;
+export const DISCOVERED_REVISION = "2026-07-28";
+
+export const revisions = [
+  ...published(sdk.SUPPORTED_PROTOCOL_VERSIONS),
+  ...(sdk.Client.prototype.discover ? [DISCOVERED_REVISION] : []),
+];
+
+const optional = {
+  "caller-pages": !isV2,
+  bearer: isV2,
+  elicitation: isV2 || sdk.ElicitRequestSchema,
+  "elicitation-url": isV2 || sdk.ElicitRequestURLParamsSchema,
+  "oauth-client-credentials": sdk.ClientCredentialsProvider,
+  "oauth-metadata-document": sdk.isHttpsUrl,
+  logs: installed.since("2.6.0"),
+};
+
+export const features = [
+  ...OAUTH_FEATURES,
+  ...["cancel", "timeout", "progress", "notifications", "headers", "concurrent-close", "reconnect"],
+  ...["sampling", "roots", "roots-changed"],
+  ...Object.keys(optional).filter((feature) => optional[feature]),
+];
+
+/** What `setRequestHandler` takes for each callback: a method from 2.0, a schema before. */
+export const requests = isV2
+  ? { elicitation: "elicitation/create", sampling: "sampling/createMessage", roots: "roots/list" }
+  : {
+      elicitation: sdk.ElicitRequestSchema,
+      sampling: sdk.CreateMessageRequestSchema,
+      roots: sdk.ListRootsRequestSchema,
+    };
