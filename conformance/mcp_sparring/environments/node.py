@@ -38,7 +38,7 @@ def launch(wanted: Wanted) -> Launch:
     else:
         _require_supported(wanted, wanted.release)
         package = _package_of_release(wanted)
-        project = _install(wanted, package, node)
+        project = _install(wanted, package)
         manifest = _read_manifest(project / "node_modules" / package)
     # Only a warning, as in npm: a package often runs on an older Node than it promises to.
     needed = re.fullmatch(r">=\s*(\d+)[\d.]*", manifest.get("engines", {}).get("node", ""))
@@ -114,7 +114,7 @@ def _users_package(wanted: Wanted, project: Path) -> dict[str, Any]:
     )
 
 
-def _install(wanted: Wanted, package: str, node: _Node) -> Path:
+def _install(wanted: Wanted, package: str) -> Path:
     local = sorted(Path(pin).absolute() for pin in wanted.pins if pin.startswith((".", "/")))
     pins = dict(_parse_pin(pin) for pin in sorted(wanted.pins) if not pin.startswith((".", "/")))
     if package in pins:
@@ -135,7 +135,7 @@ def _install(wanted: Wanted, package: str, node: _Node) -> Path:
         except InstallError as error:
             raise _explained(error, wanted, package) from None
 
-    key = [project, *map(str, local), fingerprint(filter(Path.is_file, local)), str(node.major)]
+    key = [project, *map(str, local), fingerprint(filter(Path.is_file, local))]
     return installed(wanted.label, key, build, wanted.progress)
 
 
