@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from mcp_sparring.report.model import Result
-from mcp_sparring.report.summary import TROUBLE, Run, TraitRow, trait_rows
+from mcp_sparring.report.summary import TROUBLE, Finding, Run, TraitRow, trait_rows
 
 Kind = Literal[
     "Newly failing", "Fixed", "Otherwise changed", "Only in the later run", "Only in the earlier run"
@@ -13,14 +13,11 @@ ABSENT = "absent"
 
 
 @dataclass(frozen=True)
-class Change:
-    """The cases of one check whose outcome moved in the same way."""
+class Change(Finding):
+    """The cases of one check whose outcome moved in the same way, from the later run where it has them."""
 
-    check: str
     before: str
     after: str
-    cases: list[Result]
-    """From the later run, where it has them."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +36,8 @@ def compare(before: Run, after: Run) -> Changes:
         if _state(old) != _state(new):
             moves.setdefault((_kind(old, new), case.check, _state(old), _state(new)), []).append(case)
     kinds: dict[Kind, list[Change]] = {kind: [] for kind in get_args(Kind)}
-    for (kind, check, was, now), cases in moves.items():
-        kinds[kind].append(Change(check, was, now, cases))
+    for (kind, _, was, now), cases in moves.items():
+        kinds[kind].append(Change(cases, was, now))
     traits = [row for row in trait_rows([before, after]) if row.differs]
     return Changes(before, after, {kind: found for kind, found in kinds.items() if found}, traits)
 

@@ -2,26 +2,19 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from mcp_sparring.errors import UsageError
-from mcp_sparring.report.badge import badge
-from mcp_sparring.report.junit import junit
-from mcp_sparring.report.markdown import run_markdown
 from mcp_sparring.report.model import Report
-from mcp_sparring.report.summary import Run, runs_of
 from mcp_sparring.report.text import printable, shorten
+from mcp_sparring.report.views import Views, matrix_views, views_of
 
 STORED = "report.json"
-VIEWS: dict[str, Callable[[Run], str]] = {
-    "report.md": run_markdown,
-    "junit.xml": junit,
-    "badge.svg": badge,
-}
 _VERSION = Report.model_fields["version"].default
 
 
@@ -29,9 +22,18 @@ def write_reports(report: Report, folder: Path) -> None:
     """Store the run first, so that it survives whatever happens to a view."""
     # Not model_dump_json, which refuses a lone surrogate.
     write_file(folder / STORED, json.dumps(report.model_dump()) + "\n")
-    [run] = runs_of([report])
-    for name, view in VIEWS.items():
-        write_file(folder / name, view(run))
+    write_views(views_of([report]), folder)
+
+
+def write_matrix(reports: Sequence[Report], folder: Path, command: str) -> None:
+    """Write `matrix.md`, which is fit to commit and names `command` as its maker, and `matrix.html`."""
+    write_views(matrix_views(reports, command), folder)
+
+
+def write_views(views: Views, folder: Path) -> list[Path]:
+    for name, render in views.items():
+        write_file(folder / name, render())
+    return [folder / name for name in views]
 
 
 def write_file(path: Path, content: str) -> None:
@@ -72,6 +74,9 @@ def read_report(path: Path) -> Report:
         raise UsageError(f"{file} is a broken report: {_first_fault(error)}. {advice}") from error
     if report.not_run is not None and report.results:
         raise UsageError(f'{file} is a broken report: it has both "not_run" and results. {advice}')
+    for case, count in Counter(result.id for result in report.results).items():
+        if count > 1:
+            raise UsageError(f"{file} is a broken report: it has two results for {printable(case)}. {advice}")
     return report
 
 

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from mcp_sparring.report.evidence import evidence
 from mcp_sparring.report.model import Result
-from mcp_sparring.report.summary import Run, grouped, stale_advice
+from mcp_sparring.report.summary import Run, excused, grouped, stale_advice
 from mcp_sparring.report.text import printable
 
 
@@ -36,7 +36,7 @@ def _case(result: Result) -> Element:
         kind = result.level if result.outcome == "failed" else result.outcome
         # Some CI systems show only the body, so it repeats the message.
         SubElement(case, tag, type=kind, message=message).text = f"{message}\n\n{evidence(result)}".strip()
-    elif result.outcome in ("failed", "blocked"):
+    elif excused(result):
         SubElement(case, "skipped", message=printable(f"known failure: {result.known}")).text = message
     elif result.outcome == "unsupported":
         SubElement(case, "skipped", message=f"unsupported: {message}")

@@ -7,12 +7,12 @@ from mcp_sparring.report.evidence import evidence
 from mcp_sparring.report.gfm import block, code, table, text
 from mcp_sparring.report.portable import portable, portable_command
 from mcp_sparring.report.summary import LEVELS, Finding, Run, Score, TraitRow, family_names, tally, trait_rows
-from mcp_sparring.report.text import counted
+from mcp_sparring.report.text import counted, shorten
 
 #: GitHub drops a step's summary that is over 1 MiB. This leaves room for what else the step writes.
 SIZE_LIMIT = 900_000
 _ROWS_A_TABLE = 200
-_LEFT_OUT = "The rest is left out to fit a job summary. The HTML report has everything."
+_LEFT_OUT = "The rest is left out to fit a job summary. The HTML report has it."
 
 _VERDICT_MARKS = {"conformant": "✅", "not conformant": "❌", "undecided": "❔", "not run": "➖"}
 _TONE_MARKS = {"must": "❌", "safety": "🔶", "should": "🔸", "policy": "🔸", "error": "❗", "blocked": "⛔"}
@@ -27,9 +27,9 @@ def run_markdown(run: Run) -> str:
     return _document(_run_blocks(run))
 
 
-def matrix_markdown(runs: Sequence[Run]) -> str:
+def matrix_markdown(runs: Sequence[Run], command: str) -> str:
     """Fit to commit: it names no path, port or duration of the machine that made the runs."""
-    return _document(_matrix_blocks(runs))
+    return _document(_matrix_blocks(runs, command))
 
 
 def changes_markdown(changes: Changes) -> str:
@@ -56,11 +56,11 @@ def _run_blocks(run: Run) -> Iterator[str]:
     yield _warning(run.caveats)
     yield f"{counted(len(run.results), 'case')} in {run.report.seconds:.1f} s: {tally(run.cases) or 'none'}."
     yield run.expectations
-    yield block(run.report.command) if run.report.command else ""
+    yield block(shorten(run.report.command, 2000)) if run.report.command else ""
     unexpected = [finding for finding in run.findings if finding.first.unexpected]
     if unexpected:
         yield "## Unexpected"
-        yield _findings(unexpected, "What happened", lambda finding: text(_what_happened(finding)))
+        yield _findings(unexpected, "What happened", lambda finding: text(finding.headline))
     if run.results:
         yield "## Checks"
         yield table(["Level", "Passed", "Checks"], _scores(run.levels.items()))
@@ -74,26 +74,24 @@ def _run_blocks(run: Run) -> Iterator[str]:
     if unexpected:
         yield "## Evidence"
     for finding in unexpected:
-        yield f"### {text(finding.first.id)}\n\n{text(_what_happened(finding), 1000)}"
+        yield f"### {text(finding.first.id)}\n\n{text(finding.headline, 1000)}"
         if details := evidence(finding.first):
             yield _folded("Clause, journal and commands", block(details))
 
 
-def _matrix_blocks(runs: Sequence[Run]) -> Iterator[str]:
+def _matrix_blocks(runs: Sequence[Run], command: str) -> Iterator[str]:
     yield "# MCP clients side by side"
     suites = ", ".join(sorted({run.report.suite_version for run in runs} - {""}))
-    yield f"Made by `mcp-sparring report` from {counted(len(runs), 'run')} of mcp-sparring {text(suites)}."
+    source = f"{counted(len(runs), 'run')} of mcp-sparring {text(suites)}".strip()
+    yield f"Made by {code(portable(command))} from {source}. Each run's command is in its section."
     yield table(
         ["Client", "Verdict", *LEVELS],
-        (
-            [text(run.label), _verdict(run), *(_cell(run.levels.get(level)) for level in LEVELS)]
-            for run in runs
-        ),
+        ([_label(run), _verdict(run), *(_cell(run.levels.get(level)) for level in LEVELS)] for run in runs),
     )
     yield _LEGEND
     yield _warning([portable(f"{run.label}: {caveat}") for run in runs for caveat in run.caveats])
     if ran := [run for run in runs if run.results]:
-        labels = [text(run.label) for run in ran]
+        labels = [_label(run) for run in ran]
         yield "## Families"
         yield table(
             ["Family", *labels],
@@ -104,11 +102,11 @@ def _matrix_blocks(runs: Sequence[Run]) -> Iterator[str]:
             yield "Choices on which good clients differ. One fails only where another value was declared."
             yield _traits(rows, labels)
     for run in runs:
-        yield f"## {text(run.label)}"
+        yield f"## {_label(run)}"
         yield f"{_verdict(run)}. {text(portable(run.grounds), 1000)}"
         yield block(portable_command(run.report.command)) if run.report.command else ""
         if run.findings:
-            yield _findings(run.findings, "What happened", lambda f: text(portable(_what_happened(f)), 200))
+            yield _findings(run.findings, "What happened", lambda f: text(portable(f.headline), 200))
 
 
 def _changes_blocks(changes: Changes) -> Iterator[str]:
@@ -120,14 +118,16 @@ def _changes_blocks(changes: Changes) -> Iterator[str]:
         yield "No outcome and no trait changed."
     for kind, found in changes.kinds.items():
         yield f"## {kind}: {counted(sum(len(change.cases) for change in found), 'case')}"
-        rows = [
-            [code(c.check), text(Finding(c.cases).where), c.before, c.after, text(c.cases[0].message)]
-            for c in found
-        ]
+        rows = [[code(c.first.check), text(c.where), c.before, c.after, text(c.headline)] for c in found]
         yield _capped(["Check", "Cases", "Before", "After", "Message"], rows)
     if changes.traits:
         yield "## Traits"
         yield _traits(changes.traits, ["Before", "After"])
+
+
+def _label(run: Run) -> str:
+    # A label can hold an option's value, and so a path.
+    return text(portable(run.label))
 
 
 def _verdict(run: Run) -> str:
@@ -142,18 +142,11 @@ def _warning(caveats: list[str]) -> str:
 def _cell(score: Score | None) -> str:
     if score is None:
         return ""
-    if not score.tried:
-        return "seen" if score.tone == "observed" else "n/a"
-    return f"{_TONE_MARKS.get(score.tone, '')} {score.fraction}{' (known)' if score.known else ''}".strip()
+    return f"{_TONE_MARKS.get(score.tone, '')} {score.figure}{' (known)' if score.known else ''}".strip()
 
 
 def _scores(scores: Iterable[tuple[str, Score]]) -> list[list[str]]:
     return [[text(name), _cell(score), score.in_words] for name, score in scores]
-
-
-def _what_happened(finding: Finding) -> str:
-    first = finding.first
-    return f"Blocked by {first.blocked_by}" if first.blocked_by else first.message
 
 
 def _findings(findings: Sequence[Finding], heading: str, remark: Callable[[Finding], str]) -> str:

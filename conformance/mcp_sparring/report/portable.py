@@ -7,13 +7,13 @@ from functools import cache
 from pathlib import Path
 
 _USUAL_ROOTS = "Users app builds github home mnt nix opt private root srv tmp usr var workspace workspaces"
-_PORT = re.compile(r"(127\.0\.0\.\d+|localhost|\[::1\]):\d{4,5}\b")
+_PORT = re.compile(r"(127\.0\.0\.\d+|localhost|\[::1\])(:|%3A|', )\d{4,5}(?!\d)")
 _REPORT_DIR = re.compile(r""" --report-dir[ =](?:'[^']*'|"[^"]*"|\S+)""")
 
 
 def portable(text: str) -> str:
     """Cut each absolute file path to its last part, and write `PORT` for a loopback port."""
-    return _PORT.sub(r"\1:PORT", _file_path().sub(lambda match: f"…/{Path(match[0]).name}", text))
+    return _PORT.sub(r"\1\2PORT", _file_path().sub(lambda match: f"…/{Path(match[0]).name}", text))
 
 
 def portable_command(command: str) -> str:

@@ -29,6 +29,15 @@ def gravity(result: Result) -> tuple[int, int]:
     return OUTCOMES.index(result.outcome), LEVELS.index(result.level)
 
 
+def excused(result: Result) -> bool:
+    return result.outcome in TROUBLE and not result.unexpected
+
+
+def urgency(result: Result) -> tuple[bool, tuple[int, int]]:
+    """Unexpected results first, then by gravity."""
+    return not result.unexpected, gravity(result)
+
+
 @dataclass(frozen=True)
 class Score:
     """How some checks went, each counted once however many cases it has."""
@@ -55,8 +64,10 @@ class Score:
         return self.checks.total() - self.checks["observed"] - self.checks["unsupported"]
 
     @property
-    def fraction(self) -> str:
-        return f"{self.checks['passed']}/{self.tried}" if self.tried else ""
+    def figure(self) -> str:
+        if self.tried:
+            return f"{self.checks['passed']}/{self.tried}"
+        return "seen" if self.tone == "observed" else "n/a"
 
     @property
     def in_words(self) -> str:
@@ -69,7 +80,7 @@ def tally(outcomes: Counter[Outcome]) -> str:
 
 @dataclass(frozen=True)
 class Finding:
-    """The cases of one check that went wrong in the same way. The first stands for them all."""
+    """The cases of one check that ended in the same way. The first stands for them all."""
 
     cases: list[Result]
 
@@ -80,6 +91,10 @@ class Finding:
     @property
     def where(self) -> str:
         return ", ".join(f"{case.transport}-{case.revision}" for case in self.cases)
+
+    @property
+    def headline(self) -> str:
+        return f"Blocked by {self.first.blocked_by}" if self.first.blocked_by else self.first.message
 
 
 @dataclass(frozen=True)
@@ -117,10 +132,14 @@ class Run:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """Unexpected ones first, then by gravity."""
+        """Most urgent first."""
         trouble = (result for result in self.results if result.outcome in TROUBLE)
-        groups = grouped(trouble, lambda r: (not r.unexpected, gravity(r), r.check))
+        groups = grouped(trouble, lambda r: (urgency(r), r.check))
         return [Finding(groups[key]) for key in sorted(groups)]
+
+    @property
+    def settings(self) -> str:
+        return _settings(self.report)
 
     def failed(self, level: Level) -> int:
         """How many checks of that level failed."""
@@ -140,7 +159,7 @@ class Run:
         if must["failed"]:
             return f"{counted(must['failed'], 'must check')} failed."
         if self.verdict == "conformant":
-            return "Every must check that applies to this client passed."
+            return f"{counted(must['passed'], 'must check')} passed and none failed."
         if not self.report.complete or self.report.filtered:
             return "No must check failed, but only part of the suite ran."
         if unjudged := must["blocked"] + must["error"]:
@@ -176,7 +195,7 @@ class Run:
     @property
     def expectations(self) -> str:
         """How the failures stand against the known-failures file. Empty when it excused none."""
-        known = sum(result.outcome in TROUBLE and not result.unexpected for result in self.results)
+        known = sum(map(excused, self.results))
         unexpected = sum(result.unexpected for result in self.results)
         return f"Known failures cover {counted(known, 'case')}; {unexpected:,} unexpected." if known else ""
 
@@ -221,7 +240,16 @@ class TraitRow:
 
     @property
     def differs(self) -> bool:
-        return len(set(self.observed) - {None}) > 1
+        return len(self.holders) > 1
+
+    @property
+    def holders(self) -> dict[str, list[int]]:
+        """Each observed value, the commonest first, with the positions of the runs that have it."""
+        values = Counter(value for value in self.observed if value is not None)
+        return {
+            value: [number for number, seen in enumerate(self.observed) if seen == value]
+            for value, _ in values.most_common()
+        }
 
 
 def trait_rows(runs: Sequence[Run]) -> list[TraitRow]:
