@@ -53,8 +53,9 @@ func (c *sdkClient) Connect(ctx context.Context, config Config) error {
 		return err
 	}
 	c.timeout = time.Duration(config.Timeouts.Request * float64(time.Second))
-	ctx, stop := context.WithTimeout(ctx, c.timeout)
-	defer stop()
+	// Before 1.9 an HTTP+SSE stream ends with this context, so it is cancelled only while connecting.
+	ctx, giveUp := context.WithCancel(ctx)
+	defer time.AfterFunc(c.timeout, giveUp).Stop()
 	c.client = mcp.NewClient(&mcp.Implementation{Name: "go-sdk", Version: sdkVersion()}, c.callbacks(config.Handlers))
 	if slices.Contains(config.Handlers, "roots") {
 		if err := c.setRoots(ctx); err != nil {

@@ -55,6 +55,9 @@ func oauthHandler(driver Driver, server Server) (auth.OAuthHandler, error) {
 	if given.Scopes != nil {
 		config.ScopeFilter = func([]string) []string { return given.Scopes }
 	}
+	if given.RefreshToken != "" {
+		return nil, Unsupported("way to use a refresh token before it knows the token endpoint")
+	}
 	if given.AccessToken != "" {
 		config.InitialTokenSource = oauth2.StaticTokenSource(&oauth2.Token{AccessToken: given.AccessToken})
 	}
@@ -104,11 +107,17 @@ func (store tokenStore) restore() oauth2.TokenSource {
 	if data, err := os.ReadFile(string(store)); err != nil || json.Unmarshal(data, &saved) != nil {
 		return nil
 	}
-	return &savingSource{store: store, config: saved.Config, source: saved.Config.TokenSource(context.Background(), saved.Token)}
+	source, _ := store.keep(context.Background(), saved.Config, saved.Token)
+	return source
 }
 
 func (store tokenStore) keep(ctx context.Context, config *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-	return &savingSource{store: store, config: config, source: config.TokenSource(ctx, token)}, nil
+	source := config.TokenSource(ctx, token)
+	// Like the SDK's default, which this replaces: the server's 401 then starts a new login.
+	if token.RefreshToken == "" {
+		source = oauth2.StaticTokenSource(token)
+	}
+	return &savingSource{store: store, config: config, source: source}, nil
 }
 
 // A savingSource writes down each token that the SDK takes from it.

@@ -53,6 +53,7 @@ type OAuth struct {
 	Issuer            string
 	Scopes            []string
 	AccessToken       string `json:"access_token"`
+	RefreshToken      string `json:"refresh_token"`
 }
 
 // Params holds the parameters of every operation.
