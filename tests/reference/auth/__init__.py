@@ -1,0 +1,1 @@
+"""Credentials: fixed ones and OAuth."""

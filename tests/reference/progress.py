@@ -1,0 +1,35 @@
+"""Routes progress notifications to the calls that asked for them."""
+
+import contextlib
+import itertools
+
+from reference.parts import Part
+
+
+class Progress(Part):
+    def __init__(self):
+        self.numbers = itertools.count(1)
+        self.watchers = {}
+
+    def new_token(self):
+        return f"progress-{next(self.numbers)}"
+
+    @contextlib.contextmanager
+    def watching(self, params, callback):
+        """Gives the parameters with a token in them, if there is a callback."""
+        if callback is None:
+            yield params
+            return
+        token = self.new_token()
+        self.watchers[token] = callback
+        try:
+            yield {**params, "_meta": {"progressToken": token}}
+        finally:
+            self.watchers.pop(token, None)
+
+    def watcher_for(self, token):
+        return self.watchers.get(token) if isinstance(token, str | int) else None
+
+    def on_progress(self, params):
+        if callback := self.watcher_for(params.get("progressToken")):
+            callback({key: params[key] for key in ("progress", "total", "message") if key in params})

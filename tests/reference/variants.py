@@ -1,0 +1,96 @@
+"""The register of defects and behaviours."""
+
+import functools
+import importlib
+import pkgutil
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Variant:
+    name: str
+    module: str
+    overrides: list[tuple[type, type]] = field(default_factory=list)
+
+    def strays(self):
+        """Public names of the mixins that override nothing, as after a method was renamed."""
+        return [
+            f"{part.__name__}.{name}"
+            for part, mixin in self.overrides
+            for name in vars(mixin)
+            if not name.startswith("_") and not hasattr(part, name)
+        ]
+
+
+@dataclass
+class Defect(Variant):
+    proves: list[str] = field(default_factory=list)
+    transports: list[str] = field(default_factory=list)
+    """Where it shows. Empty means everywhere, as for `revisions`."""
+    revisions: list[str] = field(default_factory=list)
+    policies: dict[str, str] = field(default_factory=dict)
+    """To declare during its proof."""
+
+    def shows_on(self, transport, revision):
+        return transport in (self.transports or [transport]) and revision in (self.revisions or [revision])
+
+
+_defects: dict[str, Defect] = {}
+_behaviours: dict[str, Variant] = {}
+
+
+def _enter(register, kind, name, on, mixin):
+    variant = register.setdefault(name, kind(name, mixin.__module__))
+    if variant.module != mixin.__module__:
+        raise ValueError(f"{mixin.__module__} registers {name}, which {variant.module} already has")
+    variant.overrides.append((on, mixin))
+    return variant
+
+
+def defect(name, *, on, proves=(), transports=(), revisions=(), policies=None):
+    """Register the class as an override of the part `on`. Repeat a name to touch several parts."""
+
+    def register(mixin):
+        entry = _enter(_defects, Defect, name, on, mixin)
+        entry.proves += proves
+        entry.transports += transports
+        entry.revisions += revisions
+        entry.policies.update(policies or {})
+        return mixin
+
+    return register
+
+
+def behaves(policy, *, on):
+    """Register the class as the legal variant `policy=value`. Repeat it to touch several parts."""
+
+    def register(mixin):
+        _enter(_behaviours, Variant, policy, on, mixin)
+        return mixin
+
+    return register
+
+
+@functools.cache
+def _discover(package):
+    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+        importlib.import_module(f"{package}.{module.name}")
+
+
+def all_defects():
+    """Every defect, by name."""
+    _discover("reference.defects")
+    return _defects
+
+
+def all_behaviours():
+    """Every behaviour, by `policy=value`."""
+    _discover("reference.behaviours")
+    return _behaviours
+
+
+def overrides_for(defect_name, behave):
+    """A `policy=value` with no variant changes nothing: it may be what the plain client does."""
+    chosen = [all_defects()[defect_name]] if defect_name else []
+    chosen += filter(None, (all_behaviours().get(policy.strip()) for policy in behave.split(",")))
+    return [override for variant in chosen for override in variant.overrides]
