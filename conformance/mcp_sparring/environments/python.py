@@ -1,10 +1,14 @@
 """Python clients, each in a virtual environment that uv makes."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion, Version
 from uv import find_uv_bin
 
 from mcp_sparring.driver.launch import Launch, python_launch
@@ -16,7 +20,7 @@ _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def launch(wanted: Wanted) -> Launch:
-    """A bundled adapter. Its settings are `adapter`, and optionally `extras` and `preinstalled`."""
+    """A bundled adapter. Its settings are `adapter`, and optionally `extras`, `needs` and `preinstalled`."""
     client = wanted.client
     extras = f"[{','.join(client.settings['extras'])}]" if "extras" in client.settings else ""
     if wanted.environment:
@@ -25,7 +29,7 @@ def launch(wanted: Wanted) -> Launch:
         python = sys.executable
     else:
         requirement = f"{client.package}{extras}=={wanted.release}"
-        python = _install(wanted.label, [requirement, *sorted(wanted.pins)], wanted.progress)
+        python = _install(wanted.label, [requirement, *sorted(_pins(wanted))], wanted.progress)
     return python_launch(f"mcp_sparring.adapters.{client.folder.name}.{client.settings['adapter']}", python)
 
 
@@ -52,6 +56,25 @@ def launch_own(
     inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     search = os.pathsep.join(map(os.path.abspath, [os.curdir, *inherited]))
     return python_launch(f"{place}:{name}", python, {"PYTHONPATH": search})
+
+
+def _pins(wanted: Wanted) -> list[str]:
+    """The user's pins, and for other packages the bounds that an old release forgot to set."""
+    try:
+        release = Version(wanted.release)
+    except InvalidVersion:
+        client = wanted.client
+        raise UsageError(
+            f"{wanted.label} is no release. Write one such as {client.name}@{client.release}."
+        ) from None
+    named = {re.split(r"[^\w.-]", pin)[0].lower() for pin in wanted.pins}
+    needed = [
+        pin
+        for releases, pins in wanted.client.settings.get("needs", {}).items()
+        if SpecifierSet(releases).contains(release, prereleases=True)
+        for pin in pins
+    ]
+    return [*wanted.pins, *(pin for pin in needed if Requirement(pin).name not in named)]
 
 
 def _users_interpreter(place: Path, extras: str, progress: Callable[[str], None]) -> str:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -42,6 +43,11 @@ def accepted(function: Callable[..., Any], **arguments: Any) -> dict[str, Any]:
 def those(features: Mapping[str, object]) -> list[str]:
     """The features whose condition holds."""
     return [feature for feature, present in features.items() if present]
+
+
+def duration(seconds: float) -> float | timedelta:
+    """A session's time-out, in the type that this release takes."""
+    return seconds if IS_V2 else timedelta(seconds=seconds)
 
 
 def _finish_lazy_imports() -> None:

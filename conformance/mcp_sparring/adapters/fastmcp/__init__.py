@@ -1,0 +1,1 @@
+"""The client of FastMCP. Pydantic AI is built on it, and shares `settings`."""

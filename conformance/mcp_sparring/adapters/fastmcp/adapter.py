@@ -1,0 +1,89 @@
+"""`fastmcp.Client`. Several servers go through its `MCPConfig`, which prefixes their names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import fastmcp
+from fastmcp import Client
+from fastmcp.mcp_config import MCPConfig
+
+from mcp_sparring.adapters.fastmcp.settings import FASTMCP_FEATURES, handlers, server_entry
+from mcp_sparring.adapters.framework import switch, switches
+from mcp_sparring.adapters.python_sdk.callbacks import listen, progress_callback
+from mcp_sparring.adapters.python_sdk.release import REVISIONS, accepted, find, takes
+from mcp_sparring.kit import Adapter, Config, Json, Unsupported, choice
+
+_OPTIONS = {
+    "mode": choice("`legacy` skips server/discover and sends initialize", "auto", "legacy"),
+    "cache": switch("Keep responses for as long as the server allows"),
+}
+
+# Imported on first use by a client of several servers.
+find("fastmcp.server.providers.proxy", "StatefulProxyClient")
+
+
+class FastMcp(Adapter):
+    name = "fastmcp"
+    version = fastmcp.__version__
+    transports = ("stdio", "http", "sse")
+    revisions = REVISIONS
+    features = (*FASTMCP_FEATURES, "progress", "roots-changed", "disconnect", "reconnect")
+    options: Mapping[str, Json] = {name: option for name, option in _OPTIONS.items() if takes(Client, name)}
+    loggers = ("fastmcp",)
+
+    async def connect(self, config: Config) -> None:
+        entries = {server.name: server_entry(server, config) for server in config.servers}
+        several = len(config.servers) > 1
+        self.client = Client(
+            MCPConfig(mcpServers=entries) if several else entries[config.server.name].to_transport(),
+            timeout=config.timeout,
+            init_timeout=config.timeout,
+            **accepted(Client, mode=config.options.get("mode")),
+            **switches(config, "cache"),
+            **handlers(self, config),
+        )
+        await self._open()
+
+    async def _open(self) -> None:
+        # Leaving the context keeps a stdio server alive for the next one, by design.
+        self.stack.push_async_callback(self.client.close)
+        await self.stack.enter_async_context(self.client)
+
+    async def list_tools(self) -> Any:
+        return await self.client.list_tools()
+
+    async def call_tool(self, name: str, arguments: Json | None, progress: Any) -> Json:
+        result = await self.client.call_tool(
+            name, arguments, progress_handler=progress_callback(self, progress), raise_on_error=False
+        )
+        told = {"structuredContent": result.structured_content, "_meta": result.meta}
+        present = {key: value for key, value in told.items() if value is not None}
+        return {"content": result.content, "isError": result.is_error, **present}
+
+    async def list_prompts(self) -> Any:
+        return await self.client.list_prompts()
+
+    async def get_prompt(self, name: str, arguments: Json | None) -> Any:
+        return await self.client.get_prompt(name, arguments)
+
+    async def list_resources(self) -> Any:
+        return await self.client.list_resources()
+
+    async def list_resource_templates(self) -> Any:
+        return await self.client.list_resource_templates()
+
+    async def read_resource(self, uri: str) -> Json:
+        return {"contents": await self.client.read_resource(uri)}
+
+    async def manage(self, action: str) -> None:
+        if action == "roots-changed":
+            await self.client.send_roots_list_changed()
+        elif action in ("disconnect", "reconnect"):
+            await self.in_connect_task(self.close if action == "disconnect" else self._open)
+        else:
+            raise Unsupported(f"fastmcp has no {action}")
+
+    if hasattr(Client, "listen"):
+
+        async def subscribe(self, subscription: str, notifications: Json) -> None:
+            await listen(self, self.client, subscription, notifications)

@@ -1,0 +1,131 @@
+"""`MultiServerMCPClient`, whose tools are invoked with a model's tool call."""
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from importlib.metadata import version
+from typing import Any
+
+from langchain_core.tools import ToolException
+from langchain_mcp_adapters.client import MultiServerMCPClient
+from langchain_mcp_adapters.sessions import StreamableHttpConnection
+from langchain_mcp_adapters.tools import load_mcp_tools
+
+from mcp_sparring.adapters.framework import (
+    Framework,
+    binary_block,
+    described,
+    model_result,
+    switch,
+    switches,
+    text_block,
+)
+from mcp_sparring.adapters.python_sdk.callbacks import CALLBACK_FEATURES, progress_callback, session_callbacks
+from mcp_sparring.adapters.python_sdk.provider import PROVIDER_FEATURES, oauth_provider
+from mcp_sparring.adapters.python_sdk.release import (
+    HANDSHAKE_REVISIONS,
+    accepted,
+    duration,
+    find,
+    takes,
+    those,
+)
+from mcp_sparring.kit import Config, Json, Server, choice
+
+_Callbacks = find("langchain_mcp_adapters.callbacks", "Callbacks")
+_OPTIONS = {"sessions": choice("A new session for each operation, or one from session()", "per-call", "kept")}
+if takes(MultiServerMCPClient, "tool_name_prefix"):
+    _OPTIONS["tool_name_prefix"] = switch("Name each tool <server>_<tool>")
+_on_progress: ContextVar[Any] = ContextVar("on_progress", default=None)
+
+# Imported by the first call of a tool.
+find("langchain_core.tracers.context", "tracing_v2_enabled")
+
+
+class _CallbacksOfTheCall:
+    """The client has one progress callback for all calls, and the driver asks for one in single calls."""
+
+    def to_mcp_format(self, *, context: Any) -> Any:
+        report = _on_progress.get()
+        on_progress = report and (lambda progress, total, message, _: report(progress, total, message))
+        return _Callbacks(on_progress=on_progress).to_mcp_format(context=context)
+
+
+class LangChain(Framework):
+    name = "langchain"
+    version = version("langchain-mcp-adapters")
+    transports = ("stdio", "http", "sse")
+    revisions = HANDSHAKE_REVISIONS
+    features = (
+        *("cancel", "timeout", "stream-timeout", "headers", "multi-server", "rendered"),
+        *CALLBACK_FEATURES,
+        *(PROVIDER_FEATURES if "auth" in StreamableHttpConnection.__annotations__ else ()),
+        *those({"progress": _Callbacks}),
+    )
+    options: Mapping[str, Json] = _OPTIONS
+
+    async def connect(self, config: Config) -> None:
+        self.settings = {
+            **accepted(MultiServerMCPClient, callbacks=_CallbacksOfTheCall()),
+            **switches(config, "tool_name_prefix"),
+        }
+        connections = {server.name: self._connection(server, config) for server in config.servers}
+        self.client = MultiServerMCPClient(connections, **self.settings)
+        self.sessions = {
+            name: await self.stack.enter_async_context(self.client.session(name))
+            for name in connections
+            if config.options["sessions"] == "kept"
+        }
+
+    async def list_tools(self) -> list[Json]:
+        tools = [] if self.sessions else await self.client.get_tools()
+        for name, session in self.sessions.items():
+            tools += await load_mcp_tools(
+                session, **accepted(load_mcp_tools, server_name=name), **self.settings
+            )
+        # As in LangGraph's ToolNode, the last tool of a name gets its calls.
+        self.shown = {tool.name: tool for tool in tools}
+        return [described(tool.name, tool.description, tool.args_schema) for tool in tools]
+
+    async def call_tool(self, name: str, arguments: Json | None, progress: Any) -> Json:
+        tool = await self.tool(name)
+        _on_progress.set(progress_callback(self, progress))
+        try:
+            message = await tool.ainvoke(
+                {"type": "tool_call", "id": "1", "name": name, "args": arguments or {}}
+            )
+        except ToolException as error:
+            # How older releases hand over a result with isError.
+            return model_result([text_block(str(error))], isError=True)
+        parts = message.content if isinstance(message.content, list) else [message.content]
+        result = model_result([_block(part) for part in parts], isError=message.status == "error")
+        if isinstance(message.artifact, dict):
+            result["structuredContent"] = message.artifact["structured_content"]
+        elif message.artifact:
+            result["content"] += message.artifact
+        return result
+
+    def _connection(self, server: Server, config: Config) -> Json:
+        session = {"read_timeout_seconds": duration(config.timeout), **session_callbacks(self, config)}
+        if server.transport == "stdio":
+            place: Json = {"command": server.command, "args": server.args, "env": server.env}
+            return {"transport": "stdio", **place, "session_kwargs": session}
+        wait = float if server.transport == "sse" else duration
+        return {
+            "transport": "sse" if server.transport == "sse" else "streamable_http",
+            "url": server.url,
+            "headers": server.headers,
+            "timeout": wait(config.timeout),
+            "sse_read_timeout": wait(config.timeouts["stream"]),
+            "session_kwargs": session,
+            **({"auth": oauth_provider(self, server, config)} if server.oauth else {}),
+        }
+
+
+def _block(part: str | Json) -> Json:
+    if isinstance(part, str):
+        return text_block(part)
+    if "base64" in part:
+        return binary_block(part.get("mime_type"), part["base64"])
+    if "url" in part:
+        return {"type": "resource_link", "uri": part["url"], "mimeType": part.get("mime_type")}
+    return text_block(part["text"])

@@ -1,0 +1,171 @@
+"""MCP servers on an `Agent`, through the function tools that it makes of them for a model."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from agents import Agent, RunContextWrapper, mcp
+from agents.agent import MCPConfig
+
+from mcp_sparring.adapters.framework import (
+    Framework,
+    binary_block,
+    described,
+    model_result,
+    only,
+    switch,
+    switches,
+    text_block,
+)
+from mcp_sparring.adapters.python_sdk.callbacks import session_callbacks
+from mcp_sparring.adapters.python_sdk.provider import PROVIDER_FEATURES, oauth_provider
+from mcp_sparring.adapters.python_sdk.release import REVISIONS, accepted, find, takes, those
+from mcp_sparring.kit import Config, Json, Server, Unsupported
+
+_CLASSES = {"stdio": "MCPServerStdio", "http": "MCPServerStreamableHttp", "sse": "MCPServerSse"}
+_SERVERS = {transport: getattr(mcp, name) for transport, name in _CLASSES.items() if hasattr(mcp, name)}
+_ToolContext = find("agents.tool_context", "ToolContext") or RunContextWrapper
+_Manager: Any = getattr(mcp, "MCPServerManager", None)
+
+_AGENT_OPTIONS = {
+    "include_server_in_tool_names": switch("Put the server's name into the name of each tool"),
+    "convert_schemas_to_strict": switch("Rewrite input schemas into OpenAI's strict form"),
+}
+_SERVER_OPTIONS = {
+    "cache_tools_list": switch("List a server's tools once"),
+    "use_structured_content": switch("Give the model structuredContent in place of the content"),
+    "renew_expired_session": switch("Start a new HTTP session when the server has dropped the old one"),
+}
+
+
+class OpenAiAgents(Framework):
+    name = "openai-agents"
+    version = version("openai-agents")
+    transports = tuple(_SERVERS)
+    revisions = REVISIONS
+    features = (
+        *("cancel", "stream-timeout", "headers", "multi-server", "rendered", "schema-forms"),
+        *("refresh", "disconnect", "reconnect"),
+        *(PROVIDER_FEATURES if "auth" in mcp.MCPServerSseParams.__annotations__ else ()),
+        *those(
+            {
+                "timeout": takes(mcp.MCPServerStdio, "client_session_timeout_seconds"),
+                "notifications": takes(mcp.MCPServerStdio, "message_handler"),
+                "start-mode": _Manager,
+            }
+        ),
+    )
+    options: Mapping[str, Json] = {
+        **{name: option for name, option in _AGENT_OPTIONS.items() if name in MCPConfig.__annotations__},
+        **{
+            name: option
+            for name, option in _SERVER_OPTIONS.items()
+            if any(takes(server, name) for server in _SERVERS.values())
+        },
+    }
+    loggers = ("openai.agents",)
+
+    async def connect(self, config: Config) -> None:
+        self.config = config
+        self.servers = [self._server(server, config) for server in config.servers]
+        # By default a failed request becomes a fixed sentence, which nobody could tell from a result.
+        settings = {"failure_error_function": None, **switches(config, *_AGENT_OPTIONS)}
+        self.agent = Agent("sparring", mcp_servers=self.servers, mcp_config=settings)
+        await self._open()
+
+    async def _open(self) -> None:
+        modes = {server.start for server in self.config.servers if server.start}
+        if len(modes) > 1:
+            raise Unsupported("MCPServerManager is strict or lenient for all of its servers")
+        if modes:
+            manager = _Manager(
+                self.servers, strict="strict" in modes, connect_timeout_seconds=self.config.timeout
+            )
+            self.agent.mcp_servers = (await self.stack.enter_async_context(manager)).active_servers
+        else:
+            for server in self.servers:
+                await self.stack.enter_async_context(server)
+
+    async def list_tools(self, form: str | None = None) -> list[Json]:
+        agent = self.agent
+        if form:
+            agent = agent.clone(
+                mcp_config={**agent.mcp_config, "convert_schemas_to_strict": form == "strict"}
+            )
+        tools = await agent.get_all_tools(
+            **accepted(agent.get_all_tools, run_context=RunContextWrapper(None))
+        )
+        self.shown = {tool.name: tool for tool in tools}
+        return [described(tool.name, tool.description, tool.params_json_schema) for tool in tools]
+
+    async def call_tool(self, name: str, arguments: Json | None) -> Json:
+        tool, written = await self.tool(name), "" if arguments is None else json.dumps(arguments)
+        call = accepted(_ToolContext, tool_name=name, tool_call_id="1", tool_arguments=written)
+        output = await tool.on_invoke_tool(_ToolContext(None, **call), written)
+        if isinstance(output, str):
+            return {"content": _blocks_in(output), "rendered": output}
+        return model_result([_block(part) for part in (output if isinstance(output, list) else [output])])
+
+    async def manage(self, action: str) -> None:
+        if action == "refresh":
+            for server in self.servers:
+                server.invalidate_tools_cache()
+        elif action in ("disconnect", "reconnect"):
+            await self.in_connect_task(self.close if action == "disconnect" else self._open)
+        else:
+            raise Unsupported(f"the Agents SDK has no {action}")
+
+    if hasattr(mcp.MCPServer, "list_prompts"):
+
+        async def list_prompts(self) -> Any:
+            return await only(self.servers).list_prompts()
+
+        async def get_prompt(self, name: str, arguments: Json | None) -> Any:
+            return await only(self.servers).get_prompt(name, arguments)
+
+    if hasattr(mcp.MCPServer, "list_resources"):
+
+        async def list_resources(self, cursor: str | None) -> Any:
+            return await only(self.servers).list_resources(cursor)
+
+        async def list_resource_templates(self, cursor: str | None) -> Any:
+            return await only(self.servers).list_resource_templates(cursor)
+
+        async def read_resource(self, uri: str) -> Any:
+            return await only(self.servers).read_resource(uri)
+
+    def _server(self, server: Server, config: Config) -> Any:
+        if server.transport == "stdio":
+            params: Json = {"command": server.command, "args": server.args, "env": server.env}
+        else:
+            params = {"url": server.url, "headers": server.headers}
+            params |= {"timeout": config.timeout, "sse_read_timeout": config.timeouts["stream"]}
+            if server.oauth:
+                params["auth"] = oauth_provider(self, server, config)
+        kind = _SERVERS[server.transport]
+        settings = accepted(
+            kind,
+            client_session_timeout_seconds=config.timeout,
+            message_handler=session_callbacks(self, config)["message_handler"],
+            **switches(config, *_SERVER_OPTIONS),
+        )
+        return kind(params, name=server.name, **settings)
+
+
+def _block(part: Json) -> Json:
+    if part["type"] != "image":
+        return text_block(part["text"])
+    mime_type, _, data = part["image_url"].removeprefix("data:").partition(";base64,")
+    return binary_block(mime_type, data)
+
+
+def _blocks_in(output: str) -> list[Json]:
+    """Older releases give the model the JSON of the blocks."""
+    with suppress(ValueError):
+        decoded = json.loads(output)
+        blocks = decoded if isinstance(decoded, list) else [decoded]
+        if all(isinstance(block, dict) and "type" in block for block in blocks):
+            return blocks
+    return [text_block(output)]

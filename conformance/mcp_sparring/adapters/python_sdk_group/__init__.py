@@ -1,0 +1,1 @@
+"""`ClientSessionGroup` of the official Python SDK."""
