@@ -62,7 +62,7 @@ export class Adapter {
 
   /** Tell the driver what the client told its caller. */
   emit(event, params) {
-    write({ event, client: labels.get(this), params });
+    if (labels.has(this)) write({ event, client: labels.get(this), params });
   }
 
   /** Let the driver answer a callback of the client. */
@@ -70,7 +70,8 @@ export class Adapter {
     const ask = ++asked;
     const answer = await new Promise((resolve) => {
       waiting.set(ask, resolve);
-      write({ event, client: labels.get(this), params: params ?? {}, ask });
+      if (labels.has(this)) write({ event, client: labels.get(this), params: params ?? {}, ask });
+      else resolve({ error: "the driver has released this client" });
     });
     waiting.delete(ask);
     if ("error" in answer) throw new Refused(answer.error);
@@ -93,9 +94,11 @@ function write(message) {
 function isSlip(error) {
   if (error instanceof AdapterFault) return true;
   if (!(error instanceof TypeError || error instanceof ReferenceError)) return false;
-  const frame = /^\s+at .*$/m.exec(error.stack)?.[0] ?? "";
+  const frame = /^\s+at .*:\d+\)?$/m.exec(error.stack)?.[0] ?? "";
   const main = pathToFileURL(realpathSync(process.argv[1])).href;
-  return [main, import.meta.url].some((file) => frame.includes(`${file}:`));
+  const bundled = new URL("adapters/", import.meta.url).href;
+  const ours = [`${main}:`, `${import.meta.url}:`, ...(main.startsWith(bundled) ? [bundled] : [])];
+  return ours.some((place) => frame.includes(place));
 }
 
 function failure(error) {
@@ -227,6 +230,7 @@ class Host {
       case "close":
         return this.#connection(client).close();
       case "release":
+        labels.delete(this.#connections.get(client)?.adapter);
         return void this.#connections.delete(client);
       default:
         if (!OPERATIONS.has(op)) throw new Unsupported(`the adapter has no ${op}`);

@@ -44,7 +44,7 @@ export class Package {
 function manifestAbove(file, name) {
   for (let folder = new URL(".", file); folder.pathname !== "/"; folder = new URL("..", folder)) {
     const path = new URL("package.json", folder);
-    const manifest = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
+    const manifest = existsSync(path) ? JSON.parse(new TextDecoder().decode(readFileSync(path))) : {};
     if (manifest.name === name) return manifest;
   }
   throw new Error(`${file} is in no package named ${name}`);

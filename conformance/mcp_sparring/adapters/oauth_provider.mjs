@@ -148,7 +148,8 @@ export class FileProvider {
 
   /** For a client that never sees `state`: comparing it here would pass the client for the adapter's work. */
   requireOwnState(query) {
-    if (query.get("state") !== this.storedState()) {
+    const sent = this.storedState();
+    if (sent !== undefined && query.get("state") !== sent) {
       throw new Unsupported("the client leaves the comparison of `state` to its caller");
     }
   }

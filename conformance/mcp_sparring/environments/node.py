@@ -20,6 +20,7 @@ from mcp_sparring.errors import UsageError
 _OLDEST_NODE = 20
 _GET_NODE = f"Install Node.js {_OLDEST_NODE} or later, which comes with npm, from https://nodejs.org."
 _PIN = re.compile(r"(?P<name>(?:@[\w.-]+/)?[\w.-]+)(?:@(?P<range>.+))?", re.ASCII)
+_PATH = re.compile(r"[./~].*|[^@:]+\.tgz")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ def launch(wanted: Wanted) -> Launch:
         package = _package_of_release(wanted)
         project = _install(wanted, package)
         manifest = _read_manifest(project / "node_modules" / package)
+        if not manifest:
+            raise UsageError(f"{project} has lost {package}. Delete that folder to install it again.")
     # Only a warning, as in npm: a package often runs on an older Node than it promises to.
     needed = re.fullmatch(r">=\s*(\d+)[\d.]*", manifest.get("engines", {}).get("node", ""))
     if needed and node.major < int(needed[1]):
@@ -115,8 +118,11 @@ def _users_package(wanted: Wanted, project: Path) -> dict[str, Any]:
 
 
 def _install(wanted: Wanted, package: str) -> Path:
-    local = sorted(Path(pin).absolute() for pin in wanted.pins if pin.startswith((".", "/")))
-    pins = dict(_parse_pin(pin) for pin in sorted(wanted.pins) if not pin.startswith((".", "/")))
+    local = sorted(Path(pin).expanduser().absolute() for pin in wanted.pins if _PATH.fullmatch(pin))
+    pins = dict(_parse_pin(pin) for pin in sorted(wanted.pins) if not _PATH.fullmatch(pin))
+    for path in local:
+        if not path.exists():
+            raise UsageError(f"--with names {path}, which does not exist.")
     if package in pins:
         raise UsageError(f"--with cannot choose the release of {package}. Use {wanted.client.name}@VERSION.")
     # Without the overrides, npm would quietly give the client a copy of its own beside the pinned one.

@@ -17,6 +17,7 @@ const REVISIONS_SINCE = {
   "2026-07-28": "2.0.33",
 };
 const ABORTS_CONNECT = installed.since("2.0.20");
+const CALLS_BY_NAME = installed.since("2.0.0");
 
 /** The further storage that this client asks of its caller. */
 class Provider extends FileProvider {
@@ -54,7 +55,7 @@ class AiSdk extends Adapter {
     const { server, handlers } = (this.config = config);
     this.provider = server.oauth ? new Provider(this, server) : undefined;
     const elicits = handlers.includes("elicitation");
-    const opening = this.#withLogin(() =>
+    const creating = this.#withLogin(() =>
       createMCPClient({
         transport: this.#transport(server),
         capabilities: elicits ? { elicitation: {} } : {},
@@ -62,7 +63,9 @@ class AiSdk extends Adapter {
         onUncaughtError: (error) => console.error("onUncaughtError:", error?.message),
       }),
     );
-    this.client = await (ABORTS_CONNECT ? opening : uncancellable("createMCPClient()", opening, signal));
+    // A failed attempt leaves its caller no client, so later operations end with the same error.
+    this.opening = ABORTS_CONNECT ? creating : uncancellable("createMCPClient()", creating, signal);
+    this.client = await this.opening;
     if (elicits) {
       this.client.onElicitationRequest(ElicitationRequestSchema, ({ params }) =>
         this.ask("elicitation", params),
@@ -86,8 +89,7 @@ class AiSdk extends Adapter {
   async callTool({ name, arguments: input }, signal) {
     const tools = this.tools ?? (await this.#loadTools(signal));
     if (!Object.hasOwn(tools, name)) {
-      if (!installed.since("2.0.0"))
-        throw new Unsupported("this release calls only the tools that it has listed");
+      if (!CALLS_BY_NAME) throw new Unsupported("this release calls only the tools that it has listed");
       return this.#request("callTool", { name, arguments: input }, signal);
     }
     const call = { toolCallId: "call", messages: [], abortSignal: signal };
@@ -122,12 +124,13 @@ class AiSdk extends Adapter {
   }
 
   async #loadTools(signal) {
-    const loading = this.#withLogin(() => this.client.tools());
+    const loading = this.#withLogin(async () => (await this.opening).tools());
     return (this.tools = await uncancellable("tools()", loading, signal));
   }
 
-  #request(method, args, signal) {
-    return this.#withLogin(() => this.client[method]({ ...args, options: this.#options(signal) }));
+  async #request(method, args, signal) {
+    const client = await this.opening;
+    return this.#withLogin(() => client[method]({ ...args, options: this.#options(signal) }));
   }
 
   #options(signal) {
