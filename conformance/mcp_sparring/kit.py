@@ -1,18 +1,16 @@
 """The Python kit: turns a class with four async methods into an adapter.
 
-It needs only the standard library, so it runs in any client's environment:
-
-    python kit.py module:Class
-    python kit.py path/to/file.py:Class
+It needs only the standard library, so it runs in any client's environment, as
+`python kit.py module:Class` or `python kit.py path/to/file.py:Class`.
 """
 
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
 import contextlib
 import contextvars
 import gc
-import importlib
 import importlib.util
 import inspect
 import itertools
@@ -29,12 +27,8 @@ from typing import Any, BinaryIO
 
 Json = dict[str, Any]
 
-_LIST_KEYS = {
-    "list_tools": "tools",
-    "list_prompts": "prompts",
-    "list_resources": "resources",
-    "list_resource_templates": "resourceTemplates",
-}
+_LIST_KEYS = {f"list_{key}": key for key in ("tools", "prompts", "resources")}
+_LIST_KEYS["list_resource_templates"] = "resourceTemplates"
 _FEATURE_OF_METHOD = {
     "list_prompts": "prompts",
     "list_resources": "resources",
@@ -49,6 +43,7 @@ _PACKAGE = Path(__file__).resolve().parent
 _LONGEST_LOG = 20_000
 _Job = tuple[Callable[[], Awaitable[Any]], "asyncio.Future[Any]"]
 _current: contextvars.ContextVar[Adapter] = contextvars.ContextVar("adapter")
+_ask_numbers = itertools.count(1)
 
 
 @dataclass
@@ -140,7 +135,13 @@ class Adapter:
 
     async def ask(self, event: str, params: Any) -> Json:
         """Let the driver answer a callback of the client. Any loop may await it."""
-        return await self._host.ask(self._client, event, params)
+        number = next(_ask_numbers)
+        answered = self._host.asks[number] = concurrent.futures.Future()
+        self._host.write({"event": event, "client": self._client, "params": params, "ask": number})
+        answer = await asyncio.wrap_future(answered)
+        if "error" in answer:
+            raise Refused(answer["error"])
+        return dict(answer["result"])
 
     async def in_connect_task(self, job: Callable[[], Awaitable[Any]]) -> Any:
         """From an operation, run `job` in the task of `connect` and `close`, to enter or leave a context."""
@@ -180,14 +181,9 @@ def _failure(error: BaseException, adapter_file: str) -> Json:
     message = str(error) or repr(error)
     if error.__cause__ and str(error.__cause__) not in message:
         message += f" (caused by {error.__cause__!r})"
-    code = getattr(getattr(error, "error", error), "code", None)
-    failure = {"kind": kind, "type": type(error).__name__, "message": message}
-    return {**failure, "code": code} if isinstance(code, int) else failure
-
-
-def _settle(waiting: asyncio.Future[Json], answer: Json) -> None:
-    if not waiting.done():
-        waiting.set_result(answer)
+    codes = [getattr(getattr(each, "error", each), "code", None) for each in (error, error.__cause__)]
+    code = next((code for code in codes if isinstance(code, int)), None)
+    return {"kind": kind, "type": type(error).__name__, "message": message, "code": code}
 
 
 class _Connection:
@@ -199,8 +195,7 @@ class _Connection:
         self.operations: set[asyncio.Task[Any]] = set()
         self.collapse: BaseException | None = None
         self._jobs: asyncio.Queue[_Job | None] = asyncio.Queue()
-        self._closing = False
-        self._closed = False
+        self._closing = self._closed = False
         self._owner = asyncio.create_task(self._live(config))
 
     async def _live(self, config: Config) -> BaseException | None:
@@ -229,11 +224,10 @@ class _Connection:
         return await self._shut()
 
     async def _shut(self) -> BaseException | None:
-        if self._closed:
-            return None
-        self._closed = True
         try:
-            await self.adapter.close()
+            if not self._closed:
+                self._closed = True
+                await self.adapter.close()
         except BaseException as error:
             return error
         return None
@@ -256,35 +250,28 @@ class _Connection:
             self._closed = True
             await asyncio.sleep(0)  # so that `connect` has begun
             await self.adapter.close()
-            return
-        if not again:
-            self.give_up_opening()
-        error = await asyncio.shield(self._owner)
-        if again:
+        elif again:
+            await asyncio.shield(self._owner)
             await self.adapter.close()
-        elif error:
-            raise error
+        else:
+            self.give_up_opening()
+            if error := await asyncio.shield(self._owner):
+                raise error
 
     async def operate(self, op: str, params: Json) -> Any:
-        method = getattr(self.adapter, op, None) if op in _OPERATIONS else None
-        if method is None:
+        if not (method := getattr(self.adapter, op, None)):
             raise Unsupported(f"the adapter has no {op}")
         if self.collapse:
             raise self.collapse
         if "config" in params:
             params = {**params, "config": Server.parse(params["config"])}
         named = inspect.signature(method).parameters
-        arguments = {
-            name: params.get(name)
-            for name, parameter in named.items()
-            if name in params or parameter.default is parameter.empty
-        }
-        task = asyncio.current_task()
-        assert task
+        wanted = [name for name, its in named.items() if name in params or its.default is its.empty]
+        task: Any = asyncio.current_task()
         self.operations.add(task)
         _current.set(self.adapter)
         try:
-            result = await method(**arguments)
+            result = await method(**{name: params.get(name) for name in wanted})
         except asyncio.CancelledError:
             if self.collapse:
                 raise self.collapse from None
@@ -305,9 +292,7 @@ class _Host:
         self.connections: dict[str, _Connection] = {}
         self._running: dict[int, Callable[[], object]] = {}
         self._cancelled: set[int] = set()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._asks: dict[int, asyncio.Future[Json]] = {}
-        self._ask_numbers = itertools.count(1)
+        self.asks: dict[int, concurrent.futures.Future[Json]] = {}
 
     def write(self, message: Json) -> None:
         line = json.dumps(message, default=_plain).encode() + b"\n"
@@ -315,29 +300,13 @@ class _Host:
             self._output.write(line)
             self._output.flush()
 
-    async def ask(self, client: str, event: str, params: Any) -> Json:
-        number = next(self._ask_numbers)
-        answered = self._asks[number] = asyncio.get_running_loop().create_future()
-        self.write({"event": event, "client": client, "params": params, "ask": number})
-        try:
-            answer = await answered
-        finally:
-            del self._asks[number]
-        if "error" in answer:
-            raise Refused(answer["error"])
-        return dict(answer["result"])
-
     def accept(self, request: Json) -> None:
-        task = asyncio.create_task(self._respond(request))
-        self._running[request["id"]] = task.cancel
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._running[request["id"]] = asyncio.create_task(self._respond(request)).cancel
 
     async def _respond(self, request: Json) -> None:
         number = request["id"]
-        response: Json
         try:
-            response = {"result": await self._perform(request) or {}}
+            response: Json = {"result": await self._perform(request) or {}}
         except BaseException as error:
             response = {"error": _failure(error, self._file)}
             if number in self._cancelled:
@@ -349,67 +318,52 @@ class _Host:
             self.write({"id": number, "error": {**_failure(error, self._file), "kind": "adapter"}})
 
     async def _perform(self, request: Json) -> Any:
-        op, params = request["op"], request.get("params", {})
+        op, client, params = request["op"], request.get("client", ""), request.get("params", {})
         if op == "hello":
-            return self._hello()
+            return _hello(self._adapter)
         if op == "cancel":
             if give_up := self._running.get(params["id"]):
                 self._cancelled.add(params["id"])
                 give_up()
         elif op == "answer":
-            if waiting := self._asks.get(params["ask"]):
-                waiting.get_loop().call_soon_threadsafe(_settle, waiting, params)
+            if (waiting := self.asks.pop(params["ask"], None)) and waiting.set_running_or_notify_cancel():
+                waiting.set_result(params)
         elif op == "connect":
-            connection = self._open(request["client"], params)
+            adapter = self._adapter()
+            adapter.stack, adapter._host, adapter._client = contextlib.AsyncExitStack(), self, client
+            connection = self.connections[client] = _Connection(adapter, _config(adapter, params))
             self._running[request["id"]] = connection.give_up_opening
             await connection.opened
         elif op == "release":
-            self.connections.pop(request["client"], None)
+            self.connections.pop(client, None)
         elif op == "close":
-            await self.connections[request["client"]].close()
+            await self.connections[client].close()
         elif op in _OPERATIONS:
-            return await self.connections[request["client"]].operate(op, params)
+            return await self.connections[client].operate(op, params)
         elif op != "ping":
             raise Unsupported(f"the adapter has no {op}")
         return None
 
-    def _open(self, client: str, params: Json) -> _Connection:
-        adapter = self._adapter()
-        adapter.stack, adapter._host, adapter._client = contextlib.AsyncExitStack(), self, client
-        defaults = {name: option.get("default", "") for name, option in adapter.options.items()}
-        config = Config(
-            servers=[Server.parse(server) for server in params["servers"]],
-            revision=params["revision"],
-            timeouts=params["timeouts"],
-            options={**defaults, **params.get("options", {})},
-            handlers=params.get("handlers", []),
-        )
-        self.connections[client] = _Connection(adapter, config)
-        return self.connections[client]
 
-    def _hello(self) -> Json:
-        adapter = self._adapter
-        features = {feature for method, feature in _FEATURE_OF_METHOD.items() if hasattr(adapter, method)}
-        if "cursor" in inspect.signature(adapter.list_tools).parameters:  # type: ignore[attr-defined]
-            features.add("caller-pages")
-        if adapter.loggers:
-            features.add("logs")
-        return {
-            "protocol": 1,
-            "name": adapter.name or adapter.__name__,
-            "version": adapter.version,
-            "transports": list(adapter.transports),
-            "revisions": list(adapter.revisions),
-            "features": sorted(features.union(adapter.features)),
-            "options": dict(adapter.options),
-            "policies": dict(adapter.policies),
-        }
+def _config(adapter: Adapter, params: Json) -> Config:
+    servers = [Server.parse(server) for server in params["servers"]]
+    options = {name: option.get("default", "") for name, option in adapter.options.items()}
+    options.update(params.get("options", {}))
+    return Config(servers, params["revision"], params["timeouts"], options, params.get("handlers", []))
+
+
+def _hello(adapter: Any) -> Json:
+    features = {feature for method, feature in _FEATURE_OF_METHOD.items() if hasattr(adapter, method)}
+    if "cursor" in inspect.signature(adapter.list_tools).parameters:
+        features.add("caller-pages")
+    features.update(adapter.features, ["logs"] if adapter.loggers else [])
+    keys = ("version", "transports", "revisions", "options", "policies")
+    declared = {key: getattr(adapter, key) for key in keys}
+    return {"protocol": 1, "name": adapter.name or adapter.__name__, "features": sorted(features), **declared}
 
 
 def _import(name: str, path: Path) -> Any:
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec
-    assert spec.loader
+    spec: Any = importlib.util.spec_from_file_location(name, path)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
@@ -439,18 +393,20 @@ def serve(target: str) -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     adapter = _load(target)
-    for name in adapter.loggers:
-        logging.getLogger(name).setLevel(logging.DEBUG)
-        logging.getLogger(name).handlers = [_LogEvents()]
-        logging.getLogger(name).propagate = False
+    for logger in map(logging.getLogger, adapter.loggers):
+        logger.setLevel(logging.DEBUG)
+        logger.handlers, logger.propagate = [_LogEvents()], False
     # A full collection over a framework's imports stalls a case for a good part of a second.
     gc.freeze()
-    host = _Host(adapter, output)
-    loop = asyncio.new_event_loop()
+    host, loop = _Host(adapter, output), asyncio.new_event_loop()
 
     def read() -> None:
-        for line in requests:
-            loop.call_soon_threadsafe(host.accept, json.loads(line))
+        try:
+            for line in filter(bytes.strip, requests):
+                loop.call_soon_threadsafe(host.accept, json.loads(line))
+        except ValueError as error:
+            print(f"A request is not JSON: {error}", file=sys.stderr)
+            os._exit(2)
         os._exit(0)
 
     threading.Thread(target=read, daemon=True).start()
