@@ -91,9 +91,10 @@ class Connection(Part):
 
     async def revive(self):
         log.info("connecting again to a server that was lost")
-        self.forget_lists()
         modern = self.session.modern or self.session.revision is None
         await self.open_session(self.session.transport.kind, probe=modern and self.server.transport != "sse")
+        # Not earlier: a call to another server would have to read this one's list, and fail with it.
+        self.forget_lists()
 
     async def close(self):
         self.closed = True

@@ -16,6 +16,7 @@ class Pager(Part):
 
     def __init__(self, connection, method):
         self.connection, self.method = connection, method
+        self.cursors = []
 
     async def read(self):
         try:

@@ -1,9 +1,11 @@
 """HTTP exchanges, for the MCP endpoint and for OAuth alike."""
 
 import functools
+import importlib.util
 import itertools
 import os
 import ssl
+import sys
 
 import httpx
 
@@ -11,6 +13,10 @@ from reference.errors import ConnectionLost, StreamBroken
 from reference.messages import Bound
 from reference.parts import Part
 from reference.redirects import Redirects
+
+# httpcore tries this optional import several times a request, and each miss searches the whole path.
+if importlib.util.find_spec("sniffio") is None:
+    sys.modules["sniffio"] = None
 
 
 @functools.cache

@@ -41,7 +41,7 @@ class Registration(Part):
 
     def auth_method(self, authority):
         offered = authority.metadata.get("token_endpoint_auth_methods_supported") or ["none"]
-        known = ("none", "client_secret_basic", "client_secret_post")
+        known = ("none", "client_secret_post", "client_secret_basic")
         return next((method for method in known if method in offered), "none")
 
     def request_body(self, authority):
