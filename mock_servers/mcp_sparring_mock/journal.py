@@ -1,0 +1,193 @@
+"""The journal: one ordered record of everything that a mock saw and did."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from typing import Any, TypeVar
+
+from mcp_sparring_mock.entries import Entry, Event, Exchange, Message
+from mcp_sparring_mock.waiting import Changes, Found
+
+#: Roughly how much memory the entries may take. Past it the middle is dropped, and the counts go on.
+BUDGET = 96 * 1024 * 1024
+_OVERHEAD = 2048
+_TAIL_SHOWN = 20
+
+Kind = TypeVar("Kind", bound=Entry)
+
+
+def _cost(entry: Entry) -> int:
+    if isinstance(entry, Message):
+        return _OVERHEAD + len(entry.raw) + (entry.size if entry.body is not None else 0)
+    return _OVERHEAD + (len(entry.body) if isinstance(entry, Exchange) else 0)
+
+
+class Record:
+    """The writing side, which all the servers of a mock share."""
+
+    def __init__(self) -> None:
+        self.changes = Changes()
+        #: Grows with every entry and every piece of a long message.
+        self.activity = 0
+        self.dropped = 0
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self.listeners: list[Callable[[Entry], object]] = []
+        self._began = time.monotonic()
+        self._lock = threading.Lock()
+        self._head: list[Entry] = []
+        self._tail: deque[Entry] = deque()
+        self._head_cost = self._tail_cost = 0
+
+    def now(self) -> float:
+        return time.monotonic() - self._began
+
+    def add(self, entry: Kind) -> Kind:
+        with self._lock:
+            entry.index, entry.time = len(self._head) + self.dropped + len(self._tail), self.now()
+            if isinstance(entry, Message) and entry.sender == "client" and entry.method:
+                self.counts[entry.server, entry.method[:100]] += 1
+            self._keep(entry)
+        for listener in self.listeners:
+            listener(entry)
+        self.touch()
+        return entry
+
+    def touch(self) -> None:
+        """An entry has changed."""
+        self.activity += 1
+        self.changes.announce()
+
+    def entries(self) -> list[Entry]:
+        with self._lock:
+            return [*self._head, *self._tail]
+
+    def _keep(self, entry: Entry) -> None:
+        if self._head_cost < BUDGET / 2:
+            self._head.append(entry)
+            self._head_cost += _cost(entry)
+            return
+        self._tail.append(entry)
+        self._tail_cost += _cost(entry)
+        while self._tail_cost > BUDGET / 2 and len(self._tail) > 1:
+            self._tail_cost -= _cost(self._tail.popleft())
+            self.dropped += 1
+
+
+class Journal:
+    """The entries of one server, or of all. Any thread may read it. A `method` may be a pattern."""
+
+    def __init__(self, record: Record, server: str | None = None) -> None:
+        self._record = record
+        self._server = server
+
+    def __iter__(self) -> Iterator[Entry]:
+        return (entry for entry in self._record.entries() if self._server in (None, entry.server))
+
+    def __str__(self) -> str:
+        return "\n".join(f"{entry.time:7.3f} {entry.server}: {entry}" for entry in self)
+
+    @property
+    def dropped(self) -> int:
+        """How many entries of the mock were dropped from the middle to bound its memory."""
+        return self._record.dropped
+
+    @property
+    def activity(self) -> int:
+        """A number that grows whenever anything happens at the mock."""
+        return self._record.activity
+
+    def now(self) -> float:
+        """The present, on the clock of the entries."""
+        return self._record.now()
+
+    def follow(self, listener: Callable[[Entry], object]) -> None:
+        """Call it with each new entry, on the mock's thread."""
+        self._record.listeners.append(lambda entry: self._server in (None, entry.server) and listener(entry))
+
+    def messages(self) -> list[Message]:
+        return self._of(Message)
+
+    def received(self, method: str | None = None) -> list[Message]:
+        """All that the client sent, also what was turned away."""
+        return [m for m in self._with(method) if m.sender == "client"]
+
+    def sent(self, method: str | None = None) -> list[Message]:
+        """What the server sent."""
+        return [m for m in self._with(method) if m.sender == "server"]
+
+    def requests(self, method: str | None = None) -> list[Message]:
+        """The client's requests that the server took."""
+        return [m for m in self.received(method) if m.kind == "request" and m.accepted]
+
+    def notifications(self, method: str | None = None) -> list[Message]:
+        """The client's notifications that the server took."""
+        return [m for m in self.received(method) if m.kind == "notification" and m.accepted]
+
+    def responses(self) -> list[Message]:
+        """The client's answers to the server's requests."""
+        return [m for m in self.received() if m.kind == "response"]
+
+    def calls(self, name: str | None = None) -> list[Message]:
+        """The `tools/call` requests that the server took."""
+        return [m for m in self.requests("tools/call") if name in (None, m.params.get("name"))]
+
+    def count(self, method: str) -> int:
+        """How often the client sent that method, dropped entries included."""
+        counts = self._record.counts.copy()
+        return sum(n for (at, sent), n in counts.items() if self._server in (None, at) and sent == method)
+
+    def exchanges(
+        self, verb: str | None = None, *, path: str | None = None, endpoint: str | None = None
+    ) -> list[Exchange]:
+        found = self._of(Exchange)
+        return [
+            x
+            for x in found
+            if verb in (None, x.verb) and path in (None, x.path) and endpoint in (None, x.endpoint)
+        ]
+
+    def events(self, kind: str | None = None) -> list[Event]:
+        return [event for event in self._of(Event) if kind in (None, event.kind)]
+
+    @property
+    def cursors_received(self) -> list[Any]:
+        return [m.params["cursor"] for m in self.requests() if m.params.get("cursor") is not None]
+
+    @property
+    def cursors_sent(self) -> list[Any]:
+        return [m.result["nextCursor"] for m in self.sent() if "nextCursor" in m.result]
+
+    def wait_for(self, what: str | Callable[[], Found | None], timeout: float | None = 10) -> Any:
+        """Block until the client has sent a method, or a function returns something true. Returns that."""
+        try:
+            return self._record.changes.wait(self._finder(what), timeout)
+        except TimeoutError:
+            raise TimeoutError(self._explained(f"Waited {timeout} s for {what}")) from None
+
+    async def until(self, what: str | Callable[[], Found | None], timeout: float | None = 10) -> Any:
+        """`wait_for` for async code."""
+        try:
+            return await self._record.changes.until(self._finder(what), timeout)
+        except TimeoutError:
+            raise TimeoutError(self._explained(f"Waited {timeout} s for {what}")) from None
+
+    def _finder(self, what: str | Callable[[], Any]) -> Callable[[], Any]:
+        if callable(what):
+            return what
+        return lambda: next((m for m in self.received(what) if m.accepted), None)
+
+    def _explained(self, problem: str) -> str:
+        last = str(self).splitlines()[-_TAIL_SHOWN:]
+        return (
+            "\n".join([f"{problem}. The journal ends with:", *last])
+            if last
+            else f"{problem}. No client came."
+        )
+
+    def _of(self, kind: type[Kind]) -> list[Kind]:
+        return [entry for entry in self if isinstance(entry, kind)]
+
+    def _with(self, method: str | None) -> list[Message]:
+        return [m for m in self.messages() if method is None or fnmatchcase(m.method or "", method)]

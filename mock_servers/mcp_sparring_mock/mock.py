@@ -1,0 +1,177 @@
+"""The mock: it starts servers on a thread and loop of its own, so that a test that blocks cannot stall it."""
+
+import asyncio
+import tempfile
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import IO, Any, Self
+
+from mcp_sparring_mock.gates import Gate
+from mcp_sparring_mock.host import Host, Shared
+from mcp_sparring_mock.journal import Journal
+from mcp_sparring_mock.revisions import Transport
+from mcp_sparring_mock.script import Script, ScriptSource, as_script
+from mcp_sparring_mock.server import MockServer
+from mcp_sparring_mock.transports.http import HttpServer
+from mcp_sparring_mock.transports.listener import Listener
+from mcp_sparring_mock.transports.ports import listen
+from mcp_sparring_mock.transports.stdio import StdioServer
+
+#: How long `close` waits for a handler that blocks the mock's thread.
+_STOP_TIMEOUT = 10
+
+
+class Mock:
+    """Use it as a context manager, or call `close`.
+
+    Each way to start a server takes a script, a fixture's name or a file, and fields of a script
+    as keyword arguments, which replace its own.
+    """
+
+    def __init__(self, *, gates_open_after: float | None = None) -> None:
+        self._shared = Shared(gates_open_after)
+        self._running: list[StdioServer | Listener] = []
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._authority: IO[bytes] | None = None
+        self.servers: list[MockServer] = []
+        #: The entries of all its servers.
+        self.journal = Journal(self._shared.record)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.close()
+        if kind is None:
+            self.raise_errors()
+
+    def stdio(self, script: ScriptSource | None = None, /, **fields: Any) -> MockServer:
+        return self.serve("stdio", script, **fields)
+
+    def http(self, script: ScriptSource | None = None, /, **fields: Any) -> MockServer:
+        """Streamable HTTP."""
+        return self.serve("http", script, **fields)
+
+    def sse(self, script: ScriptSource | None = None, /, **fields: Any) -> MockServer:
+        """HTTP+SSE, the transport of 2024-11-05."""
+        return self.serve("sse", script, **fields)
+
+    def serve(
+        self,
+        transport: Transport,
+        script: ScriptSource | None = None,
+        /,
+        *,
+        name: str = "main",
+        host: str = "127.0.0.1",
+        port: int = 0,
+        **fields: Any,
+    ) -> MockServer:
+        """Start a script's servers and return the first, which listens on `host` and `port`."""
+        main = as_script(script, fields)
+        hosts = {"main": self._host(name, main, transport)}
+        hosts |= {
+            key: self._host(key, part, part.transport or transport) for key, part in main.servers.items()
+        }
+        servers = {}
+        for key, each in hosts.items():
+            each.group = hosts
+            servers[key] = self._start(each, host, port if key == "main" else 0)
+            self.servers.append(servers[key])
+        for key, server in servers.items():
+            server.servers = {other: servers[other] for other in servers if other != key}
+        return servers["main"]
+
+    def gate(self, name: str) -> Gate:
+        return self._shared.gate(name)
+
+    @property
+    def ca_file(self) -> str:
+        """The certificate that a client must trust for `tls`. The file lasts until `close`."""
+        if self._authority is None:
+            from mcp_sparring_mock.transports.tls import authority_pem
+
+            self._authority = tempfile.NamedTemporaryFile(prefix="mcp-sparring-", suffix=".pem")  # noqa: SIM115
+            self._authority.write(authority_pem())
+            self._authority.flush()
+        return self._authority.name
+
+    @property
+    def holding(self) -> bool:
+        """Whether a gate or a delay keeps a client waiting at the moment."""
+        return bool(self._shared.delays) or any(gate.holding for gate in list(self._shared.gates.values()))
+
+    @property
+    def delayed(self) -> float:
+        """The seconds that `delay` actions have taken."""
+        return self._shared.delayed
+
+    def raise_errors(self) -> None:
+        """Raise the first exception that a handler has raised since the last call, if there is one."""
+        if errors := self._shared.errors[:]:
+            self._shared.errors.clear()
+            raise errors[0]
+
+    def assert_rules_fired(self) -> None:
+        """Fail if a rule that is not `optional` has never fired."""
+        unfired = [
+            f"{server.name}: {rule.when.model_dump(exclude_none=True)}"
+            for server in self.servers
+            for rule in server.unfired_rules
+        ]
+        if unfired:
+            raise AssertionError("These rules never fired:\n  " + "\n  ".join(unfired))
+
+    def close(self) -> None:
+        """Drop every connection, which also ends every stdio process."""
+        if self._authority:
+            self._authority.close()
+        if self._loop:
+            loop, self._loop = self._loop, None
+            loop.call_soon_threadsafe(self._stopping.set)
+            self._thread.join(_STOP_TIMEOUT)
+
+    def submit(self, work: Coroutine[Any, Any, Any]) -> Future[Any]:
+        """Run a coroutine on the mock's loop."""
+        if self._loop is None:
+            self._loop, self._stopping = asyncio.new_event_loop(), asyncio.Event()
+            self._thread = threading.Thread(target=self._run, args=[self._loop], name="mcp-mock", daemon=True)
+            self._thread.start()
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def _run(self, loop: asyncio.AbstractEventLoop) -> None:
+        async def live() -> None:
+            await self._stopping.wait()
+            for running in self._running:
+                running.stop()
+            self._running.clear()
+            await asyncio.sleep(0)
+
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(live())
+
+    def _host(self, name: str, script: Script, transport: Transport) -> Host:
+        taken = {server.name for server in self.servers}
+        names = (name if number == 1 else f"{name}-{number}" for number in range(1, len(taken) + 2))
+        return Host(next(free for free in names if free not in taken), script, transport, self._shared)
+
+    def _start(self, host: Host, address: str, port: int) -> MockServer:
+        running: StdioServer | Listener
+        if host.transport == "stdio":
+            running = StdioServer(host)
+            server = MockServer(host, self.submit, stdio=running)
+        else:
+            settings, listening, tls = host.script.http, listen(address, port), None
+            named = settings.host if address == "127.0.0.1" else address
+            if settings.tls:
+                from mcp_sparring_mock.transports.tls import server_context
+
+                tls = server_context(named)
+            authority = f"{f'[{named}]' if ':' in named else named}:{listening.getsockname()[1]}"
+            app = HttpServer(host, f"{'https' if tls else 'http'}://{authority}")
+            running = Listener(app, listening, tls, self._shared.record.touch)
+            server = MockServer(host, self.submit, app=app, listener=running)
+        self.submit(running.start()).result()
+        self._running.append(running)
+        return server

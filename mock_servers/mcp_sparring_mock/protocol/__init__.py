@@ -1,0 +1,1 @@
+"""What a correct server answers, on every transport and in every revision."""

@@ -1,0 +1,88 @@
+"""Which era a message belongs to, and whether a correct server may refuse it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mcp_sparring_mock.entries import Message
+from mcp_sparring_mock.protocol import faults, headers
+from mcp_sparring_mock.protocol.faults import Fault
+from mcp_sparring_mock.protocol.session import Session
+from mcp_sparring_mock.revisions import META, MODERN, Revision
+
+_VERSION = f"{META}protocolVersion"
+
+
+def looks_modern(message: Message) -> bool:
+    if message.method == "initialize":
+        return False
+    header = message.exchange.headers.get("mcp-protocol-version", "") if message.exchange else ""
+    claimed = header >= MODERN and not (message.exchange and "mcp-session-id" in message.exchange.headers)
+    return claimed or _VERSION in message.meta or message.method == "server/discover"
+
+
+def place(message: Message, session: Session | None, offered: list[Revision]) -> None:
+    """Set the message's `revision`, or mark it as a probe."""
+    older = [revision for revision in offered if revision < MODERN]
+    if message.method == "initialize":
+        asked = message.params.get("protocolVersion")
+        message.revision = next((r for r in older if r == asked), max(older, default=None))
+    elif session and session.revision and not (MODERN in offered and _VERSION in message.meta):
+        message.revision = session.revision
+    elif looks_modern(message) or not older:
+        message.revision = MODERN if MODERN in offered else None
+    else:
+        message.revision = max(older)
+    message.probe = message.revision is None
+
+
+def refusal(message: Message, offered: list[Revision]) -> Fault | None:
+    """Why no server could take the message."""
+    if message.body is None and message.raw.strip() != b"null":
+        return Fault(faults.PARSE_ERROR, "Parse error: not JSON in UTF-8, or nested too deeply", status=400)
+    if message.kind == "malformed":
+        return Fault(faults.INVALID_REQUEST, "Not a JSON-RPC request, notification or response", status=400)
+    if message.probe and MODERN not in offered:
+        if message.transport == "http":
+            # 404 with "Method not found" would tell the client that this server is modern.
+            return Fault(faults.INVALID_REQUEST, "Bad Request: send initialize first", status=400)
+        return Fault(faults.METHOD_NOT_FOUND, f"Method not found: {message.method}")
+    asked = message.params.get("protocolVersion") if message.probe else message.meta.get(_VERSION, MODERN)
+    if message.probe or (message.revision == MODERN and isinstance(asked, str) and asked != MODERN):
+        data = {"supported": sorted(offered, reverse=True), "requested": str(asked)}
+        text = f"Unsupported protocol version. Supported: {', '.join(offered)}"
+        return Fault(faults.UNSUPPORTED_VERSION, text, status=400, data=data)
+    return None
+
+
+def breaches(message: Message, session: Session, input_schema: Any) -> Iterator[Fault]:
+    """What a strict server refuses and a lenient one serves."""
+
+    def invalid(text: str, code: int = faults.INVALID_REQUEST) -> Fault:
+        return Fault(code, text, status=400)
+
+    if message.body.get("jsonrpc") != "2.0":
+        yield invalid('`jsonrpc` must be "2.0"')
+    if message.batched and message.revision != "2025-03-26":
+        yield invalid("Only revision 2025-03-26 has batches")
+    if message.kind != "request":
+        return
+    if type(message.id) not in (str, int):
+        yield invalid("A request's id must be a string or an integer")
+    if not isinstance(message.body.get("params", {}), dict):
+        yield invalid("`params` must be an object")
+    if message.revision == MODERN:
+        for key, kind in {"protocolVersion": str, "clientCapabilities": dict}.items():
+            if not isinstance(message.meta.get(META + key), kind):
+                yield invalid(f"`_meta` lacks {META}{key}", faults.INVALID_PARAMS)
+        if message.transport == "http":
+            for problem in headers.mismatches(message, input_schema):
+                yield invalid(f"Header mismatch: {problem}", faults.HEADER_MISMATCH)
+    elif message.method == "initialize":
+        for key, kind in {"protocolVersion": str, "capabilities": dict, "clientInfo": dict}.items():
+            if not isinstance(message.params.get(key), kind):
+                yield Fault(faults.INVALID_PARAMS, f"initialize lacks `{key}`")
+    elif session.revision is None and message.method != "ping":
+        yield invalid("Send initialize first")
+    for key, kind in {"arguments": dict, "cursor": str}.items():
+        if key in message.params and not isinstance(message.params[key], kind):
+            yield Fault(faults.INVALID_PARAMS, f"`{key}` has the wrong type; leave it out if there is none")

@@ -1,0 +1,93 @@
+"""Finds the rule for a message, an HTTP request or an event."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from mcp_sparring_mock.entries import Event, Exchange, Message
+from mcp_sparring_mock.revisions import Revision, Transport
+from mcp_sparring_mock.script.rules import Rule, When
+
+
+@dataclass
+class Trigger:
+    """What a rule can be about."""
+
+    entry: Message | Exchange | Event
+    transport: Transport
+    revision: Revision | None = None
+
+    @property
+    def message(self) -> Message | None:
+        return self.entry if isinstance(self.entry, Message) else None
+
+    @property
+    def exchange(self) -> Exchange | None:
+        return self.entry if isinstance(self.entry, Exchange) else getattr(self.entry, "exchange", None)
+
+
+@dataclass
+class Tally:
+    rule: Rule
+    number: int
+    matched: int = 0
+    fired: int = 0
+
+
+class Rulebook:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self.tallies = [Tally(rule, number) for number, rule in enumerate(rules, 1)]
+
+    def put_first(self, rule: Rule) -> None:
+        self.tallies = [Tally(rule, len(self.tallies) + 1), *self.tallies]
+
+    def find(self, trigger: Trigger) -> Tally | None:
+        """Every rule counts its matches, also those that an earlier rule takes."""
+        winner = None
+        for tally in self.tallies:
+            when = tally.rule.when
+            if _matches(when, trigger):
+                tally.matched += 1
+                due = (when.nth is None or tally.matched in when.nth) and tally.matched > (when.after or 0)
+                winner = winner or (tally if due else None)
+        if winner:
+            winner.fired += 1
+        return winner
+
+
+def _matches(when: When, trigger: Trigger) -> bool:
+    entry, message, exchange = trigger.entry, trigger.message, trigger.exchange
+    if when.event != (entry.kind if isinstance(entry, Event) else None):
+        return False
+    if pattern := when.method or when.custom_method:
+        # A probe with an ordinary method is not the request that the rule waits for.
+        opener = message and message.method in ("initialize", "server/discover")
+        if not (message and fnmatchcase(message.method or "", pattern) and (opener or not message.probe)):
+            return False
+    if (when.verb or when.path or when.endpoint) and not (
+        exchange
+        and when.verb in (None, exchange.verb)
+        and when.endpoint in (None, exchange.endpoint)
+        and fnmatchcase(exchange.path, when.path or "*")
+    ):
+        return False
+    return (
+        (when.transport is None or trigger.transport in when.transport)
+        and (when.revision is None or trigger.revision in when.revision)
+        and (when.params is None or contains(_params(entry), when.params))
+        and (when.where is None or bool(when.where(entry)))
+    )
+
+
+def _params(entry: Message | Exchange | Event) -> Any:
+    if isinstance(entry, Exchange):
+        return entry.query | entry.form
+    return entry.params if isinstance(entry, Message) else entry.detail
+
+
+def contains(whole: Any, part: Any) -> bool:
+    """Whether a mapping has all of another, at every depth. Null in `part` also matches an absent key."""
+    if isinstance(part, dict):
+        return isinstance(whole, dict) and all(contains(whole.get(key), value) for key, value in part.items())
+    return bool(whole == part) and isinstance(whole, bool) == isinstance(part, bool)

@@ -1,0 +1,97 @@
+"""The script of one server."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from mcp_sparring_mock.revisions import REVISIONS, Revision, Transport
+from mcp_sparring_mock.script.auth import Auth
+from mcp_sparring_mock.script.base import ONE_OR_MORE, Json, Part
+from mcp_sparring_mock.script.offers import Offers
+from mcp_sparring_mock.script.rules import Rule
+
+UrlPath = Annotated[str, Field(pattern=r"^/[^\s?#]*$")]
+
+
+class Paging(Part):
+    """How every list is cut into pages."""
+
+    sizes: list[NonNegativeInt] = []
+    """The sizes of the first pages. Later ones have `page_size`, or else one page holds the rest."""
+    cursors: list[str] = []
+    """The cursors of the second page, the third, and so on. Further ones are made up."""
+    ending: Literal["end", "repeat", "cycle", "endless"] = "end"
+    """The last page has no cursor, its own, that of the second page, or leads on to empty pages for ever."""
+    per_session: bool = False
+    """A made-up cursor holds only in the session that got it."""
+
+    @model_validator(mode="after")
+    def _cursors_differ(self) -> Self:
+        if len(set(self.cursors)) < len(self.cursors):
+            raise ValueError("two pages have the same cursor; for a loop, use `ending`")
+        return self
+
+
+class Http(Part):
+    reply: Literal["json", "sse"] = "json"
+    """A reply becomes an event stream anyway when other messages go before it."""
+    session: bool | str = True
+    """Whether to issue an `Mcp-Session-Id`, or the text that each begins with."""
+    get_stream: bool = True
+    """Otherwise a GET gets 405, unless it resumes a stream."""
+    resumable: bool = False
+    """Give events ids, and replay after `Last-Event-ID`."""
+    retry_ms: NonNegativeInt | None = None
+    path: UrlPath | None = None
+    """`/mcp`, or `/sse` for HTTP+SSE."""
+    aliases: list[UrlPath] = []
+    """Further paths of the same endpoint, as targets of redirects."""
+    host: Literal["127.0.0.1", "localhost"] = "127.0.0.1"
+    """The host in its URL."""
+    tls: bool = False
+
+
+class Stdio(Part):
+    launcher: bool = False
+    """The command is a launcher that passes on no signal, and the server is its child."""
+    child: Literal["quiet", "holds-pipes"] | None = None
+    """The server starts a child, which stays until it gets a signal."""
+
+
+class Script(Offers):
+    """A plain script is a strictly correct server. Its rules make it odd."""
+
+    version: Literal[1] = 1
+    description: str = ""
+    revisions: Annotated[list[Revision], Field(min_length=1), ONE_OR_MORE] = list(REVISIONS)
+    transport: Transport | None = None
+    """For one of `servers` that does not use the first server's transport."""
+    server_info: Json = Field({"name": "mcp-sparring", "version": "1"}, alias="serverInfo")
+    instructions: str | None = None
+    capabilities: Json | None = None
+    """By default, those of what it offers."""
+    page_size: PositiveInt | None = None
+    paging: Paging = Paging.model_construct()
+    ttl_ms: int = Field(0, alias="ttlMs")
+    cache_scope: Literal["public", "private"] = Field("private", alias="cacheScope")
+    http: Http = Http.model_construct()
+    stdio: Stdio = Stdio.model_construct()
+    auth: Auth | None = None
+    strict: bool = True
+    """Refuse a client's breach of the protocol. Otherwise note it in the journal, and serve."""
+    rules: list[Rule] = []
+    servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], "Script"] = {}
+    """Further servers. `{{mock.NAME.url}}` and `{{mock.NAME.origin}}` name them; this one is `main`."""
+
+    @model_validator(mode="after")
+    def _servers_are_flat(self) -> Self:
+        if "main" in self.servers:
+            raise ValueError("`main` is the first server's name; give the one in `servers` another")
+        if any(server.servers for server in self.servers.values()):
+            raise ValueError("only the first server may have `servers`")
+        return self
+
+    def changed(self, **fields: Any) -> "Script":
+        """A copy with these fields replaced."""
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        return Script.model_validate(given | fields)

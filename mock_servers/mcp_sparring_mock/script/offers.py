@@ -1,0 +1,104 @@
+"""What a server offers: tools, prompts, resources and templates."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field
+from pydantic.json_schema import SkipJsonSchema
+
+from mcp_sparring_mock.script.base import Handler, Json, Part, short_for
+
+MOST_GENERATED = 1_000_000
+
+
+class Round(Part):
+    """Input that the server needs first: an `input_required` result, or server requests before 2026-07-28."""
+
+    requests: dict[str, Json] = {}
+    """A key to the `method` and `params` of an elicitation, sampling or roots request."""
+    state: str | None = None
+    """The `requestState`. One is made up unless this is given, and null sends none."""
+
+
+class Offer(Part):
+    _NOT_LISTED: ClassVar[set[str]] = {"result", "handler", "rounds", "extra"}
+
+    name: str
+    title: str | None = None
+    description: str | None = None
+    annotations: Json | None = None
+    icons: list[Json] | None = None
+    meta: Json | None = Field(None, alias="_meta")
+    extra: Json | None = None
+    """Further keys of its entry in the list."""
+    result: Any = None
+    """Text, a list of blocks, or the whole result. By default it tells what was asked."""
+    handler: SkipJsonSchema[Handler | None] = Field(None, exclude=True)
+    """In Python: takes the arguments, and returns what `result` would hold. It may be async."""
+    rounds: list[Round] | None = None
+
+    def listed(self) -> Json:
+        return self.model_dump(by_alias=True, exclude_none=True, exclude=self._NOT_LISTED) | (
+            self.extra or {}
+        )
+
+
+class Tool(Offer):
+    """A `result` mapping with no `content` is sent as structured content."""
+
+    input_schema: Any = Field(
+        default_factory=lambda: {"type": "object", "properties": {}}, alias="inputSchema"
+    )
+    """Null leaves it out."""
+    output_schema: Any = Field(None, alias="outputSchema")
+    execution: Json | None = None
+
+
+class Prompt(Offer):
+    arguments: list[Annotated[Json, short_for("name", str)]] | None = None
+
+
+class Resource(Offer):
+    uri: str
+    mime_type: str | None = Field(None, alias="mimeType")
+    size: int | None = None
+
+
+class ResourceTemplate(Offer):
+    uri_template: str = Field(alias="uriTemplate")
+    mime_type: str | None = Field(None, alias="mimeType")
+
+
+def _resource(word: str) -> Json:
+    return {"name": word, "uri": word if ":" in word else f"mock://resources/{word}"}
+
+
+def _template(word: str) -> Json:
+    return {"name": word, "uriTemplate": word if ":" in word else f"mock://{word}/{{id}}"}
+
+
+def _shorthand(noun: str, from_word: Callable[[str], Json]) -> BeforeValidator:
+    def expand(items: Any) -> Any:
+        if type(items) is int:
+            if not 0 <= items <= MOST_GENERATED:
+                raise ValueError(f"a number makes that many, from 0 to {MOST_GENERATED:,}")
+            items = [f"{noun}-{number}" for number in range(1, items + 1)]
+        if not isinstance(items, list | tuple):
+            return items
+        return [from_word(str(item)) if type(item) in (str, int) else item for item in items]
+
+    return BeforeValidator(expand)
+
+
+# In each list a word stands for an item of that name, and a number in place of the list makes that many.
+Tools = Annotated[list[Tool], _shorthand("tool", lambda word: {"name": word})]
+Prompts = Annotated[list[Prompt], _shorthand("prompt", lambda word: {"name": word})]
+Resources = Annotated[list[Resource], _shorthand("resource", _resource)]
+ResourceTemplates = Annotated[list[ResourceTemplate], _shorthand("template", _template)]
+
+
+class Offers(Part):
+    tools: Tools | None = None
+    prompts: Prompts | None = None
+    resources: Resources | None = None
+    resource_templates: ResourceTemplates | None = Field(None, alias="resourceTemplates")

@@ -1,0 +1,117 @@
+"""A running server, as a test sees it."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any
+
+from mcp_sparring_mock.channel import Channel
+from mcp_sparring_mock.entries import Event
+from mcp_sparring_mock.gates import Gate
+from mcp_sparring_mock.host import Host
+from mcp_sparring_mock.journal import Journal
+from mcp_sparring_mock.play import Play, nothing
+from mcp_sparring_mock.revisions import Transport
+from mcp_sparring_mock.rulebook import Trigger
+from mcp_sparring_mock.script import Action, Rule, Script
+from mcp_sparring_mock.script.rules import as_actions
+from mcp_sparring_mock.transports.http import HttpServer
+from mcp_sparring_mock.transports.listener import Listener
+from mcp_sparring_mock.transports.stdio import Process, StdioServer
+
+
+class MockServer:
+    """Give a client its `url`, or its `command` and `args`. Any thread may use it."""
+
+    def __init__(
+        self,
+        host: Host,
+        submit: Callable[[Coroutine[Any, Any, Any]], Future[Any]],
+        *,
+        stdio: StdioServer | None = None,
+        app: HttpServer | None = None,
+        listener: Listener | None = None,
+    ) -> None:
+        self._host, self._submit, self._stdio, self._listener = host, submit, stdio, listener
+        self.app = app
+        self.name: str = host.name
+        self.script: Script = host.script
+        self.transport: Transport = host.transport
+        self.journal = Journal(host.record, host.name)
+        #: The other servers of its script, by their names there.
+        self.servers: dict[str, MockServer] = {}
+
+    def __repr__(self) -> str:
+        return f"<MockServer {self.name} {self._host.url or 'on stdio'}>"
+
+    @property
+    def url(self) -> str:
+        if self._stdio:
+            raise AttributeError("A stdio server has no URL. Use its `command` and `args`.")
+        return self._host.url
+
+    @property
+    def origin(self) -> str:
+        return self._host.origin
+
+    @property
+    def argv(self) -> list[str]:
+        """The command line that launches it."""
+        if not self._stdio:
+            raise AttributeError("An HTTP server has no command. Use its `url`.")
+        return list(self._stdio.command)
+
+    @property
+    def command(self) -> str:
+        return self.argv[0]
+
+    @property
+    def args(self) -> list[str]:
+        return self.argv[1:]
+
+    @property
+    def processes(self) -> list[Process]:
+        """Every process that it has had, the dead ones too."""
+        return list(self._stdio.processes) if self._stdio else []
+
+    @property
+    def open_connections(self) -> int:
+        return len(self._listener.connections) if self._listener else 0
+
+    @property
+    def unfired_rules(self) -> list[Rule]:
+        """The rules that never fired, save those that are optional or meant for another transport."""
+        rules = [
+            tally.rule for tally in self._host.rulebook.tallies if not (tally.fired or tally.rule.optional)
+        ]
+        return [rule for rule in rules if self.transport in (rule.when.transport or [self.transport])]
+
+    def gate(self, name: str) -> Gate:
+        return self._host.shared.gate(name)
+
+    def on(self, method: str | None = None, /, *, do: Any, optional: bool = False, **when: Any) -> None:
+        """Add a rule before all others. It counts its matches from now on.
+
+        server.on("tools/call", nth=2, do=[{"truncate": 20}, "exit"])
+        """
+        matched = when if method is None else {"method": method, **when}
+        self._host.rulebook.put_first(Rule.model_validate({"when": matched, "do": do, "optional": optional}))
+
+    def do(self, *actions: Any) -> Future[None]:
+        """Take these steps now, unasked, in every session. The future says when they are done.
+
+        server.do({"change": {"tools": ["new"]}})
+        """
+        return self._submit(self._do(as_actions(actions)))
+
+    async def _do(self, actions: list[Action]) -> None:
+        host = self._host
+        trigger = Trigger(Event(server=host.name, kind="do", detail={}), host.transport)
+        for action in actions:
+            if action.kind == "exit" and self._listener:
+                self._listener.drop_all()
+            elif action.kind in ("change", "delay", "gate", "call"):
+                await Play(host, trigger, None, Channel(), nothing).perform([action])
+            else:
+                plays = [Play(host, trigger, session, session.channel, nothing) for session in host.sessions]
+                await asyncio.gather(*(play.perform([action]) for play in plays))

@@ -1,0 +1,1 @@
+"""stdio, Streamable HTTP and HTTP+SSE."""

@@ -1,0 +1,187 @@
+"""The ways back to a client over HTTP."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from mcp_sparring_mock.channel import Channel
+from mcp_sparring_mock.host import Host
+from mcp_sparring_mock.protocol.session import Session
+from mcp_sparring_mock.reply import Encoded, Reply
+from mcp_sparring_mock.transports.outlet import EventStream, Outlet
+
+
+class StreamChannel(Channel):
+    """A session's GET stream."""
+
+    is_http = True
+
+    def __init__(self, stream: EventStream) -> None:
+        self.stream = stream
+
+    async def send(self, message: Reply) -> None:
+        await self.stream.emit(message)
+
+    async def interrupt(self) -> None:
+        if self.stream.outlet:
+            await self.stream.outlet.end()
+
+    async def close(self, what: str) -> None:
+        if what == "stream":
+            await self.interrupt()
+        elif what != "stdin" and self.stream.outlet:
+            self.stream.outlet.drop(reset=what == "reset")
+
+    async def exit(self, status: int) -> None:
+        if self.stream.outlet:
+            self.stream.outlet.drop()
+            self.stream.outlet.connection.drop_all()
+
+
+class DocumentChannel(Channel):
+    """A response that holds one body at most. Other messages take the session's own stream."""
+
+    is_http = True
+
+    def __init__(self, host: Host, outlet: Outlet, session: Session | None = None) -> None:
+        self._host, self._outlet, self._session = host, outlet, session
+        #: Sent with whatever response comes of it.
+        self.headers: dict[str, str | None] = {}
+
+    async def send(self, message: Reply) -> None:
+        if self._session:
+            await self._session.channel.send(message)
+
+    async def reply(self, reply: Reply, *, dying: bool = False) -> None:
+        outlet = self._outlet
+        if reply.raw_http is not None:
+            return await outlet.write_instead(reply.raw_http)
+        if outlet.started:
+            return None
+        status = reply.status or 200
+        bodiless = status in (204, 304)
+        encoded = Encoded(Reply() if bodiless else reply, "body")
+        headers: dict[str, str | None] = {} if reply.empty else {"content-type": "application/json"}
+        size = None if bodiless else str(encoded.whole_size if dying else encoded.size)
+        headers |= {"content-length": size, **(self.headers if status < 300 else {}), **reply.headers}
+        if headers["content-length"] not in (None, size):
+            # uvicorn will not send a length that is not true.
+            lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value is not None)
+            outlet.exchange.status = status
+            await outlet.connection.write_raw(f"HTTP/1.1 {status} \r\n{lines}\r\n".encode())
+            async for piece in encoded:
+                await outlet.connection.write_raw(piece)
+            return outlet.drop()
+        await outlet.start(status, headers)
+        if encoded.size:
+            await outlet.write_message(encoded, self._session)
+        return None if dying else await outlet.end()
+
+    async def open(self, reply: Reply) -> None:
+        await self._outlet.start(reply.status or 200, {"content-type": "text/event-stream", **reply.headers})
+
+    async def interrupt(self) -> None:
+        await self.open(Reply())
+        await self._outlet.end()
+
+    async def hold(self) -> None:
+        await self._outlet.over.wait()
+
+    async def close(self, what: str) -> None:
+        if what == "stream":
+            await self.interrupt()
+        elif what != "stdin":
+            self._outlet.drop(reset=what == "reset")
+
+    async def exit(self, status: int) -> None:
+        self._outlet.drop()
+        self._outlet.connection.drop_all()
+
+    async def finish(self) -> None:
+        """The rule has run, or the request was cancelled."""
+        await self.interrupt()
+
+
+class GetChannel(DocumentChannel):
+    """The response to a GET. It carries an event stream, unless a rule gives it a status or a body."""
+
+    def __init__(
+        self, host: Host, outlet: Outlet, session: Session | None, carry: Callable[[Reply], Awaitable[None]]
+    ) -> None:
+        super().__init__(host, outlet, session)
+        self._carry = carry
+
+    async def reply(self, reply: Reply, *, dying: bool = False) -> None:
+        untouched = reply.status in (None, 200) and reply.raw_http is None and reply.empty
+        await (self._carry(reply) if untouched and not dying else super().reply(reply, dying=dying))
+
+
+class PostChannel(DocumentChannel):
+    """The response to a request over Streamable HTTP: a JSON body, or an event stream once it needs one."""
+
+    def __init__(
+        self, host: Host, outlet: Outlet, session: Session, new_stream: Callable[[], EventStream]
+    ) -> None:
+        super().__init__(host, outlet, session)
+        self._new_stream = new_stream
+        self._stream: EventStream | None = None
+
+    async def open(self, reply: Reply) -> None:
+        if self._stream is None and self._outlet.exchange.status is None:
+            self._stream = self._new_stream()
+            await self._stream.attach(self._outlet, replace(reply, headers=self.headers | reply.headers))
+
+    async def send(self, message: Reply) -> None:
+        await self.open(Reply())
+        await (self._stream.emit(message) if self._stream else super().send(message))
+
+    async def reply(self, reply: Reply, *, dying: bool = False) -> None:
+        form = reply.reply_as or ("sse" if reply.twice else self._host.script.http.reply)
+        if form == "sse" and (reply.reply_as or (reply.status in (None, 200) and not reply.empty)):
+            await self.open(reply)
+        if self._stream is None or reply.raw_http is not None:
+            await super().reply(reply, dying=dying)
+        elif not reply.empty:
+            await self._stream.emit(reply)
+
+    async def interrupt(self) -> None:
+        await self.open(Reply())
+        await ((self._stream and self._stream.outlet) or self._outlet).end()
+
+    async def finish(self) -> None:
+        await self.open(Reply())
+        if self._stream:
+            await self._stream.finish()
+
+
+class RelayedChannel(DocumentChannel):
+    """A POST of HTTP+SSE. It gets 202, and the reply takes the session's stream."""
+
+    def __init__(self, host: Host, outlet: Outlet, session: Session) -> None:
+        super().__init__(host, outlet, session)
+        self._stream = session.channel
+
+    async def acknowledge(self) -> None:
+        await super().reply(Reply(status=202))
+
+    async def reply(self, reply: Reply, *, dying: bool = False) -> None:
+        if reply.raw_http is not None or ((reply.status or 200) >= 300 and not self._outlet.started):
+            return await super().reply(reply, dying=dying)
+        await super().reply(Reply(status=reply.status or 202, headers=reply.headers))
+        return await self._stream.reply(reply)
+
+    async def open(self, reply: Reply) -> None:
+        await self.acknowledge()
+
+    async def interrupt(self) -> None:
+        await self.acknowledge()
+        await self._stream.interrupt()
+
+    async def hold(self) -> None:
+        await self.acknowledge()
+
+    async def close(self, what: str) -> None:
+        await self.acknowledge()
+        await self._stream.close(what)
+
+    async def finish(self) -> None:
+        await self.acknowledge()

@@ -1,0 +1,262 @@
+"""The mock's end of the stdio relay."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import signal
+import socket
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from mcp_sparring_mock.channel import Channel
+from mcp_sparring_mock.host import REQUEST_LIMIT, Host
+from mcp_sparring_mock.play import Default, Play, nothing, play_message
+from mcp_sparring_mock.protocol.admission import place
+from mcp_sparring_mock.protocol.faults import INVALID_REQUEST, Fault
+from mcp_sparring_mock.protocol.session import Session
+from mcp_sparring_mock.reply import Encoded, Reply, Run, pieces
+from mcp_sparring_mock.rulebook import Trigger
+from mcp_sparring_mock.transports.ports import listen
+
+_RELAY = Path(__file__).with_name("relay.py")
+_BUFFER = 256 * 1024
+_LONGEST_GREETING = 1024 * 1024
+#: At EOF, how long replies that are under way get before the process exits.
+_FLUSH = 0.05
+#: After a death, how many turns of the loop read what is left in the connection.
+_LAST_TURNS = 8
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+@dataclass
+class Process:
+    """A process that the client started, by itself or through another."""
+
+    pid: int
+    parent: int
+    role: Literal["server", "child"]
+    #: False once its connection to the mock has closed, which its death does.
+    alive: bool = True
+
+
+class StdioServer:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._socket = listen()
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER)
+        self._token = secrets.token_hex(8)
+        self._data: dict[int, asyncio.Future[Streams]] = defaultdict(asyncio.Future)
+        self._writers: set[asyncio.StreamWriter] = set()
+        self._launches = 0
+        self.processes: list[Process] = []
+        stdio = host.script.stdio
+        flags = [flag for flag in (stdio.launcher and "launcher", stdio.child) if flag]
+        self.command = [
+            sys.executable,
+            "-I",
+            "-S",
+            str(_RELAY),
+            str(self._socket.getsockname()[1]),
+            self._token,
+        ]
+        self.command += flags
+
+    async def start(self) -> None:
+        def accept(*streams: Any) -> None:
+            self._writers.add(streams[1])
+            self._host.shared.spawn(self._greet(*streams))
+
+        self._server = await asyncio.start_server(accept, sock=self._socket)
+
+    def stop(self) -> None:
+        self._server.close()
+        for writer in self._writers:
+            writer.transport.abort()
+
+    async def _greet(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            size = int.from_bytes(await reader.readexactly(4))
+            greeting = await reader.readexactly(size) if size <= _LONGEST_GREETING else b""
+        except (asyncio.IncompleteReadError, OSError):
+            greeting = b""
+        token, *fields = map(os.fsdecode, greeting.split(b"\0"))
+        if token != self._token:
+            return self._drop(writer)
+        role, pid, parent, *facts = fields
+        if role == "data":
+            return self._data[int(pid)].set_result((reader, writer))
+        process = Process(int(pid), int(parent), "child" if role == "child" else "server")
+        self.processes.append(process)
+        self._host.record.touch()
+        launch = None
+        if process.role == "server":
+            self._launches += 1
+            launch = Launch(
+                self._host, f"launch-{self._launches}", process.pid, writer, self._data[process.pid]
+            )
+            launch.begin(facts)
+        with contextlib.suppress(OSError):
+            async for line in reader:
+                if launch:
+                    launch.hear(line.decode().split())
+        self._drop(writer)
+        if launch:
+            await launch.end()
+            if (data := self._data.pop(process.pid)).done() and not data.cancelled():
+                self._drop(data.result()[1])
+        process.alive = False
+        self._host.note("exit", pid=process.pid, role=process.role, status=launch and launch.status)
+        return None
+
+    def _drop(self, writer: asyncio.StreamWriter) -> None:
+        writer.transport.abort()
+        self._writers.discard(writer)
+
+
+class Launch(Channel):
+    """One life of the server's process."""
+
+    def __init__(
+        self, host: Host, name: str, pid: int, control: asyncio.StreamWriter, data: asyncio.Future[Streams]
+    ) -> None:
+        self._host, self._pid, self._control, self._data = host, pid, control, data
+        self._session = Session(name, self)
+        self._writing = asyncio.Lock()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._listening = self._stdout_open = True
+        self._met_eof = asyncio.Event()
+        self.status: int | None = None
+
+    def begin(self, facts: list[str]) -> None:
+        self._host.sessions.append(self._session)
+        self._life = self._host.shared.spawn(self._live(facts))
+
+    def hear(self, report: list[str]) -> None:
+        if report[0] == "signal":
+            number = signal.Signals(int(report[1]))
+
+            async def die() -> Reply:
+                self._control.write(bytes([number]))
+                return Reply()
+
+            self._start(self._event("signal", die, name=number.name, stdin_closed=report[2] == "1"))
+        elif report[0] == "eof":
+            self._met_eof.set()
+        else:
+            self._stdout_open = False
+            self._host.note(report[0], pid=self._pid)
+
+    async def end(self) -> None:
+        """The process has died. What it had passed on before that still counts."""
+        for _ in range(_LAST_TURNS):
+            await asyncio.sleep(0)
+        self._host.end_session(self._session)
+        for task in (self._life, *self._tasks):
+            task.cancel()
+
+    def _start(self, work: Any) -> None:
+        task = self._host.shared.spawn(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _event(self, kind: str, default: Default, **detail: Any) -> None:
+        event = self._host.note(kind, pid=self._pid, **detail)
+        trigger = Trigger(event, "stdio", self._session.revision)
+        await Play(self._host, trigger, self._session, self, default).by_the_rules()
+
+    async def _live(self, facts: list[str]) -> None:
+        reader, _ = await asyncio.shield(self._data)
+        cwd, *variables = facts
+        names = sorted(variable.partition("=")[0] for variable in variables)
+        canaries = dict(variable.split("=", 1) for variable in variables if "=" in variable)
+        await self._event(
+            "launch", nothing, session=self._session.id, cwd=cwd, environment=names, canaries=canaries
+        )
+        with contextlib.suppress(OSError):
+            await self._read(reader)
+        # A process that is killed also closes that connection. Only a live one reports an EOF.
+        await self._met_eof.wait()
+        self._start(self._event("eof", self._exit_at_eof))
+
+    async def _read(self, reader: asyncio.StreamReader) -> None:
+        pending, too_long = bytearray(), False
+        while chunk := await reader.read(_BUFFER):
+            *ends, rest = chunk.split(b"\n")
+            for end in ends:
+                if not too_long:
+                    self._take(bytes(pending) + end)
+                pending, too_long = bytearray(), False
+            if not too_long:
+                pending += rest
+            if len(pending) > REQUEST_LIMIT:
+                pending, too_long = bytearray(), True
+                fault = Fault(INVALID_REQUEST, f"A line is longer than {REQUEST_LIMIT:,} bytes")
+                self._host.note("breach", problem=str(fault))
+                self._start(self.send(Reply(fault.response(None))))
+            self._host.record.touch()
+            await asyncio.sleep(0)
+        if pending:
+            self._take(bytes(pending))
+
+    def _take(self, line: bytes) -> None:
+        for message in self._host.parse(line):
+            message.session = self._session.id
+            place(message, self._session, self._host.script.revisions)
+            self._host.record.add(message)
+            if line.strip() and self._listening and self.status is None:
+                self._start(play_message(self._host, self._session, message, self))
+
+    async def _exit_at_eof(self) -> Reply:
+        if running := [task for task in self._session.running.values() if not task.done()]:
+            await asyncio.wait(running, timeout=_FLUSH)
+        await self.exit(0)
+        return Reply()
+
+    async def _frame(self, kind: bytes, payload: bytes = b"") -> bool:
+        _, writer = await asyncio.shield(self._data)
+        if writer.is_closing():
+            return False
+        writer.write(kind + len(payload).to_bytes(4) + payload)
+        try:
+            await writer.drain()
+        except OSError:
+            return False
+        return True
+
+    async def send(self, message: Reply) -> None:
+        async def write() -> None:
+            async with self._writing:
+                if not self._stdout_open:
+                    return
+                encoded = Encoded(message, "line")
+                entry = self._host.log_sent(encoded, self._session)
+                async for piece in encoded:
+                    if not (self._stdout_open and await self._frame(b"1", piece)):
+                        return
+                    entry.written += len(piece)
+                    self._host.record.touch()
+
+        # A request that is cancelled must not leave half a line for the next message to run into.
+        await asyncio.shield(self._host.shared.spawn(write()))
+
+    async def stderr(self, runs: list[Run]) -> None:
+        for piece in pieces(runs):
+            if not await self._frame(b"2", piece):
+                return
+            self._host.record.touch()
+
+    async def close(self, what: str) -> None:
+        if what == "stdin":
+            self._listening = False
+        else:
+            self._stdout_open = False
+        await self._frame(b"i" if what == "stdin" else b"c")
+
+    async def exit(self, status: int) -> None:
+        if self.status is None:
+            self.status, self._stdout_open = status, False
+            await self._frame(b"x", bytes([status]))
