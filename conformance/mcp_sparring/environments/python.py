@@ -12,19 +12,27 @@ from packaging.version import InvalidVersion, Version
 from uv import find_uv_bin
 
 from mcp_sparring.driver.launch import Launch, python_launch
-from mcp_sparring.environments.cache import fingerprint, installed, run_installer
+from mcp_sparring.environments.cache import (
+    InstallError,
+    fingerprint,
+    installed,
+    require_program,
+    run_installer,
+)
 from mcp_sparring.environments.manifest import Wanted
 from mcp_sparring.errors import UsageError
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_LOCAL = re.compile(r"\..*|[^:@]*(/.*|\.whl|\.tar\.gz)")
 
 
 def launch(wanted: Wanted) -> Launch:
-    """A bundled adapter. Its settings are `adapter`, and optionally `extras`, `needs` and `preinstalled`."""
+    """A bundled adapter. Its settings are `adapter`, `extras`, `oldest`, `needs` and `preinstalled`."""
     client = wanted.client
     extras = f"[{','.join(client.settings['extras'])}]" if "extras" in client.settings else ""
     if wanted.environment:
         python = _users_interpreter(wanted.environment, extras, wanted.progress)
+        _require_package(python, client.package)
     elif client.settings.get("preinstalled") and not (wanted.version or wanted.extra):
         python = sys.executable
     else:
@@ -58,15 +66,20 @@ def launch_own(
     return python_launch(f"{place}:{name}", python, {"PYTHONPATH": search})
 
 
-def _pins(wanted: Wanted) -> list[str]:
-    """The user's pins, and for other packages the bounds that an old release forgot to set."""
+def _release(wanted: Wanted) -> Version:
+    client = wanted.client
     try:
         release = Version(wanted.release)
     except InvalidVersion:
-        client = wanted.client
-        raise UsageError(
-            f"{wanted.label} is no release. Write one such as {client.name}@{client.release}."
-        ) from None
+        raise UsageError(f"{wanted.label} names no release. One is {client.name}@{client.release}.") from None
+    if release < Version(oldest := client.settings.get("oldest", "0")):
+        raise UsageError(f"{wanted.label} is too old. The {client.name} adapter needs {oldest} or later.")
+    return release
+
+
+def _pins(wanted: Wanted) -> list[str]:
+    """The user's pins, and for other packages the bounds that an old release forgot to set."""
+    release = _release(wanted)
     named = {re.split(r"[^\w.-]", pin)[0].lower() for pin in wanted.pins}
     needed = [
         pin
@@ -90,13 +103,33 @@ def _users_interpreter(place: Path, extras: str, progress: Callable[[str], None]
     return _install(place.name, ["--editable", f"{place}{extras}"], progress, fingerprint(project))
 
 
+def _require_package(python: str, package: str) -> None:
+    probe = "import importlib.metadata, sys; importlib.metadata.version(sys.argv[1])"
+    failure = (
+        f"--client-env: {python} has no {package}. Install it there, or name the environment that has it."
+    )
+    try:
+        run_installer([python, "-c", probe, package], cwd=Path.cwd(), failure=failure)
+    except InstallError:
+        raise UsageError(failure) from None
+    except OSError as error:
+        raise UsageError(f"--client-env: {python} does not start: {error.strerror}.") from error
+
+
+def _uv() -> str:
+    try:
+        return find_uv_bin()
+    except FileNotFoundError:
+        return require_program("uv", "Installing a Python client", "Run `pip install --force-reinstall uv`.")
+
+
 def _install(label: str, arguments: list[str], progress: Callable[[str], None], contents: str = "") -> str:
     # A wheel or a project of the user's may be named by a relative path, and be rebuilt under it.
-    local = [Path(argument).absolute() for argument in arguments if argument.startswith((".", os.sep))]
+    local = [Path(argument).absolute() for argument in arguments if _LOCAL.fullmatch(argument)]
     key = [*arguments, *map(str, local), fingerprint(filter(Path.is_file, local)), contents]
 
     def build(folder: Path) -> None:
-        uv, failure = find_uv_bin(), f"Could not install {label}."
+        uv, failure = _uv(), f"Could not install {label}."
         # From the user's folder, for their index settings.
         run_installer([uv, "venv", "--python", sys.executable, folder], cwd=Path.cwd(), failure=failure)
         run_installer(

@@ -28,6 +28,8 @@ _CLASSES = {"stdio": "MCPServerStdio", "http": "MCPServerStreamableHttp", "sse":
 _SERVERS = {transport: getattr(mcp, name) for transport, name in _CLASSES.items() if hasattr(mcp, name)}
 _ToolContext = find("agents.tool_context", "ToolContext") or RunContextWrapper
 _Manager: Any = getattr(mcp, "MCPServerManager", None)
+# Made at the start: it fails on an `openai` that is too new, which is no fault of the MCP client.
+_RUN = RunContextWrapper(None)
 
 _AGENT_OPTIONS = {
     "include_server_in_tool_names": switch("Put the server's name into the name of each tool"),
@@ -94,9 +96,7 @@ class OpenAiAgents(Framework):
             agent = agent.clone(
                 mcp_config={**agent.mcp_config, "convert_schemas_to_strict": form == "strict"}
             )
-        tools = await agent.get_all_tools(
-            **accepted(agent.get_all_tools, run_context=RunContextWrapper(None))
-        )
+        tools = await agent.get_all_tools(**accepted(agent.get_all_tools, run_context=_RUN))
         self.shown = {tool.name: tool for tool in tools}
         return [described(tool.name, tool.description, tool.params_json_schema) for tool in tools]
 
