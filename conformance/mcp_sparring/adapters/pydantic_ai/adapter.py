@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 import pydantic_ai
+from fastmcp.exceptions import ToolError
 from pydantic_ai import BinaryContent, ModelRetry, RunContext, ToolReturnPart
 from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.models.test import TestModel
@@ -77,8 +78,8 @@ class PydanticAi(Framework):
         try:
             value = await self.toolset.call_tool(name, arguments or {}, self.run, tool)
         except ModelRetry as retry:
-            # It has a cause when the request failed, and none when the tool reported an error.
-            if retry.__cause__:
+            # It stands both for a failed request and for a result with isError.
+            if not isinstance(retry.__cause__, ToolError | None):
                 raise
             return model_result([text_block(retry.message)], isError=True)
         value = getattr(value, "return_value", value)
