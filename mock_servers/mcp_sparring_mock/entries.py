@@ -160,6 +160,7 @@ class Event(Entry):
     | `rule` | `number`, `actions` |
     | `gate` | `name` |
     | `breach` | `problem`: the client broke the protocol |
+    | `oauth` | `step`, and what docs/oauth.md lists for it |
     | `hang-up` | `request`: the client closed the connection of a pending response |
     """
 

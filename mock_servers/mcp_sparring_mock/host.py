@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.entries import KEPT_BYTES, Event, Exchange, Json, Message
@@ -21,6 +21,9 @@ from mcp_sparring_mock.revisions import META, MODERN, Transport
 from mcp_sparring_mock.rulebook import Rulebook
 from mcp_sparring_mock.script.model import Script
 from mcp_sparring_mock.script.rules import Change
+
+if TYPE_CHECKING:
+    from mcp_sparring_mock.oauth.guard import Guard
 
 #: The largest line or HTTP body that a server reads.
 REQUEST_LIMIT = 32 * 1024 * 1024
@@ -68,6 +71,8 @@ class Host:
         self.url = self.origin = ""
         #: The servers of its script, by the names that the script gives them.
         self.group: dict[str, Host] = {}
+        #: None for a stdio server.
+        self.guard: Guard | None = None
         self.rulebook = Rulebook(script.rules)
         self.catalogue = Catalogue(script, self.expand)
         self.capabilities = (

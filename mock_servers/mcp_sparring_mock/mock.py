@@ -1,10 +1,13 @@
 """The mock: it starts servers on a thread and loop of its own, so that a test that blocks cannot stall it."""
 
 import asyncio
+import shlex
+import sys
 import tempfile
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
+from pathlib import Path
 from typing import IO, Any, Self
 
 from mcp_sparring_mock.gates import Gate
@@ -96,6 +99,11 @@ class Mock:
             self._authority.write(authority_pem())
             self._authority.flush()
         return self._authority.name
+
+    @property
+    def browser(self) -> str:
+        """A value for the `BROWSER` variable: a headless browser that completes a login."""
+        return shlex.join([sys.executable, "-I", "-S", str(Path(__file__).parent / "oauth/browser.py"), "%s"])
 
     @property
     def holding(self) -> bool:

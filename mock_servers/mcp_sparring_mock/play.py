@@ -218,6 +218,10 @@ class Play:
         if self._session and self._channel.is_http:
             self._host.end_session(self._session)
 
+    async def _oauth(self, control: Any) -> None:
+        if self._host.guard:
+            self._host.guard.controls.perform(control)
+
     async def _silence(self, _: bool) -> None:
         self._replied = True
         await self._channel.hold()

@@ -10,6 +10,7 @@ from mcp_sparring_mock.entries import Event
 from mcp_sparring_mock.gates import Gate
 from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.journal import Journal
+from mcp_sparring_mock.oauth.controls import OAuthControls
 from mcp_sparring_mock.play import Play, nothing
 from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.rulebook import Trigger
@@ -70,6 +71,13 @@ class MockServer:
         return self.argv[1:]
 
     @property
+    def oauth(self) -> OAuthControls:
+        """Its issuer's addresses, and ways to expire tokens, forget clients and the like."""
+        if not self._host.guard:
+            raise AttributeError("A stdio server has no OAuth.")
+        return self._host.guard.controls
+
+    @property
     def processes(self) -> list[Process]:
         """Every process that it has had, the dead ones too."""
         return list(self._stdio.processes) if self._stdio else []
@@ -110,7 +118,7 @@ class MockServer:
         for action in actions:
             if action.kind == "exit" and self._listener:
                 self._listener.drop_all()
-            elif action.kind in ("change", "delay", "gate", "call"):
+            elif action.kind in ("change", "delay", "gate", "call", "oauth"):
                 await Play(host, trigger, None, Channel(), nothing).perform([action])
             else:
                 plays = [Play(host, trigger, session, session.channel, nothing) for session in host.sessions]

@@ -1,5 +1,1 @@
-"""Static credentials, and the OAuth server."""
-
-from mcp_sparring_mock.oauth.guard import Guard
-
-__all__ = ["Guard"]
+"""Static credentials, and the OAuth server. Nothing is imported here, so that `browser` starts quickly."""

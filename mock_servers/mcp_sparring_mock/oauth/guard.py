@@ -2,26 +2,57 @@
 
 from mcp_sparring_mock.entries import Exchange
 from mcp_sparring_mock.host import Host
+from mcp_sparring_mock.oauth.controls import OAuthControls
+from mcp_sparring_mock.oauth.grants import Audience
+from mcp_sparring_mock.oauth.issuer import AuthorizationServer
+from mcp_sparring_mock.oauth.resource import ProtectedResource, bearer_token
 from mcp_sparring_mock.reply import Reply
 
 
 class Guard:
     def __init__(self, host: Host) -> None:
-        self._auth = host.script.auth
+        self._host = host
+        self._auth = auth = host.script.auth
+        if len(host.group) == 1:
+            host.script.check_issuers()
+        issuing = auth and auth.issuing
+        self.resource = ProtectedResource(host, auth.oauth) if auth and auth.oauth else None
+        self.issuer = AuthorizationServer(host, issuing, self._audience) if issuing else None
+        self.controls = OAuthControls(host, self.resource, self.issuer)
+        host.guard = self
 
     def endpoint(self, path: str) -> str | None:
         """The name of the endpoint at this path, for rules and the journal."""
-        return None
+        if self.resource and path in self.resource.described:
+            return "resource-metadata"
+        return self.issuer.endpoint(path) if self.issuer else None
 
     async def respond(self, exchange: Exchange) -> Reply:
         """The default reply at a path other than the MCP endpoint."""
+        if self.resource and exchange.endpoint == "resource-metadata":
+            if exchange.verb != "GET":
+                return Reply(status=405, headers={"allow": "GET"}, rpc=False)
+            return Reply(self.resource.metadata(exchange.path), rpc=False)
+        if self.issuer and exchange.endpoint != "other":
+            return self.issuer.respond(exchange)
         return Reply(status=404, rpc=False)
 
     def admit(self, exchange: Exchange) -> Reply | None:
         """The challenge for a request to the MCP endpoint, or None if it may go on."""
-        auth, headers = self._auth, exchange.headers
-        if auth and auth.bearer and headers.get("authorization") != f"Bearer {auth.bearer}":
-            return Reply(status=401, headers={"www-authenticate": "Bearer"}, rpc=False)
-        if auth and auth.api_key and headers.get(auth.api_key.header) != auth.api_key.value:
+        auth = self._auth
+        if auth is None:
+            return None
+        if auth.api_key and exchange.headers.get(auth.api_key.header) != auth.api_key.value:
             return Reply(status=401, rpc=False)
-        return None
+        if auth.bearer and bearer_token(exchange) == auth.bearer:
+            return None
+        if self.resource:
+            return self.resource.admit(exchange)
+        return Reply(status=401, headers={"www-authenticate": "Bearer"}, rpc=False) if auth.bearer else None
+
+    def _audience(self) -> Audience:
+        guards = [host.guard for host in self._host.group.values() if host.guard] or [self]
+        resources = [guard.resource for guard in guards if guard.resource]
+        served = [resource for resource in resources if self.issuer in resource.issuers] or resources
+        urls = [url for resource in served for url in resource.urls]
+        return Audience(urls, all(resource.needs_resource for resource in served))

@@ -91,6 +91,25 @@ class Script(Offers):
             raise ValueError("only the first server may have `servers`")
         return self
 
+    @model_validator(mode="after")
+    def _issuers_exist(self) -> Self:
+        # One of `servers` is validated before it can know the others.
+        if self.servers:
+            self.check_issuers()
+        return self
+
+    def check_issuers(self) -> None:
+        """Every name in an `auth.oauth.issuers` must be that of an authorization server."""
+        auths = {name: script.auth for name, script in {"main": self, **self.servers}.items() if script.auth}
+        able = [name for name, auth in auths.items() if auth.issuing]
+        for auth in auths.values():
+            for name in auth.oauth.issuers if auth.oauth else []:
+                if name not in able:
+                    raise ValueError(
+                        f"`issuers` names {name!r}, but no such server has `auth.issuer`. "
+                        f"Add `servers: {{{name}: {{auth: {{issuer: true}}}}}}`"
+                    )
+
     def changed(self, **fields: Any) -> "Script":
         """A copy with these fields replaced."""
         given = {name: getattr(self, name) for name in self.model_fields_set}

@@ -17,9 +17,21 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from mcp_sparring_mock.revisions import CLIENT_METHODS, Revision, Transport
+from mcp_sparring_mock.script.auth import OAuthControl
 from mcp_sparring_mock.script.base import ONE_OR_MORE, Handler, Json, Part, short_for
 from mcp_sparring_mock.script.offers import Offers
 
+Endpoint = Literal[
+    "mcp",
+    "resource-metadata",
+    "issuer-metadata",
+    "client-metadata",
+    "register",
+    "authorize",
+    "token",
+    "jwks",
+    "other",
+]
 Status = Annotated[int, Field(ge=200, le=599)]
 
 
@@ -44,8 +56,8 @@ class When(Part):
     verb: Literal["GET", "POST", "DELETE", "HEAD", "OPTIONS", "PUT"] | None = None
     path: str | None = None
     """An HTTP path, in which `*` matches anything."""
-    endpoint: str | None = None
-    """What the path is for: `mcp`, `other`, or an endpoint of the OAuth server such as `token`."""
+    endpoint: Endpoint | None = None
+    """What the path is for."""
     event: Literal["launch", "eof", "signal", "stream"] | None = None
     """A stdio server starts, meets the end of stdin or gets a signal, or a GET stream has opened."""
     nth: Annotated[list[PositiveInt], ONE_OR_MORE] | None = None
@@ -194,6 +206,8 @@ class Action(Part):
     """End the response. A resumable stream keeps the rest for the client's GET."""
     end_session: Literal[True] | None = None
     """From now on the session's id gets 404."""
+    oauth: OAuthControl | None = None
+    """Expire or revoke the tokens, forget the registered clients, or swap the issuer."""
     reply: Literal[True] | None = None
     """Send the reply now, and go on with the other actions."""
     silence: Literal[True] | None = None

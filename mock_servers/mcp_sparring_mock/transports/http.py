@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from mcp_sparring_mock.entries import Exchange, Message
 from mcp_sparring_mock.host import REQUEST_LIMIT, Host
-from mcp_sparring_mock.oauth import Guard
+from mcp_sparring_mock.oauth.guard import Guard
 from mcp_sparring_mock.play import Default, Play, nothing, play_message
 from mcp_sparring_mock.protocol.admission import place
 from mcp_sparring_mock.protocol.faults import INVALID_REQUEST, Fault

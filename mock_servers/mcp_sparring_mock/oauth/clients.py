@@ -1,0 +1,179 @@
+"""The clients of an authorization server: who they are, and how they prove it."""
+
+import base64
+import json
+import secrets
+import time
+from typing import Any
+from urllib.parse import unquote_plus
+
+from pydantic import BaseModel, ValidationError
+
+from mcp_sparring_mock.entries import Json
+from mcp_sparring_mock.host import Host
+from mcp_sparring_mock.oauth.ledger import keep, new_secret
+from mcp_sparring_mock.oauth.urls import is_safe_redirect, is_usable_redirect
+from mcp_sparring_mock.oauth.visit import Refusal, Visit
+from mcp_sparring_mock.script.auth import Client, Issuer
+
+_ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+SIGNING_ALGORITHMS = ["ES256", "RS256", "PS256"]
+
+
+class _Registration(BaseModel):
+    """The fields of RFC 7591 that matter here, with its defaults."""
+
+    redirect_uris: list[str] = []
+    grant_types: list[str] = ["authorization_code"]
+    response_types: list[str] = ["code"]
+    token_endpoint_auth_method: str = "client_secret_basic"
+    jwks: Json | None = None
+
+
+class Registry:
+    def __init__(self, host: Host, settings: Issuer) -> None:
+        self._host, self._settings = host, settings
+        self._registered: dict[str, Client] = {}
+        self._assertions: dict[str, None] = {}
+        self._known = [*settings.clients, *settings.client_documents]
+
+    def find(self, client_id: str | None) -> Client | None:
+        for client in self._known:
+            if self._host.expand(client.client_id) == client_id:
+                return client.model_copy(update={"client_id": client_id})
+        return self._registered.get(client_id or "")
+
+    def add(self, client: Client) -> None:
+        self._known = [client, *self._known]
+
+    def forget_registered(self) -> None:
+        self._registered = {}
+
+    def documents(self) -> dict[str, Json]:
+        """The client-id metadata documents, by URL."""
+        written = (
+            self._host.expand(client.model_dump(exclude_none=True, exclude={"client_secret"}))
+            | {"token_endpoint_auth_method": "private_key_jwt" if client.jwks else "none"}
+            for client in self._settings.client_documents
+        )
+        return {doc["client_id"]: {"redirect_uris": ["http://127.0.0.1/callback"]} | doc for doc in written}
+
+    def register(self, visit: Visit) -> Json:
+        sent, asked = _read_registration(visit)
+        method = asked.token_endpoint_auth_method
+        if method not in self._settings.auth_methods:
+            method = self._settings.auth_methods[0]
+        if method == "private_key_jwt" and not asked.jwks:
+            raise Refusal(
+                "invalid_client_metadata", "private_key_jwt needs jwks: this server fetches nothing"
+            )
+        client = Client.model_construct(
+            client_id=f"client-{secrets.token_hex(6)}",
+            client_secret=new_secret("secret") if method.startswith("client_secret") else None,
+            jwks=asked.jwks if method == "private_key_jwt" else None,
+            token_endpoint_auth_method=method,
+            redirect_uris=asked.redirect_uris,
+            grant_types=asked.grant_types,
+        )
+        keep(self._registered, client.client_id, client)
+        visit.note("registered", client_id=client.client_id, method=method, secret=client.client_secret)
+        secret = {"client_secret": client.client_secret, "client_secret_expires_at": 0}
+        return {
+            **sent,
+            **asked.model_dump(exclude_none=True),
+            "token_endpoint_auth_method": method,
+            "client_id": client.client_id,
+            "client_id_issued_at": int(time.time()),
+            **(secret if client.client_secret else {}),
+        }
+
+    def authenticate(self, visit: Visit, audiences: list[str]) -> Client:
+        """The client that sent a token request."""
+        params, basic = visit.params, _basic(visit)
+        offered = {
+            "client_secret_basic": basic is not None,
+            "client_secret_post": "client_secret" in params,
+            "private_key_jwt": "client_assertion" in params,
+        }
+        used = [method for method, present in offered.items() if present] or ["none"]
+        client_id = basic[0] if basic else params.get("client_id") or _claimed_subject(params)
+        client = self.find(client_id)
+        if client is None:
+            raise _unknown(f"No client has the id {client_id}" if client_id else "client_id is missing")
+        if params.get("client_id", client_id) != client_id:
+            raise _unknown("The header and the body name different clients")
+        if len(used) > 1 or used[0] not in client.auth_methods:
+            problem = f"The client used {' and '.join(used)}, but registered {client.auth_methods[0]}"
+            visit.breach("client-auth", "invalid_client", problem, 401)
+        secret = basic[1] if basic else params.get("client_secret")
+        if secret is not None and client.client_secret and secret != client.client_secret:
+            raise _unknown("The client secret is wrong")
+        if client.jwks and "client_assertion" in params:
+            self._verify_assertion(params, client, audiences)
+        return client
+
+    def _verify_assertion(self, params: dict[str, str], client: Client, audiences: list[str]) -> None:
+        from joserfc import jwk, jwt
+        from joserfc.errors import JoseError
+
+        if params.get("client_assertion_type") != _ASSERTION_TYPE:
+            raise _unknown(f"client_assertion_type must be {_ASSERTION_TYPE}")
+        own: Any = {"essential": True, "value": client.client_id}
+        here: Any = {"essential": True, "values": audiences}
+        jwks: Any = client.jwks
+        try:
+            keys = jwk.KeySet.import_key_set(jwks)
+            claims = jwt.decode(params["client_assertion"], keys, SIGNING_ALGORITHMS).claims
+            jwt.JWTClaimsRegistry(iss=own, sub=own, aud=here, exp={"essential": True}).validate(claims)
+        except (JoseError, ValueError, KeyError, TypeError) as error:
+            raise _unknown(f"The client assertion is not valid: {error}") from None
+        if "jti" in claims:
+            if (number := f"{client.client_id} {claims['jti']}") in self._assertions:
+                raise _unknown("The client assertion was used before")
+            keep(self._assertions, number, None)
+
+
+def _unknown(problem: str) -> Refusal:
+    return Refusal("invalid_client", problem, 401)
+
+
+def _read_registration(visit: Visit) -> tuple[Json, _Registration]:
+    if not visit.exchange.headers.get("content-type", "").lower().startswith("application/json"):
+        visit.breach("request", "invalid_client_metadata", "A registration must be application/json")
+    try:
+        sent = {key: value for key, value in json.loads(visit.exchange.body).items() if value is not None}
+        asked = _Registration.model_validate(sent)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Refusal("invalid_client_metadata", f"{first['loc'][0]}: {first['msg']}") from None
+    except (ValueError, AttributeError, RecursionError):
+        raise Refusal("invalid_client_metadata", "The body is not a JSON object") from None
+    if "authorization_code" in asked.grant_types and not asked.redirect_uris:
+        visit.breach("redirect-uri", "invalid_redirect_uri", "The registration has no redirect_uris")
+    for uri in asked.redirect_uris:
+        if not (is_usable_redirect(uri) and is_safe_redirect(uri)):
+            problem = f"The redirect URI {uri} is neither on localhost nor HTTPS, or has a fragment"
+            visit.breach("redirect-safety", "invalid_redirect_uri", problem)
+    return {key: value for key, value in sent.items() if not key.startswith("client_secret")}, asked
+
+
+def _basic(visit: Visit) -> tuple[str, str] | None:
+    """The id and the secret, each of which is form-encoded before the two are joined."""
+    scheme, _, encoded = visit.exchange.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "basic":
+        return None
+    try:
+        client_id, secret = base64.b64decode(encoded, validate=True).decode().split(":", 1)
+    except ValueError:
+        raise _unknown("The Basic credentials are malformed") from None
+    return unquote_plus(client_id), unquote_plus(secret)
+
+
+def _claimed_subject(params: dict[str, str]) -> str | None:
+    """Whose keys to verify an assertion with."""
+    try:
+        return str(
+            json.loads(base64.urlsafe_b64decode(params["client_assertion"].split(".")[1] + "=="))["sub"]
+        )
+    except (LookupError, ValueError, TypeError, RecursionError):
+        return None

@@ -1,0 +1,96 @@
+"""What a test, or a script's `oauth` action, can do to a server's logins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mcp_sparring_mock.host import Host
+from mcp_sparring_mock.oauth.issuer import AuthorizationServer
+from mcp_sparring_mock.oauth.ledger import Grant
+from mcp_sparring_mock.oauth.resource import ProtectedResource
+from mcp_sparring_mock.script.auth import Client, OAuthControl, SwapIssuer
+
+
+@dataclass(frozen=True)
+class Tokens:
+    access_token: str
+    refresh_token: str
+
+
+class OAuthControls:
+    """They act on the authorization servers that this server uses now, or else on the one that it is."""
+
+    def __init__(
+        self, host: Host, resource: ProtectedResource | None, own: AuthorizationServer | None
+    ) -> None:
+        self._host, self._resource, self._own = host, resource, own
+
+    @property
+    def issuer(self) -> str:
+        """The identifier of the first authorization server."""
+        return self._issuers[0].identifier
+
+    @property
+    def authorization_endpoint(self) -> str:
+        return self._issuers[0].url_of("authorize")
+
+    @property
+    def token_endpoint(self) -> str:
+        return self._issuers[0].url_of("token")
+
+    def expire_tokens(self) -> None:
+        """Every access token so far gets 401. Refresh tokens still work."""
+        for issuer in self._issuers:
+            issuer.ledger.expire_access()
+        self._host.note("oauth", step="expired")
+
+    def revoke_tokens(self) -> None:
+        """No access token, refresh token or code so far works any more."""
+        for issuer in self._issuers:
+            issuer.ledger.revoke_all()
+        self._host.note("oauth", step="revoked")
+
+    def forget_clients(self) -> None:
+        """The clients that registered themselves are unknown from now on, and all tokens are revoked."""
+        for issuer in self._issuers:
+            issuer.registry.forget_registered()
+            issuer.ledger.revoke_all()
+        self._host.note("oauth", step="forgot")
+
+    def swap_issuer(self, name: str) -> None:
+        """Name another of the script's servers in the resource metadata, and take its tokens only."""
+        able = [key for key, host in self._host.group.items() if host.guard and host.guard.issuer]
+        if self._resource is None:
+            raise ValueError(f"The server {self._host.name} has no `auth.oauth`, so it has no issuer to swap")
+        if name not in able:
+            raise ValueError(f"No server {name!r} has `auth.issuer`. These have: {', '.join(able)}")
+        self._resource.issuer_names = [name]
+        self._host.note("oauth", step="swapped", issuer=self.issuer)
+
+    def add_client(self, client_id: str, **fields: Any) -> None:
+        """Register a client beforehand, with the fields of a script's `clients`."""
+        self._issuers[0].registry.add(Client(client_id=client_id, **fields))
+
+    def issue_tokens(self, scopes: Sequence[str] = (), client_id: str | None = None) -> Tokens:
+        """Tokens with no login. Without `client_id`, any client that the issuer knows may refresh them."""
+        issuer = self._issuers[0]
+        grant = Grant(client_id, list(scopes), self._host.url if self._resource else None)
+        access = issuer.ledger.issue("access", grant, issuer.settings.expires_in).value
+        refresh = issuer.ledger.issue("refresh", grant).value
+        issuer.host.note("oauth", step="given", access_token=access, refresh_token=refresh)
+        return Tokens(access, refresh)
+
+    def perform(self, control: OAuthControl) -> None:
+        if isinstance(control, SwapIssuer):
+            self.swap_issuer(control.swap_issuer)
+        else:
+            getattr(self, control)()
+
+    @property
+    def _issuers(self) -> list[AuthorizationServer]:
+        issuers = self._resource.issuers if self._resource else [self._own] if self._own else []
+        if not issuers:
+            raise ValueError(
+                f"The server {self._host.name} has no OAuth. Give its script `auth: {{oauth: true}}`"
+            )
+        return issuers

@@ -1,0 +1,95 @@
+"""An authorization server: its metadata, and the way to its endpoints."""
+
+from collections.abc import Callable
+
+from mcp_sparring_mock.entries import Exchange, Json
+from mcp_sparring_mock.host import Host
+from mcp_sparring_mock.oauth.clients import SIGNING_ALGORITHMS, Registry
+from mcp_sparring_mock.oauth.grants import Audience, Grants
+from mcp_sparring_mock.oauth.ledger import Ledger
+from mcp_sparring_mock.oauth.visit import Refusal, Visit
+from mcp_sparring_mock.reply import Reply
+from mcp_sparring_mock.script.auth import Issuer
+
+_VERBS = {"authorize": ("GET", "POST"), "token": ("POST",), "register": ("POST",)}
+
+
+class AuthorizationServer:
+    def __init__(self, host: Host, settings: Issuer, audience: Callable[[], Audience]) -> None:
+        self.host, self.settings = host, settings
+        self.identifier = host.origin + settings.path
+        self.registry, self.ledger = Registry(host, settings), Ledger()
+        self._grants = Grants(settings, self.registry, self.ledger, audience)
+        path = settings.path.rstrip("/")
+        # With metadata the endpoints are not where a client would guess them.
+        self._stem = f"{path}/oauth" if settings.metadata_at else ""
+        locations = {
+            "oauth": f"/.well-known/oauth-authorization-server{path}",
+            "openid": f"/.well-known/openid-configuration{path}",
+            "openid-appended": f"{path}/.well-known/openid-configuration",
+        }
+        self._paths = {locations[where]: "issuer-metadata" for where in settings.metadata_at}
+        names = ["authorize", "token", "jwks", *(["register"] if settings.registration else [])]
+        self._paths |= {f"{self._stem}/{name}": name for name in names}
+
+    def url_of(self, endpoint: str) -> str:
+        return f"{self.host.origin}{self._stem}/{endpoint}"
+
+    def endpoint(self, path: str) -> str | None:
+        is_document = self.host.origin + path in self.registry.documents()
+        return "client-metadata" if is_document else self._paths.get(path)
+
+    def respond(self, exchange: Exchange) -> Reply:
+        verbs = _VERBS.get(exchange.endpoint, ("GET",))
+        if exchange.verb not in verbs:
+            return Reply(status=405, headers={"allow": ", ".join(verbs)}, rpc=False)
+        visit = Visit(self.host, exchange)
+        try:
+            reply = self._answer(visit)
+        except Refusal as refusal:
+            visit.note("refused", endpoint=exchange.endpoint, **refusal.body)
+            reply = Reply(refusal.body, refusal.status, rpc=False)
+            if refusal.status == 401:
+                reply.headers["www-authenticate"] = 'Basic realm="mcp-sparring"'
+        reply.headers["cache-control"] = "no-store"
+        return reply
+
+    def _answer(self, visit: Visit) -> Reply:
+        match visit.exchange.endpoint:
+            case "authorize":
+                return self._grants.authorize(visit, self.identifier)
+            case "register":
+                return Reply(self.registry.register(visit), 201, rpc=False)
+            case "token":
+                body = self._grants.token(visit, [self.identifier, self.url_of("token")])
+            case "client-metadata":
+                body = self.registry.documents()[self.host.origin + visit.exchange.path]
+            case "jwks":
+                body = {"keys": []}
+            case _:
+                body = self._metadata(openid="openid" in visit.exchange.path)
+        return Reply(body, rpc=False)
+
+    def _metadata(self, *, openid: bool) -> Json:
+        settings = self.settings
+        refresh = [] if settings.refresh == "never" else ["refresh_token"]
+        signs = "private_key_jwt" in settings.auth_methods
+        metadata = {
+            "issuer": self.identifier,
+            "authorization_endpoint": self.url_of("authorize"),
+            "token_endpoint": self.url_of("token"),
+            "registration_endpoint": settings.registration and self.url_of("register"),
+            "response_types_supported": ["code"],
+            "grant_types_supported": ["authorization_code", *refresh, "client_credentials"],
+            "code_challenge_methods_supported": ["S256"],
+            "token_endpoint_auth_methods_supported": settings.auth_methods,
+            "token_endpoint_auth_signing_alg_values_supported": signs and SIGNING_ALGORITHMS,
+            "scopes_supported": settings.scopes_supported,
+            "client_id_metadata_document_supported": bool(settings.client_documents),
+            "authorization_response_iss_parameter_supported": settings.iss,
+            # OpenID Connect requires these three.
+            "jwks_uri": openid and self.url_of("jwks"),
+            "subject_types_supported": openid and ["public"],
+            "id_token_signing_alg_values_supported": openid and ["RS256"],
+        }
+        return {key: value for key, value in metadata.items() if value}

@@ -1,0 +1,74 @@
+"""The codes and tokens that an authorization server has handed out."""
+
+import secrets
+import time
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+#: A client that logs in for ever must not fill the memory. The oldest are forgotten.
+_MOST_KEPT = 10_000
+Kept = TypeVar("Kept")
+Kind = Literal["code", "access", "refresh"]
+
+
+def keep(table: dict[str, Kept], key: str, value: Kept) -> Kept:
+    table[key] = value
+    if len(table) > _MOST_KEPT:
+        del table[next(iter(table))]
+    return value
+
+
+def new_secret(kind: str) -> str:
+    """Its prefix makes it easy to find where it does not belong."""
+    return f"sparring-{kind}-{secrets.token_hex(12)}"
+
+
+@dataclass
+class Grant:
+    """One login. All that stems from it is revoked together."""
+
+    client_id: str | None
+    scopes: list[str]
+    resource: str | None
+    redirect_uri: str | None = None
+    challenge: str | None = None
+    challenge_method: str | None = None
+    revoked: bool = False
+
+
+@dataclass
+class Credential:
+    value: str
+    grant: Grant
+    scopes: list[str]
+    resource: str | None
+    expires: float
+    used: bool = False
+
+    @property
+    def expired(self) -> bool:
+        return time.monotonic() >= self.expires
+
+
+@dataclass
+class Ledger:
+    _tables: dict[Kind, dict[str, Credential]] = field(
+        default_factory=lambda: {"code": {}, "access": {}, "refresh": {}}
+    )
+
+    def issue(self, kind: Kind, grant: Grant, life: float | None = None) -> Credential:
+        expires = float("inf") if life is None else time.monotonic() + life
+        credential = Credential(new_secret(kind), grant, grant.scopes, grant.resource, expires)
+        return keep(self._tables[kind], credential.value, credential)
+
+    def find(self, kind: Kind, value: str) -> Credential | None:
+        return self._tables[kind].get(value)
+
+    def expire_access(self) -> None:
+        for token in list(self._tables["access"].values()):
+            token.expires = 0
+
+    def revoke_all(self) -> None:
+        for table in self._tables.values():
+            for credential in list(table.values()):
+                credential.grant.revoked = True

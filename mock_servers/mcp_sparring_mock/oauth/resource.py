@@ -1,0 +1,107 @@
+"""An MCP endpoint as a protected resource: its metadata, and its challenges."""
+
+from fnmatch import fnmatchcase
+
+from mcp_sparring_mock.entries import Exchange, Json
+from mcp_sparring_mock.host import Host
+from mcp_sparring_mock.oauth.issuer import AuthorizationServer
+from mcp_sparring_mock.oauth.ledger import Credential
+from mcp_sparring_mock.oauth.urls import covers
+from mcp_sparring_mock.reply import Reply
+from mcp_sparring_mock.script.auth import Protection
+
+_WELL_KNOWN = "/.well-known/oauth-protected-resource"
+
+
+def bearer_token(exchange: Exchange) -> str | None:
+    scheme, _, token = exchange.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+class ProtectedResource:
+    def __init__(self, host: Host, settings: Protection) -> None:
+        self._host, self._settings = host, settings
+        #: The names of its authorization servers. With none, it is its own.
+        self.issuer_names = settings.issuers
+        aliases = host.script.http.aliases if settings.separate_aliases else []
+        self._paths = [host.url.removeprefix(host.origin), *aliases]
+        self.urls = [host.origin + path for path in self._paths]
+        self.needs_resource = bool(settings.metadata_at) and max(host.script.revisions) >= "2025-06-18"
+        #: Which resource the metadata at each path is about. RFC 9728 ties it to the way that it is found.
+        self.described: dict[str, str] = {}
+        for path in reversed(self._paths):
+            for where in settings.metadata_at:
+                location = self._location(where, path)
+                by_origin = location == _WELL_KNOWN and location != self._pointer(path)
+                self.described[location] = host.origin + ("" if by_origin else path)
+
+    @property
+    def issuers(self) -> list[AuthorizationServer]:
+        hosts = [self._host.group[name] for name in self.issuer_names] or [self._host]
+        return [host.guard.issuer for host in hosts if host.guard and host.guard.issuer]
+
+    def metadata(self, path: str) -> Json:
+        scopes = self._settings.scopes_supported
+        return {
+            "resource": self.described[path],
+            "authorization_servers": [issuer.identifier for issuer in self.issuers],
+            "bearer_methods_supported": ["header"],
+            **({} if scopes is None else {"scopes_supported": scopes}),
+        }
+
+    def admit(self, exchange: Exchange) -> Reply | None:
+        path = exchange.path if exchange.path in self._paths else self._paths[0]
+        value, needed = bearer_token(exchange), self._needed(exchange)
+        if value is None:
+            return None if self._is_public(exchange) else self._challenge(exchange, path, needed)
+        token = next(filter(None, (issuer.ledger.find("access", value) for issuer in self.issuers)), None)
+        if problem := _fault(token, self._host.origin + path):
+            return self._challenge(exchange, path, needed, "invalid_token", problem)
+        if token and not set(needed) <= set(token.scopes):
+            return self._challenge(exchange, path, needed, "insufficient_scope", "The token lacks a scope")
+        return None
+
+    @staticmethod
+    def _location(where: str, path: str) -> str:
+        return {"path": _WELL_KNOWN + path.rstrip("/"), "root": _WELL_KNOWN}.get(where, where)
+
+    def _pointer(self, path: str) -> str | None:
+        places = self._settings.metadata_at
+        return self._location(places[0], path) if places and self._settings.metadata_in_challenge else None
+
+    def _is_public(self, exchange: Exchange) -> bool:
+        patterns = self._settings.public
+        methods = [message.method for message in exchange.messages if message.kind == "request"]
+        return bool(patterns) and all(any(fnmatchcase(m or "", p) for p in patterns) for m in methods)
+
+    def _needed(self, exchange: Exchange) -> list[str]:
+        tools = [str(m.params.get("name")) for m in exchange.messages if m.method == "tools/call"]
+        usual = self._settings.scopes
+        needs = [self._settings.tool_scopes.get(tool, usual) for tool in tools] or [usual]
+        return list(dict.fromkeys(scope for need in needs for scope in need))
+
+    def _challenge(
+        self, exchange: Exchange, path: str, scopes: list[str], error: str = "", problem: str = ""
+    ) -> Reply:
+        status, pointer = 403 if error == "insufficient_scope" else 401, self._pointer(path)
+        fields = {
+            "error": error,
+            "error_description": problem,
+            "scope": " ".join(scopes) if status == 403 or self._settings.scopes_in_challenge else "",
+            "resource_metadata": pointer and self._host.origin + pointer,
+        }
+        text = ", ".join(f'{name}="{value}"' for name, value in fields.items() if value)
+        problem = problem or "The request has no token"
+        self._host.note("oauth", step="challenged", status=status, problem=problem, exchange=exchange.index)
+        header = "Bearer " + (text or 'realm="mcp-sparring"')
+        return Reply(status=status, headers={"www-authenticate": header}, rpc=False)
+
+
+def _fault(token: Credential | None, url: str) -> str | None:
+    if token is None:
+        return "The token is not from this server's issuer"
+    if token.grant.revoked:
+        return "The token was revoked"
+    if token.expired:
+        return "The token has expired"
+    return "The token is for another resource" if token.resource and not covers(token.resource, url) else None
