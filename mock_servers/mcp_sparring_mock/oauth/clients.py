@@ -4,7 +4,7 @@ import base64
 import json
 import secrets
 import time
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import unquote_plus
 
 from pydantic import BaseModel, ValidationError
@@ -14,7 +14,7 @@ from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.oauth.ledger import keep, new_secret
 from mcp_sparring_mock.oauth.urls import is_safe_redirect, is_usable_redirect
 from mcp_sparring_mock.oauth.visit import Refusal, Visit
-from mcp_sparring_mock.script.auth import Client, Issuer
+from mcp_sparring_mock.script.auth import Client, GrantType, Issuer
 
 _ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 SIGNING_ALGORITHMS = ["ES256", "RS256", "PS256"]
@@ -73,7 +73,7 @@ class Registry:
             jwks=asked.jwks if method == "private_key_jwt" else None,
             token_endpoint_auth_method=method,
             redirect_uris=asked.redirect_uris,
-            grant_types=asked.grant_types,
+            grant_types=[kind for kind in get_args(GrantType) if kind in asked.grant_types],
         )
         keep(self._registered, client.client_id, client)
         visit.note("registered", client_id=client.client_id, method=method, secret=client.client_secret)
