@@ -19,6 +19,7 @@ from mcp_sparring_mock.protocol.session import Session, Subscription, id_key
 from mcp_sparring_mock.reply import Encoded, Reply
 from mcp_sparring_mock.revisions import META, MODERN, Transport
 from mcp_sparring_mock.rulebook import Rulebook
+from mcp_sparring_mock.script.base import DEEPEST
 from mcp_sparring_mock.script.model import Script
 from mcp_sparring_mock.script.rules import Change
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 #: The largest line or HTTP body that a server reads.
 REQUEST_LIMIT = 32 * 1024 * 1024
+_MOST_ERRORS = 100
 _PLACEHOLDER = re.compile(r"\{\{mock\.(?:([\w-]+)\.)?(url|origin)\}\}")
 
 
@@ -61,6 +63,16 @@ class Shared:
 
 def _no_constant(word: str) -> None:
     raise ValueError(f"{word} is not JSON")
+
+
+def _nests_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(DEEPEST):
+        nested = (item for item in level if isinstance(item, dict | list))
+        level = [inner for item in nested for inner in (item.values() if isinstance(item, dict) else item)]
+        if not level:
+            return False
+    return True
 
 
 class Host:
@@ -114,6 +126,8 @@ class Host:
             parsed = json.loads(data.decode(), parse_constant=_no_constant)
         except (ValueError, RecursionError):
             parsed = None
+        if _nests_too_deep(parsed):
+            parsed = None
         batched = isinstance(parsed, list) and bool(parsed)
         bodies, raw = parsed if batched else [parsed], data[:KEPT_BYTES]
         for body in bodies:
@@ -157,6 +171,7 @@ class Host:
             raise
         except BaseException as error:  # pytest's own failures are no Exception
             self.shared.errors.append(error)
+            del self.shared.errors[_MOST_ERRORS:]
             raise Fault(INTERNAL_ERROR, f"The script's handler raised {error!r}") from None
 
     async def ask(self, session: Session, channel: Channel, request: Json) -> asyncio.Future[Message]:

@@ -3,11 +3,12 @@
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
-from mcp_sparring_mock.entries import Entry, Event, Exchange, Message
+from mcp_sparring_mock.entries import Entry, Event, Exchange, Json, Message
+from mcp_sparring_mock.rulebook import contains
 from mcp_sparring_mock.waiting import Changes, Found
 
 #: Roughly how much memory the entries may take. Past it the middle is dropped, and the counts go on.
@@ -159,14 +160,69 @@ class Journal:
     def cursors_sent(self) -> list[Any]:
         return [m.result["nextCursor"] for m in self.sent() if "nextCursor" in m.result]
 
-    def wait_for(self, what: str | Callable[[], Found | None], timeout: float | None = 10) -> Any:
+    def assert_requested(
+        self, method: str, *, params: Json | None = None, times: int | None = None
+    ) -> Message:
+        """Fail unless the server took such a request, or exactly that many. Returns the last.
+
+        `params` is a part of its parameters, as in a rule.
+        """
+        __tracebackhide__ = True
+        found = [m for m in self.requests(method) if contains(m.params, params or {})]
+        return self._expect(found, f"a request {method}" + (f" with {params}" if params else ""), times)
+
+    def assert_called(self, name: str, arguments: Json | None = None, *, times: int | None = None) -> Message:
+        """Fail unless that tool was called, with exactly these arguments if given. Returns the last call."""
+        __tracebackhide__ = True
+        found = [m for m in self.calls(name) if arguments in (None, m.params.get("arguments") or {})]
+        with_them = "" if arguments is None else f" with {arguments}"
+        return self._expect(found, f"a call of {name!r}{with_them}", times)
+
+    def assert_not_requested(self, method: str) -> None:
+        __tracebackhide__ = True
+        self._expect_none(self.requests(method), f"request {method}")
+
+    def assert_not_called(self, name: str) -> None:
+        __tracebackhide__ = True
+        self._expect_none(self.calls(name), f"call of {name!r}")
+
+    def assert_no_breaches(self) -> None:
+        """Fail if the client sent what a strict server refuses."""
+        __tracebackhide__ = True
+        self._expect_none(self.events("breach"), "breach of the protocol")
+
+    def _expect(self, found: list[Message], what: str, times: int | None) -> Message:
+        __tracebackhide__ = True
+        if times is not None and times < 1:
+            raise ValueError(
+                "`times` is 1 or more. For none, use `assert_not_called` or `assert_not_requested`."
+            )
+        if not found or times not in (None, len(found)):
+            often = "" if times is None else " once" if times == 1 else f" {times} times"
+            raise AssertionError(self._explained(f"Expected {what}{often}, and found {len(found) or 'none'}"))
+        return found[-1]
+
+    def _expect_none(self, found: Sequence[Entry], what: str) -> None:
+        __tracebackhide__ = True
+        if found:
+            raise AssertionError(self._explained(f"Expected no {what}, and found {found[0]}"))
+
+    @overload
+    def wait_for(self, what: str, timeout: float | None = 10) -> Message: ...
+    @overload
+    def wait_for(self, what: Callable[[], Found | None], timeout: float | None = 10) -> Found: ...
+    def wait_for(self, what: str | Callable[[], Any], timeout: float | None = 10) -> Any:
         """Block until the client has sent a method, or a function returns something true. Returns that."""
         try:
             return self._record.changes.wait(self._finder(what), timeout)
         except TimeoutError:
             raise TimeoutError(self._explained(f"Waited {timeout} s for {what}")) from None
 
-    async def until(self, what: str | Callable[[], Found | None], timeout: float | None = 10) -> Any:
+    @overload
+    async def until(self, what: str, timeout: float | None = 10) -> Message: ...
+    @overload
+    async def until(self, what: Callable[[], Found | None], timeout: float | None = 10) -> Found: ...
+    async def until(self, what: str | Callable[[], Any], timeout: float | None = 10) -> Any:
         """`wait_for` for async code."""
         try:
             return await self._record.changes.until(self._finder(what), timeout)

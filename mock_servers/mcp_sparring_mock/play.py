@@ -56,10 +56,13 @@ class Play:
         self._replied = False
 
     async def by_the_rules(self) -> None:
-        tally = self._host.rulebook.find(self._trigger)
+        try:
+            tally = await self._host.run_handler(self._host.rulebook.find, self._trigger)  # it calls `where`
+        except Fault as fault:
+            return await self.perform(as_actions({"error": fault.error}))
         if tally:
             self._host.note("rule", number=tally.number, actions=[action.kind for action in tally.rule.do])
-        await self.perform(tally.rule.do if tally else [])
+        return await self.perform(tally.rule.do if tally else [])
 
     async def perform(self, actions: Sequence[Action]) -> None:
         if not any(action.kind in _HTTP_ONLY or action.call for action in actions):
@@ -86,6 +89,8 @@ class Play:
             return
         self._replied = True
         replaced = any(_replaces(action) for action in self._changes)
+        if isinstance(self._default, Answer):
+            self._default.overruled = any(action.kind in ("result", "raw") for action in self._changes)
         reply = Reply(rpc=self._message is not None) if replaced else await self._default()
         for action in self._changes:
             self._change_reply(reply, action.kind, action.value)
@@ -215,6 +220,8 @@ class Play:
         await self._channel.interrupt()
 
     async def _end_session(self, _: bool) -> None:
+        for subscription in self._host.subscriptions:
+            subscription.over.set()
         if self._session and self._channel.is_http:
             self._host.end_session(self._session)
 

@@ -107,9 +107,11 @@ def _json(reply: Reply) -> list[Run]:
     return [once(before), (b"x", max(0, reply.pad - len(before) - len(after))), once(after)]
 
 
-def _with_padding(body: dict[str, Any]) -> dict[str, Any]:
+def _with_padding(body: Any) -> Any:
+    if not isinstance(body, dict):
+        return [body, _PADDING]
     result = body.get("result")
-    if not isinstance(result, dict):
+    if not (isinstance(result, dict) and isinstance(result.get("_meta", {}), dict)):
         return {**body, "padding": _PADDING}
     match result.get("content"):
         case [{"text": str(text)} as first, *rest]:

@@ -106,7 +106,7 @@ class MockServer:
         self._host.rulebook.put_first(Rule.model_validate({"when": matched, "do": do, "optional": optional}))
 
     def do(self, *actions: Any) -> Future[None]:
-        """Take these steps now, unasked, in every session. The future says when they are done.
+        """Take these steps now, unasked, in every session and subscription. The future tells the end.
 
         server.do({"change": {"tools": ["new"]}})
         """
@@ -122,4 +122,7 @@ class MockServer:
                 await Play(host, trigger, None, Channel(), nothing).perform([action])
             else:
                 plays = [Play(host, trigger, session, session.channel, nothing) for session in host.sessions]
+                if self.transport == "http":
+                    # From 2026-07-28 on there are no sessions, and only a subscription stays open.
+                    plays += [Play(host, trigger, None, each.channel, nothing) for each in host.subscriptions]
                 await asyncio.gather(*(play.perform([action]) for play in plays))

@@ -1,6 +1,5 @@
 """The default reply to each message."""
 
-import asyncio
 from typing import Any
 
 from mcp_sparring_mock.channel import Channel
@@ -31,7 +30,8 @@ def response(host: Host, request: Message, result: Any) -> Json:
             added |= {"ttlMs": host.script.ttl_ms, "cacheScope": host.script.cache_scope}
         result = added | result
         if isinstance(meta := result.get("_meta", {}), dict):
-            result["_meta"] = {f"{META}serverInfo": host.script.server_info} | meta
+            tag = {f"{META}subscriptionId": request.id} if request.method == "subscriptions/listen" else {}
+            result["_meta"] = {f"{META}serverInfo": host.script.server_info} | tag | meta
     return {"jsonrpc": "2.0", "id": request.id, "result": result}
 
 
@@ -42,6 +42,8 @@ class Answer:
         self._host, self._session, self._message, self._channel = host, session, message, channel
         self._params = message.params
         self._modern = message.revision == MODERN
+        #: A rule supplies the result, so a subscription ends as soon as it is acknowledged.
+        self.overruled = False
 
     async def __call__(self) -> Reply:
         host, message = self._host, self._message
@@ -134,7 +136,7 @@ class Answer:
         if offer.handler:
             return result_of(offer, await host.run_handler(offer.handler, uri or arguments), uri)
         if offer.result is not None:
-            return result_of(offer, host.expand(offer.result), uri)
+            return result_of(offer, host.expand(offer.result, self._message), uri)
         echo = {"server": host.name, key[:-1]: name, "arguments": arguments}
         return result_of(offer, [echo | ({"inputs": inputs} if inputs else {})], uri)
 
@@ -183,7 +185,9 @@ class Answer:
             await host.publish(
                 subscription, "notifications/subscriptions/acknowledged", {"notifications": wanted}
             )
-            return await asyncio.Future[Json]()
+            if not self.overruled:
+                await subscription.over.wait()
+            return {}
         finally:
             host.subscriptions.remove(subscription)
 

@@ -39,3 +39,4 @@ class Subscription:
     id: Any
     wanted: Json
     channel: Channel
+    over: asyncio.Event = field(default_factory=asyncio.Event)

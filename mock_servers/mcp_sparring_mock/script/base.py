@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 Json = dict[str, Any]
+#: How deep a script or a request may nest.
+DEEPEST = 200
 
 
 class Part(BaseModel):

@@ -112,5 +112,6 @@ class Script(Offers):
 
     def changed(self, **fields: Any) -> "Script":
         """A copy with these fields replaced."""
-        given = {name: getattr(self, name) for name in self.model_fields_set}
+        kept = (name for name in self.model_fields_set if Script.model_fields[name].alias not in fields)
+        given = {name: getattr(self, name) for name in kept}
         return Script.model_validate(given | fields)

@@ -38,9 +38,10 @@ class Offer(Part):
     rounds: list[Round] | None = None
 
     def listed(self) -> Json:
-        return self.model_dump(by_alias=True, exclude_none=True, exclude=self._NOT_LISTED) | (
-            self.extra or {}
-        )
+        fields = type(self).model_fields
+        shown = (item for item in vars(self).items() if item[0] not in self._NOT_LISTED)
+        entry = {fields[name].alias or name: value for name, value in shown if value is not None}
+        return entry | (self.extra or {})
 
 
 class Tool(Offer):

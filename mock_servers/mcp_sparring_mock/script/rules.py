@@ -205,7 +205,7 @@ class Action(Part):
     interrupt: Literal[True] | None = None
     """End the response. A resumable stream keeps the rest for the client's GET."""
     end_session: Literal[True] | None = None
-    """From now on the session's id gets 404."""
+    """From now on the session's id gets 404. Every `subscriptions/listen` gets its final result."""
     oauth: OAuthControl | None = None
     """Expire or revoke the tokens, forget the registered clients, or swap the issuer."""
     reply: Literal[True] | None = None

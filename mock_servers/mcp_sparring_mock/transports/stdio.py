@@ -29,6 +29,8 @@ _LONGEST_GREETING = 1024 * 1024
 _FLUSH = 0.05
 #: After a death, how many turns of the loop read what is left in the connection.
 _LAST_TURNS = 8
+#: With more unanswered messages stdin is not read, so a client that only writes cannot fill the memory.
+_MOST_PENDING = 5_000
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
@@ -185,20 +187,22 @@ class Launch(Channel):
     async def _read(self, reader: asyncio.StreamReader) -> None:
         pending, too_long = bytearray(), False
         while chunk := await reader.read(_BUFFER):
-            *ends, rest = chunk.split(b"\n")
-            for end in ends:
+            for number, part in enumerate(chunk.split(b"\n")):
+                if number:
+                    if not too_long:
+                        self._take(bytes(pending))
+                    pending, too_long = bytearray(), False
                 if not too_long:
-                    self._take(bytes(pending) + end)
-                pending, too_long = bytearray(), False
-            if not too_long:
-                pending += rest
-            if len(pending) > REQUEST_LIMIT:
-                pending, too_long = bytearray(), True
-                fault = Fault(INVALID_REQUEST, f"A line is longer than {REQUEST_LIMIT:,} bytes")
-                self._host.note("breach", problem=str(fault))
-                self._start(self.send(Reply(fault.response(None))))
+                    pending += part
+                if len(pending) > REQUEST_LIMIT:
+                    pending, too_long = bytearray(), True
+                    fault = Fault(INVALID_REQUEST, f"A line is longer than {REQUEST_LIMIT:,} bytes")
+                    self._host.note("breach", problem=str(fault))
+                    self._start(self.send(Reply(fault.response(None))))
             self._host.record.touch()
             await asyncio.sleep(0)
+            while len(self._tasks) > _MOST_PENDING:
+                await asyncio.sleep(_FLUSH)
         if pending:
             self._take(bytes(pending))
 
