@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mcp_sparring_mock.gates import Gate
     from mcp_sparring_mock.journal import Journal
     from mcp_sparring_mock.mock import Mock
-    from mcp_sparring_mock.script import Rule, Script, ScriptError, Tool, load_script
+    from mcp_sparring_mock.script import Rule, Script, ScriptError, Tool, dump_script, load_script
     from mcp_sparring_mock.server import MockServer
 
 __all__ = [
@@ -27,12 +27,13 @@ __all__ = [
     "Script",
     "ScriptError",
     "Tool",
+    "dump_script",
     "load_script",
 ]
 
 _HOMES = {
     **dict.fromkeys(["Entry", "Event", "Exchange", "Message"], "entries"),
-    **dict.fromkeys(["Rule", "Script", "ScriptError", "Tool", "load_script"], "script"),
+    **dict.fromkeys(["Rule", "Script", "ScriptError", "Tool", "dump_script", "load_script"], "script"),
     "Gate": "gates",
     "Journal": "journal",
     "Mock": "mock",

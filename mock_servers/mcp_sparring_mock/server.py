@@ -15,7 +15,7 @@ from mcp_sparring_mock.play import Play, nothing
 from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.rulebook import Trigger
 from mcp_sparring_mock.script import Action, Rule, Script
-from mcp_sparring_mock.script.rules import as_actions
+from mcp_sparring_mock.script.problems import checked
 from mcp_sparring_mock.transports.http import HttpServer
 from mcp_sparring_mock.transports.listener import Listener
 from mcp_sparring_mock.transports.stdio import Process, StdioServer
@@ -103,14 +103,15 @@ class MockServer:
         server.on("tools/call", nth=2, do=[{"truncate": 20}, "exit"])
         """
         matched = when if method is None else {"method": method, **when}
-        self._host.rulebook.put_first(Rule.model_validate({"when": matched, "do": do, "optional": optional}))
+        rule = checked(Rule, {"when": matched, "do": do, "optional": optional}, self._host.group)
+        self._host.rulebook.put_first(rule)
 
     def do(self, *actions: Any) -> Future[None]:
         """Take these steps now, unasked, in every session and subscription. The future tells the end.
 
         server.do({"change": {"tools": ["new"]}})
         """
-        return self._submit(self._do(as_actions(actions)))
+        return self._submit(self._do(checked(Rule, {"do": actions}, self._host.group).do))
 
     async def _do(self, actions: list[Action]) -> None:
         host = self._host

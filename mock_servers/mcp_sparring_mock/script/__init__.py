@@ -1,9 +1,11 @@
 """Scripts: what a mock server offers, and its rules."""
 
-from mcp_sparring_mock.script.loading import ScriptError, ScriptSource, as_script, fixture_names, load_script
+from mcp_sparring_mock.script.loading import ScriptSource, as_script, fixture_names, load_script, parse_script
 from mcp_sparring_mock.script.model import Script
 from mcp_sparring_mock.script.offers import Prompt, Resource, ResourceTemplate, Tool
+from mcp_sparring_mock.script.problems import ScriptError
 from mcp_sparring_mock.script.rules import Action, Rule, When
+from mcp_sparring_mock.script.saving import dump_script
 
 __all__ = [
     "Action",
@@ -17,6 +19,8 @@ __all__ = [
     "Tool",
     "When",
     "as_script",
+    "dump_script",
     "fixture_names",
     "load_script",
+    "parse_script",
 ]

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
-from mcp_sparring_mock.script.base import ONE_OR_MORE, Json, Part, short_for
+from mcp_sparring_mock.script.base import ONE_OR_MORE, Json, Part, Shorthand, or_a, short_for
 
 AuthMethod = Literal["none", "client_secret_basic", "client_secret_post", "private_key_jwt"]
 GrantType = Literal["authorization_code", "refresh_token", "client_credentials"]
@@ -19,7 +19,7 @@ def _switch(value: Any) -> Any:
 
 
 #: A list, or one text with spaces between them as OAuth writes it. RFC 6749 says what a scope may hold.
-Scopes = Annotated[list[Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]], BeforeValidator(_words)]
+Scopes = Annotated[list[Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]], Shorthand(_words, or_a(str))]
 ResourceLocation = Annotated[str, Field(pattern=r'^(path|root|/[^\s?#"]*)$')]
 IssuerLocation = Literal["oauth", "openid", "openid-appended"]
 
@@ -131,9 +131,9 @@ class Auth(Part):
     bearer: str | None = None
     """A fixed token. Beside `oauth`, either will do."""
     api_key: ApiKey | None = None
-    oauth: Annotated[Protection | None, BeforeValidator(_switch)] = None
+    oauth: Annotated[Protection | None, Shorthand(_switch, or_a(bool))] = None
     """`true` takes the defaults."""
-    issuer: Annotated[Issuer | None, BeforeValidator(_switch)] = None
+    issuer: Annotated[Issuer | None, Shorthand(_switch, or_a(bool))] = None
     """This server is an authorization server. An `oauth` that names no `issuers` implies it."""
 
     @property

@@ -1,26 +1,23 @@
-"""Scripts from files and fixtures."""
+"""Scripts from files, fixtures and keyword arguments."""
 
+import contextlib
 import os
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 import mcp_sparring_fixtures
 from mcp_sparring_mock.script.model import Script
+from mcp_sparring_mock.script.pasted import unwrap
+from mcp_sparring_mock.script.problems import Problem, Refusal, ScriptError, checked
+from mcp_sparring_mock.script.reading import LARGEST, Document, Unreadable, read, read_yaml
 
 FIXTURES = Path(mcp_sparring_fixtures.__file__).parent
 
 #: A script, its fields, a fixture's name, or a file.
 ScriptSource = Script | Mapping[str, Any] | str | os.PathLike[str]
-
-
-class ScriptError(ValueError):
-    """A script cannot be used. The message says where and why."""
 
 
 def fixture_names() -> list[str]:
@@ -29,20 +26,69 @@ def fixture_names() -> list[str]:
 
 def load_script(source: str | os.PathLike[str]) -> Script:
     """Read a fixture, by a name such as `pagination/three-pages`, or a YAML or JSON file."""
-    if isinstance(source, str) and (FIXTURES / f"{source}.yaml").is_file():
+    if isinstance(source, str) and not os.path.isabs(source) and os.path.isfile(FIXTURES / f"{source}.yaml"):
         return _fixture(source)
+    if not os.path.exists(source):
+        name = os.fspath(source)
+        close = get_close_matches(name.removesuffix(".yaml")[:200], fixture_names(), n=1, cutoff=0.5)
+        hint = f"Did you mean {close[0]!r}?" if close else "`mcp-sparring list fixtures` shows the fixtures."
+        raise ScriptError(f"There is no file or fixture {name!r:.200}. {hint}")
     return _read(Path(source))
+
+
+def parse_script(text: str, file: str = "script") -> Script:
+    """The script in YAML or JSON text. `file` names it in errors."""
+    try:
+        document = read(text)
+        try:
+            return _script(unwrap(document.data))
+        except Refusal as refusal:
+            if not document.lines:
+                refusal, document = _again_with_lines(text) or (refusal, document)
+            raise ScriptError(refusal.told(file, document.lines)) from None
+    except Unreadable as error:
+        raise ScriptError(f"{file}:{error.line}: {error}" if error.line else f"{file}: {error}") from None
 
 
 def as_script(source: ScriptSource | None, fields: Mapping[str, Any]) -> Script:
     """The script of `source`, with `fields` replacing its own."""
+    __tracebackhide__ = True
+    if not isinstance(source, Mapping | Script | str | os.PathLike | None):
+        raise ScriptError(f"A script is a mapping, a file or a fixture's name, not {source!r:.60}.")
+    script = load_script(source) if isinstance(source, str | os.PathLike) else source
+    if isinstance(script, Script):
+        if not fields:
+            return script
+        script = {name: getattr(script, name) for name in script.model_fields_set}
+    spellings = [{name, field.alias} for name, field in Script.model_fields.items()]
+    replaced = {key for both in spellings if both & fields.keys() for key in both}
     try:
-        if source is None or isinstance(source, Mapping):
-            return Script.model_validate({**(source or {}), **fields})
-        script = source if isinstance(source, Script) else load_script(source)
-        return script.changed(**fields) if fields else script
-    except ValidationError as error:
-        raise ScriptError(str(error)) from None
+        return _script(
+            {key: value for key, value in (script or {}).items() if key not in replaced} | {**fields}
+        )
+    except Refusal as refusal:
+        raise ScriptError(str(refusal)) from None
+
+
+def _script(data: dict[str, Any]) -> Script:
+    servers = data.get("servers")
+    script = checked(Script, data, servers if isinstance(servers, Mapping) else ())
+    try:
+        script.check_issuers()
+    except ValueError as error:
+        raise Refusal([Problem(((data, "auth"),), str(error))]) from None
+    return script
+
+
+def _again_with_lines(text: str) -> tuple[Refusal, Document] | None:
+    """JSON is YAML too, and is read that slow way only to find the line of a mistake."""
+    with contextlib.suppress(Unreadable):
+        document = read_yaml(text.replace("\t", " "))
+        try:
+            _script(unwrap(document.data))
+        except Refusal as refusal:
+            return refusal, document
+    return None
 
 
 @cache
@@ -52,6 +98,14 @@ def _fixture(name: str) -> Script:
 
 def _read(path: Path) -> Script:
     try:
-        return Script.model_validate(YAML(typ="safe").load(path))
-    except (OSError, YAMLError, ValidationError) as error:
-        raise ScriptError(f"{path}: {error}") from None
+        with path.open("rb") as file:
+            data = file.read(LARGEST + 1)
+        if len(data) > LARGEST:
+            raise ScriptError(f"{path}: a script may have {LARGEST >> 20} MiB. `pad` makes a large reply")
+        text = data.decode("utf-8-sig")
+    except OSError as error:
+        raise ScriptError(f"{path}: cannot read it: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ScriptError(f"{path}:{line}: this is not UTF-8. Save the file in that encoding") from None
+    return parse_script(text, str(path))

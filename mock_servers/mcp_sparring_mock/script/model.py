@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from mcp_sparring_mock.revisions import REVISIONS, Revision, Transport
 from mcp_sparring_mock.script.auth import Auth
-from mcp_sparring_mock.script.base import ONE_OR_MORE, Json, Part
+from mcp_sparring_mock.script.base import ONE_OR_MORE, HeaderText, Json, Part, texts_at
 from mcp_sparring_mock.script.offers import Offers
 from mcp_sparring_mock.script.rules import Rule
 
@@ -35,7 +35,7 @@ class Paging(Part):
 class Http(Part):
     reply: Literal["json", "sse"] = "json"
     """A reply becomes an event stream anyway when other messages go before it."""
-    session: bool | str = True
+    session: bool | HeaderText = True
     """Whether to issue an `Mcp-Session-Id`, or the text that each begins with."""
     get_stream: bool = True
     """Otherwise a GET gets 405, unless it resumes a stream."""
@@ -66,7 +66,9 @@ class Script(Offers):
     revisions: Annotated[list[Revision], Field(min_length=1), ONE_OR_MORE] = list(REVISIONS)
     transport: Transport | None = None
     """For one of `servers` that does not use the first server's transport."""
-    server_info: Json = Field({"name": "mcp-sparring", "version": "1"}, alias="serverInfo")
+    server_info: Annotated[Json, texts_at("name", "version")] = Field(
+        {"name": "mcp-sparring", "version": "1"}, alias="serverInfo"
+    )
     instructions: str | None = None
     capabilities: Json | None = None
     """By default, those of what it offers."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from mcp_sparring_mock.script.base import Handler, Json, Part, short_for
+from mcp_sparring_mock.script.base import Handler, Json, Part, Shorthand, number_as_text, or_a, short_for
 
 MOST_GENERATED = 1_000_000
 
@@ -21,7 +21,7 @@ class Round(Part):
 
 
 class Offer(Part):
-    _NOT_LISTED: ClassVar[set[str]] = {"result", "handler", "rounds", "extra"}
+    NOT_LISTED: ClassVar[set[str]] = {"result", "handler", "rounds", "extra"}
 
     name: str
     title: str | None = None
@@ -31,7 +31,7 @@ class Offer(Part):
     meta: Json | None = Field(None, alias="_meta")
     extra: Json | None = None
     """Further keys of its entry in the list."""
-    result: Any = None
+    result: Annotated[Any, BeforeValidator(number_as_text)] = None
     """Text, a list of blocks, or the whole result. By default it tells what was asked."""
     handler: SkipJsonSchema[Handler | None] = Field(None, exclude=True)
     """In Python: takes the arguments, and returns what `result` would hold. It may be async."""
@@ -39,7 +39,7 @@ class Offer(Part):
 
     def listed(self) -> Json:
         fields = type(self).model_fields
-        shown = (item for item in vars(self).items() if item[0] not in self._NOT_LISTED)
+        shown = (item for item in vars(self).items() if item[0] not in self.NOT_LISTED)
         entry = {fields[name].alias or name: value for name, value in shown if value is not None}
         return entry | (self.extra or {})
 
@@ -78,17 +78,17 @@ def _template(word: str) -> Json:
     return {"name": word, "uriTemplate": word if ":" in word else f"mock://{word}/{{id}}"}
 
 
-def _shorthand(noun: str, from_word: Callable[[str], Json]) -> BeforeValidator:
+def _shorthand(noun: str, from_word: Callable[[str], Json]) -> Shorthand:
     def expand(items: Any) -> Any:
-        if type(items) is int:
+        if isinstance(items, int) and not isinstance(items, bool):
             if not 0 <= items <= MOST_GENERATED:
                 raise ValueError(f"a number makes that many, from 0 to {MOST_GENERATED:,}")
             items = [f"{noun}-{number}" for number in range(1, items + 1)]
         if not isinstance(items, list | tuple):
             return items
-        return [from_word(str(item)) if type(item) in (str, int) else item for item in items]
+        return [from_word(item) if isinstance(item, str) else item for item in map(number_as_text, items)]
 
-    return BeforeValidator(expand)
+    return Shorthand(expand, lambda schema: or_a(int)(schema | {"items": or_a(str, float)(schema["items"])}))
 
 
 # In each list a word stands for an item of that name, and a number in place of the list makes that many.

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     ByteSize,
     Field,
     NonNegativeFloat,
@@ -18,7 +17,18 @@ from pydantic.json_schema import SkipJsonSchema
 
 from mcp_sparring_mock.revisions import CLIENT_METHODS, Revision, Transport
 from mcp_sparring_mock.script.auth import OAuthControl
-from mcp_sparring_mock.script.base import ONE_OR_MORE, Handler, Json, Part, short_for
+from mcp_sparring_mock.script.base import (
+    ONE_OR_MORE,
+    Handler,
+    HeaderText,
+    Json,
+    Part,
+    Shorthand,
+    number_as_text,
+    or_a,
+    short_for,
+    texts_at,
+)
 from mcp_sparring_mock.script.offers import Offers
 
 Endpoint = Literal[
@@ -33,6 +43,7 @@ Endpoint = Literal[
     "other",
 ]
 Status = Annotated[int, Field(ge=200, le=599)]
+HeaderName = Annotated[str, Field(pattern=r"^[!#-'*+.^-`|~0-9A-Za-z-]+$")]
 
 
 def _known_method(pattern: str) -> str:
@@ -51,7 +62,7 @@ class When(Part):
     method: Annotated[str, AfterValidator(_known_method)] | None = None
     """A method of MCP, or a pattern such as `*/list`. A request that the auth guard turns away has none."""
     custom_method: str | None = None
-    params: Json | None = None
+    params: Annotated[Json, texts_at("name", "cursor")] | None = None
     """Part of the request's parameters, or of an HTTP request's query or form."""
     verb: Literal["GET", "POST", "DELETE", "HEAD", "OPTIONS", "PUT"] | None = None
     path: str | None = None
@@ -81,10 +92,10 @@ class Bytes(Part):
 def _bytes(value: Any) -> Any:
     if isinstance(value, bytes):
         return {"hex": value.hex()}
-    return {"text": value} if isinstance(value, str) else value
+    return {"text": value} if isinstance(number_as_text(value), str) else value
 
 
-Blob = Annotated[list[Annotated[Bytes, BeforeValidator(_bytes)]], ONE_OR_MORE]
+Blob = Annotated[list[Annotated[Bytes, Shorthand(_bytes, or_a(str, float))]], ONE_OR_MORE]
 
 
 class Error(Part):
@@ -94,7 +105,7 @@ class Error(Part):
 
 
 class Redirect(Part):
-    to: str
+    to: HeaderText
     status: Status = 307
 
 
@@ -178,7 +189,7 @@ class Action(Part):
     reply_as: Literal["json", "sse"] | None = None
     status: Status | None = None
     """From 300 on, and for 202 and 204, the request is not carried out and the body is empty."""
-    headers: dict[str, str | None] | None = None
+    headers: dict[HeaderName, HeaderText | None] | None = None
     """Null removes a header."""
     raw_http: Blob | None = None
     """These bytes on the socket in place of a response. The connection then closes."""
@@ -255,11 +266,16 @@ def _actions(written: Any) -> list[Any]:
     return actions
 
 
+def _with_words(schema: Json) -> Json:
+    one = {"anyOf": [schema["items"], {"enum": list(_BARE)}]}
+    return {"anyOf": [schema | {"items": one}, one]}
+
+
 class Rule(Part):
     """The first rule that matches wins."""
 
     when: Annotated[When, short_for("method", str)] = When.model_construct()
-    do: Annotated[list[Action], BeforeValidator(_actions)]
+    do: Annotated[list[Action], Shorthand(_actions, _with_words)]
     """A word stands for an action that needs no value, and a mapping for its keys in order."""
     optional: bool = False
     """It is no fault if this rule never fires."""
