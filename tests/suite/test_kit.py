@@ -1,14 +1,13 @@
 """The Python kit, as the driver meets it: a process that speaks JSON lines."""
 
-import itertools
-import json
 import subprocess
 import sys
 
 import pytest
 
+from adapters.line_process import LineProcess
 from mcp_sparring.driver.launch import KIT
-from mcp_sparring.driver.wire import Hello, Response
+from mcp_sparring.driver.wire import Hello
 
 ADAPTER = """
 import asyncio, contextlib, logging, os
@@ -81,46 +80,12 @@ class Blocking(Toy):
 """
 
 
-class Process:
-    def __init__(self, target):
-        # With -S there are no installed packages, as in a client's own environment.
-        self.popen = subprocess.Popen(
-            [sys.executable, "-S", KIT, target],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        self.numbers = itertools.count(1)
-        self.lines = []
+SERVER = {"name": "main", "transport": "http", "url": "http://unused.invalid", "newer": 1}
 
-    def send(self, op, client=None, **params):
-        request = {"id": next(self.numbers), "op": op, "client": client, "params": params}
-        print(json.dumps(request), file=self.popen.stdin, flush=True)
-        return request["id"]
 
-    def take(self, **wanted):
-        while not (found := [line for line in self.lines if wanted.items() <= line.items()]):
-            self.lines.append(json.loads(self.popen.stdout.readline()))
-        self.lines.remove(found[0])
-        return found[0]
-
-    def response(self, number):
-        return Response.model_validate(self.take(id=number))
-
-    def do(self, op, client=None, **params):
-        return self.response(self.send(op, client, **params))
-
-    def start_connect(self, server="main", **params):
-        client = f"c{next(self.numbers)}"
-        servers = [{"name": server, "transport": "http", "url": "http://unused.invalid", "newer": 1}]
-        settings = {"servers": servers, "revision": "2025-11-25", "timeouts": {"request": 600}}
-        return client, self.send("connect", client, **settings, **params)
-
-    def connect(self, **params):
-        client, number = self.start_connect(**params)
-        assert self.response(number).result == {}
-        return client
+def start(target):
+    # With -S there are no installed packages, as in a client's own environment.
+    return LineProcess([sys.executable, "-S", KIT, target], stderr=subprocess.PIPE)
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +97,7 @@ def toy(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def kit(toy):
-    process = Process(f"{toy}:Toy")
+    process = start(f"{toy}:Toy")
     yield process
     process.popen.communicate(timeout=30)
 
@@ -145,19 +110,19 @@ def test_hello_adds_the_features_that_the_class_implies(kit):
 
 
 def test_each_client_has_its_own_options(kit):
-    plain, blue = kit.connect(), kit.connect(options={"colour": "blue"})
+    plain, blue = kit.connect(SERVER), kit.connect(SERVER, options={"colour": "blue"})
     assert kit.do("list_tools", plain).result == {"tools": [{"name": "red", "description": None}]}
     assert kit.do("list_tools", blue, cursor="").result == {"tools": [{"name": "blue", "description": ""}]}
 
 
 def test_an_empty_list_keeps_its_key(kit):
-    assert kit.do("list_prompts", kit.connect()).result == {"prompts": []}
+    assert kit.do("list_prompts", kit.connect(SERVER)).result == {"prompts": []}
 
 
 @pytest.mark.parametrize("arguments", [None, {}, {"a": None, "b": "\u2028\ud800"}])
 def test_arguments_arrive_unchanged(kit, arguments):
     given = {} if arguments is None else {"arguments": arguments}
-    assert kit.do("call_tool", kit.connect(), name="echo", **given).result == {"arguments": arguments}
+    assert kit.do("call_tool", kit.connect(SERVER), name="echo", **given).result == {"arguments": arguments}
 
 
 @pytest.mark.parametrize(
@@ -171,18 +136,18 @@ def test_arguments_arrive_unchanged(kit, arguments):
     ],
 )
 def test_an_error_is_blamed_on_its_source(kit, tool, kind, raised, code, said):
-    error = kit.do("call_tool", kit.connect(), name=tool).error
+    error = kit.do("call_tool", kit.connect(SERVER), name=tool).error
     assert (error.kind, error.type, error.code) == (kind, raised, code)
     assert said in error.message
 
 
 @pytest.mark.parametrize("op", ["status", "session", "from-the-future"])
 def test_other_operations_are_unsupported(kit, op):
-    assert kit.do(op, kit.connect()).error.kind == "unsupported"
+    assert kit.do(op, kit.connect(SERVER)).error.kind == "unsupported"
 
 
 def test_cancel_ends_one_call_and_leaves_the_client_usable(kit):
-    client = kit.connect()
+    client = kit.connect(SERVER)
     waiting = kit.send("call_tool", client, name="wait")
     assert kit.do("cancel", id=waiting).result == {}
     assert kit.response(waiting).error.kind == "cancelled"
@@ -190,31 +155,31 @@ def test_cancel_ends_one_call_and_leaves_the_client_usable(kit):
 
 
 def test_a_client_closes_in_the_task_that_opened_it_and_may_close_twice(kit):
-    client = kit.connect()
+    client = kit.connect(SERVER)
     assert [kit.do("close", client).result for _ in range(2)] == [{}, {}]
     assert kit.take(client=client)["params"] == {"closed_where_opened": True}
 
 
 def test_close_overtakes_connect(kit):
-    client, connecting = kit.start_connect("silent")
+    client, connecting = kit.start_connect({**SERVER, "name": "silent"})
     assert kit.do("close", client).result == {}
     assert kit.response(connecting).error.kind == "client"
 
 
 def test_cancel_overtakes_connect(kit):
-    _, connecting = kit.start_connect("silent")
+    _, connecting = kit.start_connect({**SERVER, "name": "silent"})
     kit.send("cancel", id=connecting)
     assert kit.response(connecting).error.kind == "cancelled"
 
 
 def test_a_failed_task_group_fails_the_running_call_and_later_ones(kit):
-    client = kit.connect()
+    client = kit.connect(SERVER)
     errors = [kit.do("call_tool", client, name=name).error for name in ("collapse", "echo")]
     assert [error.message for error in errors] == ["the transport died"] * 2
 
 
 def test_the_driver_answers_or_refuses_a_callback(kit):
-    client = kit.connect()
+    client = kit.connect(SERVER)
     calls = [kit.send("call_tool", client, name="ask") for _ in range(2)]
     first, second = (kit.take(event="roots", client=client)["ask"] for _ in calls)
     kit.send("answer", ask=second, error="the user left")
@@ -224,7 +189,7 @@ def test_the_driver_answers_or_refuses_a_callback(kit):
 
 
 def test_an_answer_may_come_after_its_call_was_cancelled(kit):
-    client = kit.connect()
+    client = kit.connect(SERVER)
     call = kit.send("call_tool", client, name="ask")
     ask = kit.take(event="roots", client=client)["ask"]
     kit.send("cancel", id=call)
@@ -233,8 +198,8 @@ def test_an_answer_may_come_after_its_call_was_cancelled(kit):
 
 
 def test_prints_go_to_stderr_logs_become_events_and_eof_ends_it(toy):
-    kit = Process(f"{toy}:Toy")
-    client = kit.connect()
+    kit = start(f"{toy}:Toy")
+    client = kit.connect(SERVER)
     kit.do("call_tool", client, name="print")
     assert kit.take(event="log") == {"event": "log", "client": client, "params": {"text": "a detail"}}
     kit.send("call_tool", client, name="wait")
@@ -251,6 +216,6 @@ def test_prints_go_to_stderr_logs_become_events_and_eof_ends_it(toy):
     ],
 )
 def test_it_says_why_it_cannot_go_on(toy, name, typed, said):
-    popen = Process(f"{toy}:{name}").popen
+    popen = start(f"{toy}:{name}").popen
     assert said in popen.communicate(typed, timeout=30)[1]
     assert popen.returncode != 0
