@@ -1,6 +1,5 @@
 """kit.mjs, as a real Node process on the other end of the adapter protocol."""
 
-import itertools
 import json
 import shutil
 import subprocess
@@ -9,39 +8,12 @@ from pathlib import Path
 import pytest
 
 import mcp_sparring
-from mcp_sparring.driver.wire import Connect, Hello
+from adapters.line import Line
+from mcp_sparring.driver.wire import Hello
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="the JavaScript kit needs `node` on PATH")
 
 ARGV = ["node", Path(__file__).with_name("scripted_adapter.mjs")]
-
-
-class Line:
-    """The driver's end of the pipes. A line that is not JSON fails the test."""
-
-    def __init__(self, process):
-        self.process, self.ids, self.unread = process, itertools.count(1), []
-
-    def send(self, op, client=None, **params):
-        request = {"id": next(self.ids), "op": op, "client": client, "params": params}
-        self.process.stdin.write(json.dumps(request, ensure_ascii=False).encode() + b"\n")
-        self.process.stdin.flush()
-        return request["id"]
-
-    def take(self, **wanted):
-        while True:
-            for message in self.unread:
-                if wanted.items() <= message.items():
-                    self.unread.remove(message)
-                    return message
-            self.unread.append(json.loads(self.process.stdout.readline()))
-
-    def do(self, op, client=None, **params):
-        return self.take(id=self.send(op, client, **params))
-
-    def connect(self, client, name="main", **more):
-        config = Connect(servers=[{"name": name, "transport": "http"}], revision="2025-11-25", **more)
-        return self.send("connect", client, **config.model_dump())
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +24,7 @@ def kit():
 
 @pytest.fixture
 def client(kit, request):
-    assert kit.take(id=kit.connect(request.node.name, options={"mode": "odd"}))["result"] == {}
+    assert kit.take(id=kit.connect(request.node.name, {}, options={"mode": "odd"}))["result"] == {}
     return request.node.name
 
 
@@ -115,7 +87,7 @@ def test_cancel_overtakes_a_call(kit, client):
 
 
 def test_close_gives_up_a_connect_and_then_closes(kit):
-    connecting = kit.connect("hasty", name="silent")
+    connecting = kit.connect("hasty", {"name": "silent"})
     assert kit.do("close", "hasty")["result"] == {}
     assert "aborted" in kit.take(id=connecting)["error"]["message"]
     assert kit.take(event="log", client="hasty")["params"] == {"text": "closed"}
@@ -130,7 +102,7 @@ def test_the_driver_answers_or_refuses_a_callback(kit, client):
 
 
 def test_an_uncaught_error_ends_its_own_client_alone(kit, client):
-    kit.take(id=kit.connect("doomed"))
+    kit.take(id=kit.connect("doomed", {}))
     assert "stray" in kit.do("call_tool", "doomed", name="uncaught")["error"]["message"]
     assert "stray" in kit.take(event="crash", client="doomed")["params"]["message"]
     assert kit.do("list_tools", "doomed")["error"]["kind"] == "client"
