@@ -65,7 +65,7 @@ def _no_constant(word: str) -> None:
     raise ValueError(f"{word} is not JSON")
 
 
-def _nests_too_deep(value: Any) -> bool:
+def nests_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(DEEPEST):
         nested = (item for item in level if isinstance(item, dict | list))
@@ -126,7 +126,7 @@ class Host:
             parsed = json.loads(data.decode(), parse_constant=_no_constant)
         except (ValueError, RecursionError):
             parsed = None
-        if _nests_too_deep(parsed):
+        if nests_too_deep(parsed):
             parsed = None
         batched = isinstance(parsed, list) and bool(parsed)
         bodies, raw = parsed if batched else [parsed], data[:KEPT_BYTES]

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from pathlib import Path
-from typing import IO, Any, Self
+from ssl import SSLContext
+from typing import IO, TYPE_CHECKING, Any, Self
 
 from mcp_sparring_mock.gates import Gate
 from mcp_sparring_mock.host import Host, Shared
@@ -16,10 +17,11 @@ from mcp_sparring_mock.journal import Journal
 from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.script import Script, ScriptSource, as_script
 from mcp_sparring_mock.server import MockServer
-from mcp_sparring_mock.transports.http import HttpServer
-from mcp_sparring_mock.transports.listener import Listener
 from mcp_sparring_mock.transports.ports import listen
 from mcp_sparring_mock.transports.stdio import StdioServer
+
+if TYPE_CHECKING:
+    from mcp_sparring_mock.transports.listener import Listener
 
 #: How long `close` waits for a handler that blocks the mock's thread.
 _STOP_TIMEOUT = 10
@@ -170,16 +172,24 @@ class Mock:
             running = StdioServer(host)
             server = MockServer(host, self.submit, stdio=running)
         else:
-            settings, listening, tls = host.script.http, listen(address, port), None
-            named = settings.host if address == "127.0.0.1" else address
-            if settings.tls:
-                from mcp_sparring_mock.transports.tls import server_context
+            # Not at the top, so that `serve --stdio` starts without uvicorn and the OAuth server.
+            from mcp_sparring_mock.transports import http, listener
 
-                tls = server_context(named)
-            authority = f"{f'[{named}]' if ':' in named else named}:{listening.getsockname()[1]}"
-            app = HttpServer(host, f"{'https' if tls else 'http'}://{authority}")
-            running = Listener(app, listening, tls, self._shared.record.touch)
+            listening = listen(address, port)
+            origin, tls = self._publish(host, address, listening.getsockname()[1])
+            app = http.HttpServer(host, origin)
+            running = listener.Listener(app, listening, tls, self._shared.record.touch)
             server = MockServer(host, self.submit, app=app, listener=running)
         self.submit(running.start()).result()
         self._running.append(running)
         return server
+
+    def _publish(self, host: Host, address: str, port: int) -> tuple[str, SSLContext | None]:
+        """The origin that clients are told, and how the server speaks TLS if it does."""
+        settings, tls = host.script.http, None
+        named = settings.host if address == "127.0.0.1" else address
+        if settings.tls:
+            from mcp_sparring_mock.transports.tls import server_context
+
+            tls = server_context(named)
+        return f"{'https' if tls else 'http'}://{f'[{named}]' if ':' in named else named}:{port}", tls

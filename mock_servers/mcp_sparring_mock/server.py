@@ -1,24 +1,28 @@
 """A running server, as a test sees it."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.entries import Event
 from mcp_sparring_mock.gates import Gate
 from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.journal import Journal
-from mcp_sparring_mock.oauth.controls import OAuthControls
 from mcp_sparring_mock.play import Play, nothing
 from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.rulebook import Trigger
 from mcp_sparring_mock.script import Action, Rule, Script
 from mcp_sparring_mock.script.problems import checked
-from mcp_sparring_mock.transports.http import HttpServer
-from mcp_sparring_mock.transports.listener import Listener
 from mcp_sparring_mock.transports.stdio import Process, StdioServer
+
+if TYPE_CHECKING:
+    from mcp_sparring_mock.oauth.controls import OAuthControls
+    from mcp_sparring_mock.transports.http import HttpServer
+    from mcp_sparring_mock.transports.listener import Listener
 
 
 class MockServer:

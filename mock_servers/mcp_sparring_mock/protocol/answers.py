@@ -114,7 +114,7 @@ class Answer:
 
     def _about(self, **fields: Any) -> Json:
         instructions = self._host.script.instructions
-        more = {} if instructions is None else {"instructions": instructions}
+        more = {} if instructions is None else {"instructions": self._host.expand(instructions)}
         return {**fields, "capabilities": self._host.capabilities, **more}
 
     async def _use(self, method: str) -> Json:

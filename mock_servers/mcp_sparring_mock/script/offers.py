@@ -1,6 +1,7 @@
 """What a server offers: tools, prompts, resources and templates."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
@@ -9,6 +10,8 @@ from pydantic.json_schema import SkipJsonSchema
 from mcp_sparring_mock.script.base import Handler, Json, Part, Shorthand, number_as_text, or_a, short_for
 
 MOST_GENERATED = 1_000_000
+#: One copy serves all tools, of which there may be a million.
+_ANY_ARGUMENTS = {"type": "object", "properties": {}}
 
 
 class Round(Part):
@@ -21,7 +24,7 @@ class Round(Part):
 
 
 class Offer(Part):
-    NOT_LISTED: ClassVar[set[str]] = {"result", "handler", "rounds", "extra"}
+    _NOT_LISTED: ClassVar[set[str]] = {"result", "handler", "rounds", "extra"}
 
     name: str
     title: str | None = None
@@ -38,18 +41,23 @@ class Offer(Part):
     rounds: list[Round] | None = None
 
     def listed(self) -> Json:
-        fields = type(self).model_fields
-        shown = (item for item in vars(self).items() if item[0] not in self.NOT_LISTED)
-        entry = {fields[name].alias or name: value for name, value in shown if value is not None}
-        return entry | (self.extra or {})
+        keys = self.listed_keys()
+        entry = {
+            keys[name]: value for name, value in vars(self).items() if value is not None and name in keys
+        }
+        return entry | self.extra if self.extra else entry
+
+    @classmethod
+    @cache
+    def listed_keys(cls) -> dict[str, str]:
+        """For each field that its entry in the list shows, the key there."""
+        return {name: f.alias or name for name, f in cls.model_fields.items() if name not in cls._NOT_LISTED}
 
 
 class Tool(Offer):
     """A `result` mapping with no `content` is sent as structured content."""
 
-    input_schema: Any = Field(
-        default_factory=lambda: {"type": "object", "properties": {}}, alias="inputSchema"
-    )
+    input_schema: Any = Field(default_factory=lambda: _ANY_ARGUMENTS, alias="inputSchema")
     """Null leaves it out."""
     output_schema: Any = Field(None, alias="outputSchema")
     execution: Json | None = None

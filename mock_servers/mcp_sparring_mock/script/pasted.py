@@ -10,6 +10,7 @@ _OFFERS: dict[str, type[Offer]] = {"tools": Tool, "prompts": Prompt, "resources"
 _OFFERS["resourceTemplates"] = ResourceTemplate
 #: Keys that a result or an editor adds, and that say nothing about the server.
 _DROPPED = ("resultType", "_meta", "nextCursor", "$schema")
+_MAY_BE_EMPTY = ("description", "rules", "servers", "paging", "http", "stdio")
 
 
 def unwrap(data: Any) -> Json:
@@ -30,7 +31,8 @@ def unwrap(data: Any) -> Json:
         for key in _OFFERS:
             if isinstance(items := data.get(key), list):
                 items[:] = [as_offer(key, item) for item in items]
-    for key in _DROPPED:
+    # A key whose lines have all been commented out.
+    for key in (*_DROPPED, *(key for key in _MAY_BE_EMPTY if data.get(key) is None)):
         data.pop(key, None)
     fields: Json = data
     return fields
@@ -40,8 +42,7 @@ def as_offer(key: str, listed: Any) -> Any:
     """An entry of the list under `key`, with what a script has no key for moved to `extra`."""
     if not isinstance(listed, dict):
         return listed
-    offer = _OFFERS[key]
-    known = {field.alias or name for name, field in offer.model_fields.items()} - offer.NOT_LISTED
+    known = set(_OFFERS[key].listed_keys().values())
     if listed.keys() <= known:
         return listed
     extra = {name: value for name, value in listed.items() if name not in known}

@@ -28,6 +28,13 @@ _WORDS = {"": None, "~": None} | {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}(_[0-9]{3})*|0x[0-9a-fA-F]{1,100}")
 _FRACTION = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _QUOTE_IT = "Text that begins with a sign such as `*`, `!`, `@` or `{{`, or that holds `: `, needs quotes"
+#: What the parser cannot know, by its sign in the lines that lead up to a mistake.
+_CAUSES = {
+    r"^```": "Remove the lines of Markdown's code fence",
+    r"^\s*(//|/\*)": "A comment begins with `#`",
+    r"^ *\t": "Indent with plain spaces, not tabs",
+    r"(^ *|[:-])\xa0": "Replace the no-break spaces, which come with text from a web page, with plain ones",
+}
 
 
 class Unreadable(Exception):
@@ -78,7 +85,7 @@ def read(text: str) -> Document:
         return read_yaml(text)
     try:
         return Document(
-            json.loads(text, object_pairs_hook=_unique, parse_float=plain_value, parse_constant=int)
+            json.loads(text, object_pairs_hook=_unique, parse_float=plain_value, parse_constant=_no_json)
         )
     except json.JSONDecodeError as error:
         is_comment = text.startswith(("//", "/*"), error.pos)
@@ -94,6 +101,10 @@ def read(text: str) -> Document:
         raise Unreadable(f"it nests deeper than {DEEPEST} levels", 1) from None
     except ValueError:
         return read_yaml(text.replace("\t", " "))  # which finds the line of a repeated key
+
+
+def _no_json(word: str) -> None:
+    raise Unreadable(f"{word} is not JSON. The action `raw` sends what is not")
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -117,9 +128,10 @@ def read_yaml(text: str) -> Document:
             builder.take(event)
     except MarkedYAMLError as error:
         line = error.problem_mark.line
-        indented = re.match(r" *[\t\xa0]", "".join(text.splitlines()[line : line + 1]))
         began = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        advice = "Indent with plain spaces, not tabs" if indented else f"Check the indentation. {_QUOTE_IT}"
+        near = "\n".join(text.splitlines()[max(0, line - 3) : line + 1])
+        causes = (advice for sign, advice in _CAUSES.items() if re.search(sign, near, re.MULTILINE))
+        advice = next(causes, f"Check the indentation. {_QUOTE_IT}")
         raise Unreadable(f"not valid YAML: {error.problem}{began}. {advice}", line + 1) from None
     except ReaderError as error:
         problem = "a control character. Save the file as UTF-8, and escape such characters in double quotes"

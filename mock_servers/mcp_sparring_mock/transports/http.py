@@ -51,7 +51,7 @@ class HttpServer:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, connection = Request(scope, receive), scope["state"]["connection"]
         try:
-            body = await _body(request)
+            body = await read_body(request)
         except ClientDisconnect:
             return
         path, query = scope["path"], scope["query_string"].decode("latin-1")
@@ -280,7 +280,7 @@ def _hostname(origin: str) -> str | None:
         return ""
 
 
-async def _body(request: Request) -> bytes | None:
+async def read_body(request: Request) -> bytes | None:
     """None if it is over the limit."""
     if int(request.headers.get("content-length", 0)) > REQUEST_LIMIT:
         return None

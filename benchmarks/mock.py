@@ -1,0 +1,135 @@
+"""Measures the mock against its four targets, and exits with 1 if it misses one. Use a quiet machine.
+
+python benchmarks/mock.py
+"""
+
+import http.client
+import json
+import multiprocessing
+import statistics
+import subprocess
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+from urllib.parse import urlsplit
+
+import psutil
+
+from mcp_sparring_mock import Mock
+from mcp_sparring_mock.revisions import META, MODERN
+
+MIB = 1024 * 1024
+HEADERS = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+HEADERS |= {"mcp-protocol-version": MODERN, "mcp-method": "tools/list"}
+PARAMS = {"_meta": {f"{META}protocolVersion": MODERN, f"{META}clientCapabilities": {}}}
+REQUEST = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": PARAMS}).encode()
+
+
+def connect(url: str) -> http.client.HTTPConnection:
+    return http.client.HTTPConnection(urlsplit(url).netloc)
+
+
+def list_tools(connection: http.client.HTTPConnection) -> bytes:
+    connection.request("POST", "/mcp", REQUEST, HEADERS)
+    reply = connection.getresponse().read()
+    assert b'"tools"' in reply[:200], reply[:200]
+    return reply
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def fresh_mock() -> float:
+    """Set-up and tear-down, with a client's connection still open at the end."""
+    mock, began = Mock(), time.perf_counter()
+    server = mock.http(tools=["a", "b", "c"], page_size=1)
+    set_up = time.perf_counter() - began
+    list_tools(connection := connect(server.url))
+    tear_down = seconds(mock.close)
+    connection.close()
+    return set_up + tear_down
+
+
+def first_answer(transport: str) -> float:
+    """From the launch of `serve` to its answer."""
+    command = [sys.executable, "-m", "mcp_sparring", "serve", "pagination/three-pages", transport]
+    began, pipe = time.perf_counter(), subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0) as process:
+        assert process.stdin
+        assert process.stdout
+        process.stdin.write(REQUEST + b"\n")
+        line = process.stdout.readline()
+        assert b'"tools"' in (list_tools(connect(line.decode().strip())) if transport == "--http" else line)
+        elapsed = time.perf_counter() - began
+        process.terminate()
+    return elapsed
+
+
+def serve_tools(count: int) -> None:
+    with Mock() as mock:
+        assert list_tools(connect(mock.http(tools=count).url)).count(b'"inputSchema"') == count
+
+
+def time_of_tools(count: int) -> float:
+    serve_tools(1)
+    return seconds(lambda: serve_tools(count))
+
+
+def memory_of_tools(count: int) -> int:
+    serve_tools(1)
+    tracemalloc.start()
+    serve_tools(count)
+    return tracemalloc.get_traced_memory()[1]
+
+
+def looping_client(requests: int) -> list[int]:
+    """The resident memory at the start, half way, and at the end."""
+    with Mock() as mock:
+        connection, sizes = connect(mock.http(tools=20).url), [psutil.Process().memory_info().rss]
+        for _ in range(2):
+            for _ in range(requests // 2):
+                list_tools(connection)
+            sizes.append(psutil.Process().memory_info().rss)
+        assert mock.journal.count("tools/list") == requests
+    return sizes
+
+
+def alone(work: Callable[[int], Any], argument: int) -> Any:
+    """In a new process, so that no measurement inherits another's heap."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, argument).result()
+
+
+def judged(what: str, figure: float, target: float, unit: str) -> bool:
+    print(
+        f"{'ok  ' if figure <= target else 'MISS'} {what}: {figure:.3g} {unit} (at most {target:g})",
+        flush=True,
+    )
+    return figure <= target
+
+
+def main() -> int:
+    met = [judged("a fresh HTTP mock", 1000 * statistics.median(fresh_mock() for _ in range(200)), 10, "ms")]
+    for transport in ("--http", "--stdio"):
+        figure = statistics.median(first_answer(transport) for _ in range(9))
+        met.append(judged(f"serve {transport}, launch to answer", figure, 0.5, "s"))
+    few, many = (min(alone(time_of_tools, count) for _ in range(5)) for count in (10_000, 100_000))
+    met.append(judged(f"100,000 tools ({many:.2f} s) against 10,000, time", many / few, 12, "times"))
+    few, many = (alone(memory_of_tools, count) for count in (10_000, 100_000))
+    met.append(
+        judged(f"100,000 tools ({many / MIB:.0f} MiB) against 10,000, memory", many / few, 12, "times")
+    )
+    start, middle, end = (size / MIB for size in alone(looping_client, 60_000))
+    what = f"a looping client: 30,000 requests take {middle - start:.0f} MiB, and 30,000 more take"
+    met.append(judged(what, end - middle, 10, "MiB"))
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

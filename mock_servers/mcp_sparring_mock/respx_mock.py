@@ -1,0 +1,156 @@
+"""A mock whose servers answer at any URL, for clients of httpx and httpx2 in the same process.
+
+respx decides which requests go on, and the connection of each is then diverted to the mock's loopback port.
+So streams, time-outs and faults below HTTP behave as they do over a network. Only TLS is left out.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+from unittest.mock import patch
+
+import httpx
+from respx import MockRouter
+from respx.mocks import HTTPCoreMocker
+from respx.models import AllMockedAssertionError
+
+from mcp_sparring_mock.host import Host
+from mcp_sparring_mock.mock import Mock
+from mcp_sparring_mock.revisions import Transport
+from mcp_sparring_mock.script import ScriptError, ScriptSource, as_script
+from mcp_sparring_mock.script.model import Http, Script
+from mcp_sparring_mock.script.problems import checked, nearest
+from mcp_sparring_mock.server import MockServer
+
+_CORES = [name for name in ("httpcore", "httpcore2") if find_spec(name)]
+_POOLS = ("_sync.connection_pool.ConnectionPool", "_async.connection_pool.AsyncConnectionPool")
+
+
+class _BothCores(HTTPCoreMocker):
+    name = "mcp-sparring"
+    targets = [f"{core}.{pool}" for core in _CORES for pool in _POOLS]
+
+
+class _Router(MockRouter):
+    def __init__(self, mock: "RespxMock") -> None:
+        super().__init__(assert_all_called=False, assert_all_mocked=True, using=_BothCores.name)
+        self._mock = mock
+
+    @contextmanager
+    def resolver(self, request: httpx.Request) -> Iterator[Any]:
+        try:
+            with super().resolver(request) as resolved:
+                yield resolved
+        except AllMockedAssertionError:
+            raise self._mock.escaped(f"{request.method} {request.url}") from None
+
+
+class RespxMock(Mock):
+    """Until it is closed, a request that neither a server nor a route of `router` takes is refused.
+
+    The refusal also counts as a handler's error, so it fails the test even if the client swallows it.
+    """
+
+    def __init__(self, *, gates_open_after: float | None = None) -> None:
+        super().__init__(gates_open_after=gates_open_after)
+        #: For routes of your own, and the history of calls.
+        self.router: MockRouter = _Router(self)
+        self._urls: dict[str, httpx.URL] = {}
+        self._ports: dict[tuple[str, int], int] = {}
+        self._patches = ExitStack()
+        self._patches.enter_context(self.router)
+        self._patches.enter_context(patch.dict(os.environ, no_proxy="*", NO_PROXY="*"))
+        for core in _CORES:
+            self._divert(core)
+
+    def serve(
+        self,
+        transport: Transport,
+        script: ScriptSource | None = None,
+        /,
+        *,
+        url: str | None = None,
+        urls: Mapping[str, str] | None = None,
+        name: str = "main",
+        host: str = "127.0.0.1",
+        port: int = 0,
+        **fields: Any,
+    ) -> MockServer:
+        """Serve the first server at `url`, and those of `servers` at `urls`, by default `https://NAME.example`."""
+        main = as_script(script, fields)
+        given = {**(urls or {}), **({"main": url} if url else {})}
+        parts = {"main": main, **main.servers}
+        for key in given.keys() - parts.keys():
+            raise ScriptError(
+                f"`urls` names {key!r}, which is no server of the script. {nearest(key, parts)}"
+            )
+        self._urls = {key: _parsed(text) for key, text in given.items()}
+        parts = {key: _at(part, self._urls.get(key)) for key, part in parts.items()}
+        main = parts.pop("main").changed(servers=parts)
+        return super().serve(transport, main, name=name, port=port)
+
+    def close(self) -> None:
+        super().close()
+        self._patches.close()
+
+    def escaped(self, what: str) -> AssertionError:
+        served = ", ".join(server.origin for server in self.servers if server.origin) or "nothing"
+        error = AssertionError(f"{what} would have left the test. The mock serves {served}.")
+        self._shared.errors.append(error)
+        return error
+
+    def _publish(self, host: Host, address: str, port: int) -> tuple[str, None]:
+        key = next(key for key, each in host.group.items() if each is host)
+        url = self._urls.get(key) or httpx.URL(f"https://{host.name.replace('_', '-')}.example")
+        place = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
+        origin = f"{url.scheme}://{url.netloc.decode()}"
+        if place in self._ports:
+            raise ScriptError(f"Two servers are at {origin}. Give one of them another host, scheme or port.")
+        self._ports[place] = port
+        self.router.route(scheme=url.scheme, host=url.host, port=place[1]).pass_through()
+        return origin, None
+
+    def _divert(self, core: str) -> None:
+        plain = import_module(f"{core}._backends.sync").SyncBackend
+        auto = import_module(f"{core}._backends.auto").AutoBackend
+        connect_plain, connect_auto = plain.connect_tcp, auto.connect_tcp
+
+        def loopback(host: str, port: int) -> tuple[str, int]:
+            if (host, port) not in self._ports:
+                raise self.escaped(f"A connection to {host} port {port}")
+            return "127.0.0.1", self._ports[host, port]
+
+        def connect(backend: Any, host: str, port: int, timeout: float | None = None, **_: Any) -> Any:
+            stream = connect_plain(backend, *loopback(host, port), timeout)
+            stream.start_tls = lambda *_, **__: stream
+            return stream
+
+        async def aconnect(backend: Any, host: str, port: int, timeout: float | None = None, **_: Any) -> Any:
+            async def start_tls(*_: Any, **__: Any) -> Any:
+                return stream
+
+            stream = await connect_auto(backend, *loopback(host, port), timeout)
+            stream.start_tls = start_tls
+            return stream
+
+        self._patches.enter_context(patch.object(plain, "connect_tcp", connect))
+        self._patches.enter_context(patch.object(auto, "connect_tcp", aconnect))
+
+
+def _parsed(text: str) -> httpx.URL:
+    url = httpx.URL(text)
+    if url.scheme not in ("http", "https") or not url.host or url.query or url.userinfo:
+        raise ScriptError(
+            f"A server needs a URL such as https://example.com/mcp, with no query, not {text!r}."
+        )
+    return url
+
+
+def _at(script: Script, url: httpx.URL | None) -> Script:
+    """A URL with no path leaves the script's own."""
+    if url is None or not str(url).partition(url.netloc.decode())[2]:
+        return script
+    return script.changed(http=checked(Http, script.http.model_dump(exclude_unset=True) | {"path": url.path}))
