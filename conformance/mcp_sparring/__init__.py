@@ -11,19 +11,30 @@ if TYPE_CHECKING:
     from mcp_sparring.bench import Bench
     from mcp_sparring.catalogue.checks import check, traffic_rule
     from mcp_sparring.catalogue.policies import Policy, Trait
-    from mcp_sparring.findings import expect, expect_equal, require
+    from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, refused, require
+    from mcp_sparring.traffic import Traffic
 
-__all__ = ["Bench", "Policy", "Trait", "check", "expect", "expect_equal", "require", "traffic_rule"]
+__all__ = [
+    "Bench",
+    "ClientError",
+    "Policy",
+    "Traffic",
+    "Trait",
+    "attempt",
+    "check",
+    "expect",
+    "expect_equal",
+    "refused",
+    "require",
+    "traffic_rule",
+]
 
 _HOMES = {
+    **dict.fromkeys(["ClientError", "attempt", "expect", "expect_equal", "refused", "require"], "findings"),
+    **dict.fromkeys(["Policy", "Trait"], "catalogue.policies"),
+    **dict.fromkeys(["check", "traffic_rule"], "catalogue.checks"),
     "Bench": "bench",
-    "Policy": "catalogue.policies",
-    "Trait": "catalogue.policies",
-    "check": "catalogue.checks",
-    "expect": "findings",
-    "expect_equal": "findings",
-    "require": "findings",
-    "traffic_rule": "catalogue.checks",
+    "Traffic": "traffic",
 }
 
 

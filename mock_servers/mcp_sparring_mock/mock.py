@@ -91,6 +91,10 @@ class Mock:
     def gate(self, name: str) -> Gate:
         return self._shared.gate(name)
 
+    def open_gates(self) -> None:
+        for gate in list(self._shared.gates.values()):
+            gate.open()
+
     @property
     def ca_file(self) -> str:
         """The certificate that a client must trust for `tls`. The file lasts until `close`."""

@@ -32,7 +32,7 @@ class Reference(Adapter):
     revisions = (*reversed(LEGACY), *MODERN)
     features = FEATURES.split()
     loggers = ("reference",)
-    options = {  # noqa: RUF012
+    options = {
         "defect": {"description": "The defect to switch on.", "default": "", "values": ["", *all_defects()]},
         "behave": {"description": "Legal variants, as policy=value with commas between.", "default": ""},
     }

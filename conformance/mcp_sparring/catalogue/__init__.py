@@ -1,1 +1,108 @@
-"""What the suite knows: requirements, policies and checks."""
+"""Every check, policy and requirement that a run knows."""
+
+import importlib
+import importlib.util
+import inspect
+import pkgutil
+import re
+import sys
+import traceback
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from types import ModuleType
+
+from mcp_sparring.catalogue.checks import BUILT_IN, MADE, Case, Check
+from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.errors import UsageError
+
+
+class Catalogue:
+    def __init__(self, checks: Iterable[Check]) -> None:
+        self.checks: dict[str, Check] = {}
+        self.policies: dict[str, Policy] = {}
+        for check in sorted(checks, key=lambda check: check.id):
+            if self.checks.setdefault(check.id, check) is not check:
+                raise UsageError(f"Two checks have the id {check.id}. Rename one, or give it a `family`.")
+            if check.policy and self.policies.setdefault(check.policy.name, check.policy) is not check.policy:
+                raise UsageError(f"Two policies have the name {check.policy.name}.")
+
+    @cached_property
+    def cases(self) -> dict[str, Case]:
+        return {case.id: case for check in self.checks.values() for case in check.cases}
+
+    @cached_property
+    def traffic_rules(self) -> list[Check]:
+        return [check for check in self.checks.values() if check.judge]
+
+    @cached_property
+    def profiles(self) -> dict[str, dict[str, str]]:
+        """Each bundled profile, and the values that it declares."""
+        profiles: dict[str, dict[str, str]] = {}
+        for name, policy in sorted(self.policies.items()):
+            for profile, value in policy.profiles.items():
+                profiles.setdefault(profile, {})[name] = value
+        return profiles
+
+
+def matches(pattern: str, case_id: str) -> bool:
+    """Whether a pattern, in which only `*` is special, matches the case's id or its check's."""
+    compiled = _compiled(pattern)
+    return bool(compiled.fullmatch(case_id) or compiled.fullmatch(case_id.partition("[")[0]))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))))
+
+
+def load_catalogue(own: Sequence[str] = ()) -> Catalogue:
+    """The built-in checks, and those of the user's files, folders and modules."""
+    return _load(tuple(own))
+
+
+@cache
+def _load(own: tuple[str, ...]) -> Catalogue:
+    package = importlib.import_module(BUILT_IN)
+    names = [module.name for module in pkgutil.walk_packages(package.__path__, f"{BUILT_IN}.")]
+    checks = [check for name in names for check in _checks_of(importlib.import_module(name))]
+    for place in own:
+        found = _own_checks(place)
+        if not found:
+            raise UsageError(f"--checks {place} holds no function with @check or @traffic_rule.")
+        checks += found
+    return Catalogue(checks)
+
+
+def _checks_of(module: ModuleType) -> list[Check]:
+    functions = filter(inspect.isfunction, vars(module).values())
+    return [check for function in functions for check in getattr(function, MADE, ())]
+
+
+def _own_checks(place: str) -> list[Check]:
+    path = Path(place)
+    if path.is_dir():
+        return [check for file in sorted(path.glob("*.py")) for check in _own_checks(str(file))]
+    if path.suffix == ".py" and not path.exists():
+        raise UsageError(f"--checks {place}: there is no such file.")
+    try:
+        return _checks_of(_import_file(path) if path.suffix == ".py" else importlib.import_module(place))
+    except UsageError as error:
+        raise UsageError(f"{place}: {error}") from None
+    except Exception as error:
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(path.name)
+        ]
+        line = f", line {frames[-1].lineno}" if frames else ""
+        raise UsageError(
+            f"Cannot load the checks in {place}{line}: {type(error).__name__}: {error}"
+        ) from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"own_checks.{path.stem}", path)
+    assert spec
+    assert spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

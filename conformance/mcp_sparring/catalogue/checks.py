@@ -1,0 +1,189 @@
+"""The decorators that make checks and traffic rules."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.catalogue.requirements import Requirement, requirements
+from mcp_sparring.driver.wire import FEATURES
+from mcp_sparring.errors import UsageError, unknown
+from mcp_sparring.report.model import Level
+from mcp_sparring_mock.revisions import LEGACY, REVISIONS, TRANSPORTS, Revision, Transport
+
+if TYPE_CHECKING:
+    from mcp_sparring.bench import Bench
+    from mcp_sparring.traffic import Traffic
+    from mcp_sparring_mock.entries import Entry
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Body = Callable[["Bench"], Awaitable[Trait | str | None]]
+#: A traffic rule yields every entry that it applies to, with what is wrong with it or None.
+Judge = Callable[["Traffic"], Iterator[tuple["Entry", str | None]]]
+
+BUILT_IN = "mcp_sparring.checks"
+#: The attribute under which a decorated function carries its checks.
+MADE = "__checks__"
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    id: str
+    description: str
+    #: For a traffic rule, the exercise that gives it traffic. None stands for the usual one.
+    body: Body | None
+    spec: tuple[Requirement, ...]
+    safety: str | None
+    policy: Policy | None
+    since: Revision
+    transports: tuple[Transport, ...]
+    revisions: tuple[Revision, ...]
+    needs: tuple[str, ...]
+    after: tuple[str, ...]
+    #: It also runs by default in the revisions that are otherwise left out.
+    everywhere: bool = False
+    judge: Judge | None = None
+
+    @property
+    def family(self) -> str:
+        return self.id.partition("/")[0]
+
+    def binding(self, revision: Revision) -> list[Requirement]:
+        return [requirement for requirement in self.spec if requirement.binds(revision, self.since)]
+
+    def level(self, revision: Revision) -> Level:
+        """Of several requirements, the first that binds gives the level."""
+        if self.spec:
+            return self.binding(revision)[0].level
+        return "policy" if self.policy else "safety"
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [
+            Case(self, transport, revision)
+            for transport in self.transports
+            for revision in self.revisions
+            if (not self.spec or self.binding(revision)) and _exists(transport, revision)
+        ]
+
+
+def _exists(transport: Transport, revision: Revision) -> bool:
+    return transport == "stdio" or (transport == "sse") == (revision == REVISIONS[0])
+
+
+@dataclass(frozen=True)
+class Case:
+    check: Check
+    transport: Transport
+    revision: Revision
+
+    @property
+    def id(self) -> str:
+        return f"{self.check.id}[{self.transport}-{self.revision}]"
+
+    @property
+    def level(self) -> Level:
+        return self.check.level(self.revision)
+
+
+def check(
+    *,
+    spec: str | Sequence[str] = (),
+    safety: str | None = None,
+    policy: Policy | None = None,
+    since: Revision | None = None,
+    transports: Transport | Sequence[Transport] = TRANSPORTS,
+    revisions: Revision | Sequence[Revision] = REVISIONS,
+    needs: str | Sequence[str] = (),
+    after: str | Sequence[str] = (),
+    each: Mapping[str, Any] | Sequence[str] | None = None,
+    family: str | None = None,
+    everywhere: bool = False,
+) -> Callable[[Function], Function]:
+    """Make `async def name(bench)` the check `<family>/<name>`. Its docstring is its description.
+
+    Give one basis: `spec` (ids of requirements), `safety` (why no user accepts the fault) or `policy`.
+    A policy check returns the value that it saw, or a `Trait`.
+
+    since: the oldest revision that it applies to. For `spec` that is by default 2025-11-25.
+    needs: features that the adapter must declare.
+    after: checks whose failure would explain a failure of this one, which is then `blocked`.
+    each: makes a check `<name>-<key>` for every key. The function gets the value as a second argument,
+        and `{each}` in the docstring becomes the key.
+    family: by default the name of the module.
+    """
+
+    def register(function: Function) -> Function:
+        name = function.__name__
+        if not (inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function)):
+            raise UsageError(f"The check {name} must be an async function.")
+        if not function.__doc__:
+            raise UsageError(
+                f"The check {name} needs a docstring: what the server does, and the client must."
+            )
+        if sum(map(bool, (spec, safety, policy))) != 1:
+            raise UsageError(f"The check {name} needs exactly one of spec, safety and policy.")
+        oldest = since or (LEGACY if spec else REVISIONS[0])
+        made = Check(
+            id=f"{family or _family(function.__module__)}/{name}".replace("_", "-"),
+            description=" ".join(function.__doc__.split()),
+            body=function,
+            spec=tuple(requirements()[key] for key in _words("requirement", spec, requirements())),
+            safety=safety,
+            policy=policy,
+            since=oldest,
+            transports=_words("transport", transports, TRANSPORTS),
+            revisions=tuple(each for each in _words("revision", revisions, REVISIONS) if each >= oldest),
+            needs=_words("feature", needs, FEATURES),
+            after=(after,) if isinstance(after, str) else tuple(after),
+            everywhere=everywhere,
+        )
+        if not made.cases:
+            raise UsageError(f"The check {name} applies to no transport and revision.")
+        setattr(function, MADE, [made] if each is None else list(_variants(made, function, each)))
+        return function
+
+    return register
+
+
+def traffic_rule(*, exercise: Body | None = None, **basis: Any) -> Callable[[Function], Function]:
+    """Make `def name(traffic)` a rule that judges the journal of every case. It takes what `check` takes.
+
+    It yields each entry that it applies to, with what is wrong with it or None. `exercise` makes
+    traffic for it, where connecting, listing, calling and closing would make none.
+    """
+
+    def register(function: Function) -> Function:
+        [made] = getattr(check(**{"everywhere": exercise is None, **basis})(function), MADE)
+        setattr(function, MADE, [replace(made, body=exercise, judge=function)])
+        return function
+
+    return register
+
+
+def _variants(
+    made: Check, function: Callable[..., Any], each: Mapping[str, Any] | Sequence[str]
+) -> Iterator[Check]:
+    for key, value in each.items() if isinstance(each, Mapping) else zip(each, each, strict=True):
+        body = partial(lambda value, bench: function(bench, value), value)
+        yield replace(
+            made, id=f"{made.id}-{key}", description=made.description.replace("{each}", key), body=body
+        )
+
+
+def _family(module: str) -> str:
+    if module.startswith(f"{BUILT_IN}."):
+        return module.split(".")[2]
+    return module.rpartition(".")[2]
+
+
+def _words(what: str, given: str | Sequence[str], valid: Any) -> tuple[Any, ...]:
+    words = (given,) if isinstance(given, str) else tuple(given)
+    for word in words:
+        if word not in valid:
+            raise unknown(what, word, valid)
+    return words

@@ -1,0 +1,54 @@
+"""The requirements of the specification that bind a client. The rows and their levels are model-labelled."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from mcp_sparring.report.model import Clause, Level
+from mcp_sparring_mock.revisions import LEGACY, Revision
+
+_SPECIFICATION = "https://modelcontextprotocol.io/specification"
+
+
+@dataclass(frozen=True)
+class Requirement:
+    id: str
+    group: str
+    text: str
+    keyword: str
+    #: For 2025-11-25 and 2026-07-28, where it binds: the page and anchor.
+    sources: dict[str, str]
+    #: Whether the official suite checks it there: `Y`, `P` (partly) or `N`.
+    official: dict[str, str]
+    #: Why it has no check, if it has none.
+    unchecked: str | None = None
+
+    @property
+    def level(self) -> Level:
+        return "must" if self.keyword.startswith("MUST") else "should"
+
+    def binds(self, revision: Revision, since: Revision) -> bool:
+        """`since` is the oldest revision that has the clause of 2025-11-25."""
+        return max(revision, LEGACY) in self.sources and revision >= since
+
+    def clause(self, revision: Revision) -> Clause:
+        url = f"{_SPECIFICATION}/{revision}/{self.sources[max(revision, LEGACY)]}"
+        return Clause(id=self.id, keyword=self.keyword, text=self.text, url=url)
+
+
+@cache
+def requirements() -> dict[str, Requirement]:
+    rows = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+    return {
+        row["id"]: Requirement(
+            id=row["id"],
+            group=row["group"],
+            text=row["text"],
+            keyword=row["level"],
+            sources={revision: place["source"][0] for revision, place in row["revisions"].items()},
+            official={revision: place["official"][0] for revision, place in row["revisions"].items()},
+            unchecked=row.get("unchecked"),
+        )
+        for row in rows
+    }

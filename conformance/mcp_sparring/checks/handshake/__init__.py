@@ -1,0 +1,1 @@
+"""Opening a connection: the handshake, versions, capabilities and the two eras."""

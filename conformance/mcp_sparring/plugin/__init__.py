@@ -1,0 +1,54 @@
+"""The pytest plugin. Until a client is named or a fixture is used, it imports nothing and changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+from mcp_sparring.plugin.options import OPTIONS
+
+if TYPE_CHECKING:
+    from mcp_sparring_mock import Mock
+
+_MOCK: pytest.StashKey[Mock] = pytest.StashKey()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("mcp-sparring", "MCP client conformance")
+    for name, placeholder, repeats, text in OPTIONS:
+        group.addoption(
+            f"--mcp-{name}", metavar=placeholder, action="append" if repeats else "store", help=text
+        )
+        parser.addini(f"mcp_{name.replace('-', '_')}", text, type="linelist" if repeats else "string")
+
+
+# Ahead of xdist, which starts its workers in the same hook.
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    config = session.config
+    if any(config.getoption(name) or config.getini(name) for name in ("mcp_client", "mcp_client_command")):
+        from mcp_sparring.plugin.suite import start_suite
+
+        start_suite(config)
+
+
+@pytest.fixture
+def mcp_mock(request: pytest.FixtureRequest) -> Iterator[Mock]:
+    """Starts mock MCP servers, which end with the test. An exception in a handler fails the test."""
+    from mcp_sparring_mock import Mock
+
+    with Mock() as mock:
+        request.node.stash[_MOCK] = mock
+        yield mock
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    try:
+        return (yield)
+    finally:
+        # Here it fails the test itself, and comes ahead of the failure that it may have caused.
+        if mock := item.stash.get(_MOCK, None):
+            mock.raise_errors()

@@ -1,0 +1,99 @@
+"""Checks the settings, and works out which cases a client gets."""
+
+import random
+from pathlib import Path
+from typing import get_args
+
+from mcp_sparring.catalogue import load_catalogue, matches
+from mcp_sparring.catalogue.checks import Case
+from mcp_sparring.driver.wire import FEATURES, Hello
+from mcp_sparring.errors import UsageError, unknown
+from mcp_sparring.report.model import Level
+from mcp_sparring.suite.known_failures import no_match, read_known_failures
+from mcp_sparring.suite.profiles import Profile, read_profile, validated
+from mcp_sparring.suite.settings import Settings, pairs
+from mcp_sparring_mock.revisions import LEGACY, MODERN, REVISIONS
+
+
+class Plan:
+    """Making one checks all that can be checked without the client. `meet` does the rest."""
+
+    hello: Hello
+    #: What would run with no `--only`, `--level` or `--revision`, and what does run.
+    usual: list[Case]
+    cases: list[Case]
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.patience = settings, settings.patience_seconds
+        self.catalogue = catalogue = load_catalogue(settings.checks)
+        self.options = pairs("--option", settings.option)
+        self._given = validated(pairs("--policy", settings.policy), catalogue, "--policy")
+        self.profile = read_profile(settings.profile, catalogue) if settings.profile else Profile()
+        known, written = settings.known_failures, settings.write_known_failures
+        to_be_made = known and known == written and not Path(known).exists()
+        self.known = read_known_failures(Path(known), catalogue) if known and not to_be_made else []
+        #: What the file to be written holds already.
+        self.rewritten = (
+            read_known_failures(Path(written), catalogue) if written and Path(written).exists() else []
+        )
+        for word in set(settings.level) - set(get_args(Level)):
+            raise unknown("level", word, get_args(Level))
+        for word in set(settings.revision) - {*REVISIONS, "all"}:
+            raise unknown("revision", word, [*REVISIONS, "all"])
+        for pattern in settings.only:
+            if not any(matches(pattern, case) for case in catalogue.cases):
+                raise UsageError(f"--only: {no_match(pattern, catalogue)}")
+
+    def meet(self, hello: Hello) -> None:
+        self.hello = hello
+        for feature in set(hello.features) - FEATURES.keys():
+            raise UsageError(f"The adapter's `hello`: {unknown('feature', feature, FEATURES)}")
+        for key, value in self.options.items():
+            if key not in hello.options:
+                raise unknown(f"option of {hello.name}:", key, hello.options)
+            if (values := hello.options[key].values) is not None and value not in values:
+                raise unknown(f"value of the option {key}:", value, values)
+        own = validated(hello.policies, self.catalogue, "The adapter's `hello`")
+        by_case = {
+            pattern: value
+            for pattern, value in self.profile.cases.items()
+            if not any(
+                self._is_given(case) and matches(pattern, key) for key, case in self.catalogue.cases.items()
+            )
+        }
+        self.profile = Profile(own | self.profile.policies | self._given, by_case)
+        self.usual = [case for case in self.catalogue.cases.values() if self._is_usual(case)]
+        self.cases = [case for case in self.catalogue.cases.values() if self._is_selected(case)]
+        if self.settings.shuffle:
+            random.Random(self.settings.shuffle).shuffle(self.cases)
+
+    def unsupported(self, case: Case) -> str | None:
+        """What the case needs and the client does not declare."""
+        hello = self.hello
+        needed = [(case.transport, hello.transports), (case.revision, hello.revisions)]
+        lacking = [word for word, has in needed if word not in has]
+        lacking += [feature for feature in case.check.needs if feature not in hello.features]
+        return f"The client does not declare {', '.join(lacking)}." if lacking else None
+
+    def _is_given(self, case: Case) -> bool:
+        return case.check.policy is not None and case.check.policy.name in self._given
+
+    def _is_usual(self, case: Case) -> bool:
+        """The older revisions mostly repeat 2025-11-25, so a client gets them where it has no newer one."""
+        newest = max((revision for revision in self.hello.revisions if revision < MODERN), default=LEGACY)
+        own = any(each.revision >= LEGACY or each.transport == "sse" for each in case.check.cases)
+        return (
+            case.revision in (LEGACY, MODERN, newest)
+            or case.transport == "sse"
+            or case.check.everywhere
+            or not own
+        )
+
+    def _is_selected(self, case: Case) -> bool:
+        settings = self.settings
+        only = [pattern for pattern in settings.only if matches(pattern, case.id)]
+        if (settings.only and not only) or (settings.level and case.level not in settings.level):
+            return False
+        if settings.revision:
+            return "all" in settings.revision or case.revision in settings.revision
+        return self._is_usual(case) or any(case.revision in pattern for pattern in only)

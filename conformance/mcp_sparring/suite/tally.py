@@ -1,0 +1,95 @@
+"""Sums the runs of cases, from any number of workers, into a report and its files."""
+
+import time
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from mcp_sparring.report.model import Client, Report, Result
+from mcp_sparring.suite.known_failures import KnownFailure, excuse, known_failures_text, stale
+from mcp_sparring.suite.plan import Plan
+from mcp_sparring.suite.profiles import frozen_profile_text
+from mcp_sparring.suite.runner import CaseRun
+
+
+class Tally:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._began, self._started = time.monotonic(), datetime.now(UTC)
+        self._results: dict[str, Result] = {}
+        self._held: set[str] = set()
+        self._broken: dict[str, dict[str, Result]] = {}
+
+    def add(self, run: CaseRun) -> None:
+        self._results[run.result.id] = run.result
+        self._held.update(run.held)
+        for breach in run.broken:
+            self._broken.setdefault(breach.id, {})[run.result.id] = breach
+
+    def late_failures(self) -> list[Result]:
+        """The traffic rules that held in their own exercise, and were broken in another case."""
+        merged = [self._merged(result) for result in self._results.values() if result.outcome != "failed"]
+        return [result for result in merged if result.outcome == "failed"]
+
+    def _merged(self, result: Result) -> Result:
+        breaches = self._broken.get(result.id)
+        if breaches and result.outcome not in ("failed", "error"):
+            # Workers finish in any order, and the result must not depend on it.
+            source = min(breaches)
+            result = breaches[source].model_copy(update={"seconds": result.seconds})
+            result.message += f" Seen in {source}" + (
+                f" and {len(breaches) - 1} more." if breaches.keys() - {source} else "."
+            )
+            result.known = excuse(result, self._plan.known)
+        elif result.id in self._held and result.outcome == "unsupported" and not self._lacks(result):
+            result = result.model_copy(update={"outcome": "passed", "message": ""})
+        return result
+
+    def _lacks(self, result: Result) -> bool:
+        return bool(self._plan.unsupported(self._plan.catalogue.cases[result.id]))
+
+    def report(self, selected: set[str], workers: int) -> Report:
+        plan, hello = self._plan, self._plan.hello
+        results = [self._merged(result) for _, result in sorted(self._results.items())]
+        traits: dict[str, set[str]] = {}
+        for result in results:
+            if result.policy and result.trait:
+                traits.setdefault(result.policy, set()).add(result.trait)
+        return Report(
+            client=Client(name=hello.name, version=hello.version, features=hello.features),
+            results=results,
+            traits={policy: " | ".join(sorted(values)) for policy, values in sorted(traits.items())},
+            profile=plan.settings.profile,
+            policies=plan.profile.policies,
+            options=plan.options,
+            command=plan.settings.command(),
+            suite_version=version("mcp-sparring"),
+            started=self._started.isoformat(timespec="seconds"),
+            seconds=round(time.monotonic() - self._began, 2),
+            workers=workers,
+            selected=len(selected),
+            filtered=not selected >= {case.id for case in plan.usual},
+            complete=selected <= self._results.keys(),
+            stale=self._stale(plan.known, results),
+        )
+
+    def _stale(self, known: list[KnownFailure], results: list[Result]) -> list[str]:
+        missing = [case.id for case in self._plan.usual if case.id not in self._results]
+        # A traffic rule may be broken only in a case that did not run.
+        rules = [case.id for case in self._plan.usual if case.check.judge] if missing else []
+        return stale(known, results, missing + rules)
+
+    def write_files(self, report: Report) -> None:
+        from mcp_sparring.report.files import write_file, write_reports
+
+        settings = self._plan.settings
+        if settings.report_dir:
+            write_reports(report, Path(settings.report_dir))
+        if settings.write_known_failures and report.complete:
+            path, now_stale = (
+                Path(settings.write_known_failures),
+                self._stale(self._plan.rewritten, report.results),
+            )
+            write_file(path, known_failures_text(path, report, now_stale))
+        if settings.freeze_policies and report.complete:
+            write_file(Path(settings.freeze_policies), frozen_profile_text(report))

@@ -1,0 +1,30 @@
+"""The TOML files that users keep: known failures and profiles."""
+
+from pathlib import Path
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from mcp_sparring.errors import UsageError, unknown
+
+_LARGEST = 1024 * 1024
+
+
+def read_toml(path: Path, keys: list[str]) -> tomlkit.TOMLDocument:
+    """A file of version 1 that has no top-level key but these."""
+    try:
+        if path.stat().st_size > _LARGEST:
+            raise UsageError(f"{path} is larger than the limit of 1 MiB.")
+        document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not in UTF-8. Save it with that encoding.") from None
+    except (TOMLKitError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. Text needs straight quotes.") from None
+    if (version := document.get("version", 1)) != 1:
+        raise UsageError(f"{path} has version {version!r}, and this mcp-sparring reads version 1.")
+    for key in document:
+        if key not in ("version", *keys):
+            raise UsageError(f"{path}: {unknown('key', key, ['version', *keys])}")
+    return document

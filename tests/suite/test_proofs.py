@@ -1,0 +1,107 @@
+"""Every check passes on the reference client, and fails on one of its defects."""
+
+from pathlib import Path
+
+import pytest
+
+from mcp_sparring.catalogue import load_catalogue, matches
+from mcp_sparring.driver.launch import python_launch
+from mcp_sparring.plugin.items import explanation
+from mcp_sparring.suite.plan import Plan
+from mcp_sparring.suite.profiles import Profile
+from mcp_sparring.suite.runner import Runner
+from mcp_sparring.suite.settings import Settings
+from mcp_sparring_mock.revisions import LEGACY
+from reference.defects import all_defects
+
+CATALOGUE = load_catalogue()
+PROOFS = [
+    (check, defect)
+    for check in CATALOGUE.checks.values()
+    for defect in all_defects().values()
+    if any(matches(pattern, check.id) for pattern in defect.proves)
+]
+#: The reference client has no timer shorter than this that a check would sit through.
+PATIENCE_WITH_DEFECT = 0.3
+
+
+@pytest.fixture(scope="module")
+def runner():
+    launch = python_launch("reference.adapter:Reference", env={"PYTHONPATH": str(Path(__file__).parents[1])})
+    with Runner(Plan(Settings(client="reference.adapter:Reference")), launch) as runner:
+        runner.greet()
+        yield runner
+
+
+def run(runner, case, policies=None, defect=""):
+    behave = ",".join(f"{name}={value}" for name, value in (policies or {}).items())
+    runner.plan.options = {"defect": defect, "behave": behave}
+    runner.plan.profile = Profile(dict(policies or {}))
+    runner.driver.patience = PATIENCE_WITH_DEFECT if defect else runner.plan.patience
+    if defect or policies or getattr(runner, "changed", False):
+        runner.forget()
+    runner.changed = bool(defect or policies)
+    return runner.run(case)
+
+
+def expect_right(runner, cases):
+    runs = [run(runner, case) for case in cases]
+    wrong = [r.result for r in runs if r.result.outcome in ("failed", "blocked", "error")]
+    wrong += [breach for r in runs for breach in r.broken]
+    assert not wrong, f"{wrong[0].id} {explanation(wrong[0])}"
+    return {r.result.outcome for r in runs}
+
+
+def current(check):
+    return [case for case in check.cases if case.revision >= LEGACY or case.transport == "sse"] or check.cases
+
+
+@pytest.mark.parametrize("check", CATALOGUE.checks)
+def test_the_right_client_passes(runner, check):
+    assert expect_right(runner, current(CATALOGUE.checks[check])) & {"passed", "observed"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("check", CATALOGUE.checks)
+def test_the_right_client_passes_in_older_revisions(runner, check):
+    check = CATALOGUE.checks[check]
+    outcomes = expect_right(runner, [case for case in check.cases if case not in current(check)])
+    assert outcomes <= {"passed", "observed", "unsupported"}
+
+
+@pytest.mark.parametrize(("check", "defect"), PROOFS, ids=[f"{c.id}:{d.name}" for c, d in PROOFS])
+def test_the_defect_fails(runner, check, defect):
+    cases = [case for case in check.cases if defect.shows_on(case.transport, case.revision)]
+    case = max(cases, key=lambda case: (case.revision == LEGACY, case.revision, case.transport == "stdio"))
+    result = run(runner, case, defect.policies, defect.name).result
+    assert result.outcome == "failed", f"{result.id} {explanation(result)}"
+    if check.policy:
+        assert run(runner, case, defect.policies).result.outcome == "passed", (
+            "it fails without the defect too"
+        )
+
+
+@pytest.mark.parametrize(
+    ("profile", "check"),
+    [(p, check.id) for check in CATALOGUE.checks.values() if check.policy for p in check.policy.profiles],
+)
+def test_the_right_client_can_keep_each_profile(runner, profile, check):
+    results = [
+        run(runner, case, CATALOGUE.profiles[profile]).result for case in current(CATALOGUE.checks[check])
+    ]
+    wrong = [result for result in results if result.outcome not in ("passed", "unsupported")]
+    assert not wrong, f"{wrong[0].id} {explanation(wrong[0])}"
+    assert any(result.outcome == "passed" for result in results)
+
+
+def test_every_check_has_a_proof():
+    assert not CATALOGUE.checks.keys() - {check.id for check, _ in PROOFS}
+
+
+def test_every_defect_names_real_checks():
+    patterns = [pattern for defect in all_defects().values() for pattern in defect.proves]
+    assert not [p for p in patterns if not any(matches(p, check) for check in CATALOGUE.checks)]
+
+
+def test_every_check_rests_on_real_checks():
+    assert not {name for check in CATALOGUE.checks.values() for name in check.after} - CATALOGUE.checks.keys()
