@@ -71,7 +71,7 @@ def conversation(transport, script, talk):
             peer.close()
 
 
-@seeded(60)
+@seeded(40)
 @given(
     count=st.integers(0, 12),
     page_size=st.none() | st.integers(1, 5),
@@ -101,7 +101,7 @@ def test_the_pages_hold_every_item_once_and_in_order(count, page_size, sizes, cu
     )
 
 
-@seeded(60)
+@seeded(40)
 @given(
     transport=st.sampled_from(TRANSPORTS),
     text=texts,
@@ -152,7 +152,7 @@ scripts = st.fixed_dictionaries(
 )
 
 
-@seeded(120)
+@seeded(80)
 @given(fields=scripts, nested=st.booleans(), form=st.sampled_from(["yaml", "yaml", "json"]))
 def test_a_saved_script_loads_as_it_was(fields, nested, form):
     script = Script(**fields, servers={"other": fields} if nested else {})

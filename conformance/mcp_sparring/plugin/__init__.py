@@ -11,8 +11,9 @@ from mcp_sparring.plugin.options import OPTIONS
 
 if TYPE_CHECKING:
     from mcp_sparring_mock import Mock
+    from mcp_sparring_mock.respx_mock import RespxMock
 
-_MOCK: pytest.StashKey[Mock] = pytest.StashKey()
+_MOCKS: pytest.StashKey[list[Mock]] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,7 +41,17 @@ def mcp_mock(request: pytest.FixtureRequest) -> Iterator[Mock]:
     from mcp_sparring_mock import Mock
 
     with Mock() as mock:
-        request.node.stash[_MOCK] = mock
+        request.node.stash.setdefault(_MOCKS, []).append(mock)
+        yield mock
+
+
+@pytest.fixture
+def mcp_respx(request: pytest.FixtureRequest) -> Iterator[RespxMock]:
+    """`mcp_mock` at any `url`, for httpx and httpx2. A request for anywhere else fails the test."""
+    from mcp_sparring_mock.respx_mock import RespxMock
+
+    with RespxMock() as mock:
+        request.node.stash.setdefault(_MOCKS, []).append(mock)
         yield mock
 
 
@@ -50,5 +61,5 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         return (yield)
     finally:
         # Here it fails the test itself, and comes ahead of the failure that it may have caused.
-        if mock := item.stash.get(_MOCK, None):
+        for mock in item.stash.get(_MOCKS, []):
             mock.raise_errors()

@@ -1,0 +1,43 @@
+"""`mcp-sparring serve`: one script, for a client in any language."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcp_sparring.errors import UsageError
+from mcp_sparring_mock.revisions import TRANSPORTS
+
+
+def serve(
+    source: Annotated[
+        str, typer.Argument(metavar="FIXTURE_OR_FILE", help="Such as pagination/three-pages, or a script.")
+    ],
+    stdio: Annotated[bool, typer.Option("--stdio", help="Be the server that a client launches.")] = False,
+    http: Annotated[bool, typer.Option("--http", help="Streamable HTTP. Prints the URL on stdout.")] = False,
+    sse: Annotated[bool, typer.Option("--sse", help="The older HTTP+SSE. Prints the URL too.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 0,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    revision: Annotated[
+        list[str] | None, typer.Option(metavar="DATE", help="Offer only this revision. May be repeated.")
+    ] = None,
+    journal: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Append the journal to this file, as JSON lines.")
+    ] = None,
+    gate_delay: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="How long a gate holds a reply.")
+    ] = 2,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print the verdict only, and no trace.")] = False,
+) -> None:
+    """Serve a script, trace the traffic on stderr, and tell at exit which rules the client broke."""
+    chosen = [name for name, given in zip(TRANSPORTS, (stdio, http, sse), strict=True) if given]
+    if len(chosen) != 1:
+        raise UsageError(
+            f"Choose one of --stdio, --http and --sse, as in: mcp-sparring serve {source} --http"
+        )
+    if stdio and (port or host != "127.0.0.1"):
+        raise UsageError("--port and --host go with --http or --sse, not with --stdio.")
+    from mcp_sparring.serving import serve as serving
+
+    wanted = serving.Serving(source, chosen[0], revision or [], host, port, journal, gate_delay, quiet)
+    raise typer.Exit(serving.serve(wanted))

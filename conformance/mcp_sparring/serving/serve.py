@@ -1,0 +1,123 @@
+"""Serves one script to whatever client comes, and judges its traffic at the end."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcp_sparring.errors import UsageError, unknown
+from mcp_sparring.serving.process import let_go, say, stand_behind, stop_requested
+from mcp_sparring.serving.trace import Follower, as_json, in_words
+from mcp_sparring_mock import Journal, Mock, MockServer, ScriptError
+from mcp_sparring_mock.entries import Json
+from mcp_sparring_mock.revisions import REVISIONS, Transport
+from mcp_sparring_mock.script import as_script
+
+#: How long the end of the trace waits for a client that does not read stderr.
+_STDERR_PATIENCE = 2
+_EXIT_PATIENCE = 0.5
+
+
+@dataclass
+class Serving:
+    source: str
+    transport: Transport
+    revisions: list[str]
+    host: str
+    port: int
+    journal: Path | None
+    gate_delay: float
+    quiet: bool
+
+
+def serve(wanted: Serving) -> int:
+    """Returns the exit status: over stdio the scripted server's, and otherwise 1 if a rule was broken."""
+    with Mock(gates_open_after=wanted.gate_delay) as mock, ExitStack() as files:
+        trace = None if wanted.quiet else Follower(mock.journal, lambda entry: say(in_words(entry)))
+        server = _start(mock, wanted, files)
+        stop = stop_requested()
+        if not wanted.quiet:
+            say(_greeting(mock, server, wanted))
+        if wanted.transport == "stdio":
+            status = _play_process(server)
+        else:
+            print(server.url, flush=True)
+            stop.wait()
+            status = None
+        mock.close()
+        if trace and not trace.finish(_STDERR_PATIENCE):
+            return status or 0
+    broke = _judge(mock)
+    return int(broke) if status is None else status
+
+
+def _start(mock: Mock, wanted: Serving, files: ExitStack) -> MockServer:
+    for revision in wanted.revisions:
+        if revision not in REVISIONS:
+            raise unknown("revision", revision, REVISIONS)
+    try:
+        script = as_script(wanted.source, {"revisions": wanted.revisions} if wanted.revisions else {})
+        if wanted.journal:
+            _write_journal(mock.journal, wanted, files)
+        return mock.serve(wanted.transport, script, host=wanted.host, port=wanted.port)
+    except ScriptError as error:
+        raise UsageError(str(error)) from None
+    except OSError as error:
+        raise UsageError(f"{error.strerror}. Choose another with --port, or leave that out.") from None
+
+
+def _write_journal(journal: Journal, wanted: Serving, files: ExitStack) -> None:
+    assert wanted.journal
+    if wanted.journal.resolve() == Path(wanted.source).resolve():
+        raise UsageError(f"--journal names the script itself, {wanted.journal}. Choose another file.")
+    try:
+        # Appended to, because a client may launch a stdio server several times. Private, for the headers.
+        descriptor = os.open(wanted.journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    except OSError as error:
+        raise UsageError(f"Cannot write the journal to {wanted.journal}: {error.strerror}.") from None
+    file = files.enter_context(open(descriptor, "w", buffering=1))  # noqa: SIM115
+    files.callback(Follower(journal, lambda entry: file.write(f"{as_json(entry)}\n")).finish, None)
+
+
+def _greeting(mock: Mock, server: MockServer, wanted: Serving) -> str:
+    entry: Json
+    if wanted.transport == "stdio":
+        source = os.path.abspath(wanted.source) if os.path.isfile(wanted.source) else wanted.source
+        words = ["serve", source, "--stdio", *(f"--revision={revision}" for revision in wanted.revisions)]
+        entry = {"command": sys.executable, "args": ["-m", "mcp_sparring", *words]}
+    else:
+        entry = {"type": wanted.transport, "url": server.url}
+    lines = [f"Serving {wanted.source}. {server.script.description}".strip()]
+    lines += [
+        f"Its server {name} is at {each.origin}" for name, each in server.servers.items() if each.origin
+    ]
+    if any(each.origin.startswith("https:") for each in mock.servers):
+        lines.append(f"For TLS, the client must trust the certificate in {mock.ca_file}")
+    lines += ["For a client's configuration:", "  " + json.dumps({"mcpServers": {"sparring": entry}})]
+    return "\n".join([*lines, "Ctrl-C ends it, and tells which rules the client broke.", ""])
+
+
+def _play_process(server: MockServer) -> int:
+    # In a session of its own, so that a signal to the client's group reaches it once, through us.
+    relay = subprocess.Popen(server.argv, start_new_session=True)
+    let_go(0, 1)
+    status = stand_behind(relay)
+    try:
+        server.journal.wait_for(lambda: server.journal.events("exit"), _EXIT_PATIENCE)
+    except TimeoutError:
+        say("The launcher has ended, and has left the server running.")
+    return status
+
+
+def _judge(mock: Mock) -> bool:
+    if not mock.journal.received():
+        say("No client sent a message, so there is no verdict.")
+        return False
+    from mcp_sparring.serving.verdict import verdict_text
+    from mcp_sparring.traffic import judge_servers
+
+    say(verdict_text(verdicts := judge_servers(mock.servers)))
+    return any(verdict.problem for verdict in verdicts)

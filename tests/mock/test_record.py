@@ -1,0 +1,187 @@
+"""`mcp-sparring record`: a client gets the same results from the server, the recorder and the replay."""
+
+import json
+import os
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from mcp_sparring.cli.record import record
+from mcp_sparring.environments.cache import installed
+from mcp_sparring.errors import UsageError
+from mcp_sparring_mock import dump_script, load_script
+from mcp_sparring_mock.recording.replay import script_of
+from mcp_sparring_mock.recording.transcript import Transcript
+from mcp_sparring_mock.revisions import LEGACY, MODERN
+from mock.commands import COMMAND, end, launched, listening
+from mock.peers import text_of
+
+EVERYTHING = "@modelcontextprotocol/server-everything@2026.8.31"
+ODD_SERVER = {
+    "instructions": "Line one\u2028line two",
+    "page_size": 2,
+    "paging": {"cursors": ["next page"]},
+    "tools": [
+        {"name": "echo", "handler": json.dumps},
+        {"name": "on", "result": "1.10", "extra": {"vendor": 1}},
+        {"name": "ask", "result": "ok", "rounds": [{"requests": {"r": {"method": "roots/list"}}}]},
+    ],
+    "prompts": [{"name": "p", "extra": {"title": None}}],
+    "rules": [
+        {"when": {"params": {"name": "echo"}, "nth": 3}, "do": {"error": {"code": 5, "data": [1]}}},
+        {
+            "when": {"params": {"name": "on"}},
+            "do": [{"progress": 1}, {"change": {"tools": ["new"], "announce": False}}],
+        },
+    ],
+}
+
+
+def talk(peer):
+    """Every message that the peer gets in a talk with ODD_SERVER."""
+    heard = []
+
+    def ask(method, **params):
+        heard.append(peer.ask(method, **params))
+        while "method" in heard[-1]:
+            if "id" in heard[-1]:
+                peer.answer(heard[-1], {"roots": []})
+            heard.append(peer.read())
+
+    peer.open()
+    heard.append(peer.ask("server/discover") if peer.revision == MODERN else peer.greeting)
+    heard[0]["result"].pop("supportedVersions", None)
+    ask("tools/list")
+    ask("tools/list", cursor="next page")
+    ask("prompts/list")
+    for arguments in ({}, {"a": 1, "b": 2}, {"a": 1}, {"a": 1}, {}):
+        ask("tools/call", name="echo", arguments=arguments)
+    ask("tools/call", name="ask")
+    ask("tools/call", name="ask", inputResponses={"r": {"roots": []}}, requestState="state-1")
+    ask("tools/call", name="on", _meta={"progressToken": 1})
+    ask("tools/list")
+    ask("vendor/own")
+    return heard
+
+
+def test_a_stdio_server_is_replayed_and_no_file_is_replaced(mock, connect, tmp_path):
+    (tmp_path / "s.yaml").write_text("mine")
+    expected = talk(connect(mock.stdio(ODD_SERVER)))
+    peer = connect(launched("record", tmp_path / "s.yaml", "--", *mock.stdio(ODD_SERVER).argv))
+    assert talk(peer) == expected
+    status, stderr = end(peer)
+    assert (status, f"Wrote {tmp_path}/s-2.yaml" in stderr) == (0, True)
+    assert (tmp_path / "s.yaml").read_text() == "mine"
+    assert talk(connect(mock.stdio(tmp_path / "s-2.yaml"))) == expected
+    assert [tool.name for tool in load_script(tmp_path / "s-2.yaml").tools] == ["echo", "on", "ask"]
+
+
+@pytest.mark.parametrize(("transport", "revision"), [("http", MODERN), ("sse", LEGACY)])
+def test_an_http_server_is_replayed(mock, connect, tmp_path, transport, revision):
+    expected = talk(connect(mock.serve(transport, ODD_SERVER), revision))
+    real = mock.serve(transport, ODD_SERVER, auth={"bearer": "hush-hush"})
+    with listening(
+        "record", tmp_path / "s.json", "--url", real.url, "--header", "Authorization: Bearer hush-hush"
+    ) as run:
+        peer = connect(SimpleNamespace(url=run.url, transport=transport, journal=real.journal), revision)
+        assert talk(peer) == expected
+        assert peer.fetch("GET", headers={"origin": "https://page.example"}).status == 403
+    assert (run.status, "Traceback" in run.stderr) == (0, False)
+    assert json.loads((tmp_path / "s.json").read_text())["revisions"] == [revision]
+    assert talk(connect(mock.serve(transport, tmp_path / "s.json"), revision)) == expected
+
+
+def test_credentials_are_left_out_and_the_rule_still_matches(mock, connect):
+    transcript = Transcript()
+    transcript.credentials.learn_settings(
+        {"MY_API_KEY": "leak-1", "DB": "pg://u:leak-2@h", "PASS": "postgres"}
+    )
+    transcript.credentials.learn_settings({"cookie": "a=leak-3; b=c", "authorization": "Bearer leak-4"})
+    transcript.credentials.learn_command(["server", "--token", "leak-5", "--api-key=leak-6", "plain-word"])
+    transcript.credentials.learn_url("https://example.com/mcp?key=leak-7")
+    params = {"name": "postgres_query", "arguments": {"user": "ada", "password": "leak-8"}}
+    text = " ".join(f"leak-{n}" for n in range(1, 9)) + ' {"access_token": "leak-9"} postgres plain-word'
+    result = {"content": [{"type": "text", "text": f"{text} ghp_{'leak' * 9}"}], "secret": "leak"}
+    transcript.client_sent(json.dumps({"id": 1, "method": "tools/call", "params": params}).encode())
+    transcript.server_sent(json.dumps({"id": 1, "result": result}).encode())
+    script = script_of(transcript.calls, transcript.credentials)
+    assert "leak" not in dump_script(script)
+    assert text_of(connect(mock.http(script)).open().call(**params)).endswith(
+        "[redacted] plain-word [redacted]"
+    )
+
+
+def test_bad_usage_is_named(tmp_path):
+    for options, says in [
+        ({}, "Name one server"),
+        ({"command": [str(tmp_path / "absent")]}, "Cannot start .*absent.*No such file"),
+        ({"url": "example.com/mcp"}, "--url takes the server's whole URL"),
+        ({"url": "http://127.0.0.1/", "header": ["no colon"]}, "--header takes a name and a value"),
+        ({"command": ["true"], "file": tmp_path / "absent" / "s.yaml"}, "Cannot write the script"),
+    ]:
+        with pytest.raises(UsageError, match=says):
+            record(**{"file": tmp_path / "s.yaml"} | options)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs `npm` on PATH")
+async def test_server_everything_replays_to_the_python_sdk(tmp_path):
+    from mcp import Client, StdioServerParameters
+    from mcp.client.stdio import stdio_client
+
+    def install(folder):
+        subprocess.run(
+            ["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", EVERYTHING], check=True
+        )
+
+    async def results(*words):
+        env = {"PATH": os.environ["PATH"], "SERVICE_TOKEN": "hush-hush"}
+        server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], *map(str, words)], env=env)
+        steps = []
+
+        async def step(*progress):
+            steps.append(progress)
+
+        async with Client(stdio_client(server, errlog=None)) as client:
+            lists = (
+                client.list_tools,
+                client.list_prompts,
+                client.list_resources,
+                client.list_resource_templates,
+            )
+            found = [await listing() for listing in lists]
+            found += [await client.call_tool(name, arguments) for name, arguments in CALLS]
+            slowly = {"duration": 0.2, "steps": 2}
+            found.append(
+                await client.call_tool("trigger-long-running-operation", slowly, progress_callback=step)
+            )
+            found.append(await client.get_prompt("args-prompt", {"city": "Oslo"}))
+            found += [await client.read_resource(each.uri) for each in found[2].resources]
+            environment = (await client.call_tool("get-env", {})).content[0].text
+        return found, steps, environment
+
+    server = (
+        installed("server-everything", [EVERYTHING], install, print)
+        / "node_modules/.bin/mcp-server-everything"
+    )
+    *real, real_environment = await results("record", tmp_path / "s.yaml", "--", server, "stdio")
+    *replayed, environment = await results("serve", tmp_path / "s.yaml", "--stdio", "--quiet")
+    assert replayed == real
+    assert (len(real[0][0].tools) > 10, len(real[1])) == (True, 2)
+    assert [result.is_error for result in real[0][4 : 4 + len(CALLS)]] == [False] * (len(CALLS) - 1) + [True]
+    assert environment == real_environment.replace("hush-hush", "[redacted]") != real_environment
+
+
+CALLS = [
+    ("echo", {"message": "hé"}),
+    ("get-sum", {"a": 1, "b": 2}),
+    ("get-sum", {"a": 1.5, "b": 2}),
+    ("get-tiny-image", {}),
+    ("get-structured-content", {"location": "Chicago"}),
+    ("get-annotated-message", {"messageType": "error", "includeImage": True}),
+    ("get-resource-links", {"count": 2}),
+    ("get-sum", {"a": "one"}),
+]
