@@ -12,10 +12,15 @@ urls = {}
 
 
 def post(client, method, params):
-    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+    """One request, in a session of its own."""
     headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-    with urllib.request.urlopen(urllib.request.Request(urls[client], body, headers)) as response:
-        return json.load(response)
+    opening = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "", "version": ""}}
+    for number, message in enumerate([("initialize", opening), (method, params)]):
+        body = json.dumps({"jsonrpc": "2.0", "id": number, "method": message[0], "params": message[1]})
+        with urllib.request.urlopen(urllib.request.Request(urls[client], body.encode(), headers)) as response:
+            headers.setdefault("Mcp-Session-Id", response.headers["Mcp-Session-Id"])
+            reply = json.load(response)
+    return reply
 
 
 def perform(op, client, params):

@@ -112,11 +112,12 @@ def test_a_sound_adapter_with_no_kit_passes():
         pytest.param("lingers", "after its stdin had ended", marks=pytest.mark.slow),
     ],
 )
-def test_each_fault_fails_one_probe(fault, message):
+def test_each_fault_fails_its_own_probe(fault, message):
     done = check_kitless(fault, 3 if fault in ("blocks", "lingers") else 15)
     assert done.exit_code == 1
     assert message in done.output
-    assert " 1 failed, 0 untested" in done.output
+    # An adapter that blocks does not see the end of stdin either.
+    assert f" {2 if fault == 'blocks' else 1} failed, 0 untested" in done.output
 
 
 @pytest.mark.slow
