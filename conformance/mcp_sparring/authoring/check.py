@@ -1,10 +1,8 @@
 """Tests an adapter against the protocol alone, so that its faults are not blamed on its client."""
 
 import contextlib
-import tempfile
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from mcp_sparring.authoring.conversation import Conversation, Fault
@@ -12,6 +10,7 @@ from mcp_sparring.authoring.probes import PROBES, require_sound_declarations
 from mcp_sparring.authoring.trial import Trial, Undeclared, Untested, shaped
 from mcp_sparring.driver.launch import Launch
 from mcp_sparring.driver.wire import PROTOCOL, Hello
+from mcp_sparring.driver.workspace import Workspace
 from mcp_sparring_mock import Mock
 
 #: Start-up may take this many times the patience: `hello` comes after slow imports.
@@ -33,10 +32,10 @@ async def check_adapter(launch: Launch, patience: float, tell: Callable[[Finding
     probes, faults, starts = list(PROBES), list[str](), 0
     # A fault may leave the adapter stuck, so the probes after it get a new one.
     while probes:
-        async with _started(launch) as adapter:
+        async with started(launch) as adapter:
             title, starts = "`hello` declares what the suite knows", starts + 1
             try:
-                hello = await _greet(adapter, patience * _START_FACTOR)
+                hello = await greet(adapter, patience * _START_FACTOR)
                 if starts == 1:
                     tell(Finding(title, "passed"))
             except Fault as fault:
@@ -61,16 +60,17 @@ async def check_adapter(launch: Launch, patience: float, tell: Callable[[Finding
 
 
 @contextlib.asynccontextmanager
-async def _started(launch: Launch) -> AsyncIterator[Conversation]:
-    with tempfile.TemporaryDirectory(prefix="mcp-sparring-", ignore_cleanup_errors=True) as home:
-        adapter = await Conversation.start(launch, Path(home))
+async def started(launch: Launch) -> AsyncIterator[Conversation]:
+    with contextlib.closing(Workspace()) as workspace:
+        adapter = await Conversation.start(launch, workspace)
         try:
             yield adapter
         finally:
             await adapter.kill()
+            workspace.guard(adapter.process.pid, alive=False)
 
 
-async def _greet(adapter: Conversation, seconds: float) -> Hello:
+async def greet(adapter: Conversation, seconds: float) -> Hello:
     response = await adapter.response(adapter.send("hello", protocol=PROTOCOL), "`hello`", seconds)
     if response.error:
         raise Fault(f"`hello` gave an error: {response.error.message}")

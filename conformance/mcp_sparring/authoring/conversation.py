@@ -12,8 +12,9 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from mcp_sparring.driver.launch import Launch
+from mcp_sparring.driver.process import first_problem
 from mcp_sparring.driver.wire import Event, Response
-from mcp_sparring.environments.telemetry import TELEMETRY_OFF
+from mcp_sparring.driver.workspace import Workspace
 from mcp_sparring.errors import UsageError
 
 _LONGEST_LINE = 64 * 1024 * 1024
@@ -21,11 +22,6 @@ _LONGEST_LINE = 64 * 1024 * 1024
 
 class Fault(Exception):
     """The adapter broke the protocol."""
-
-
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    return f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}"
 
 
 class Conversation:
@@ -40,15 +36,14 @@ class Conversation:
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
-    async def start(cls, launch: Launch, home: Path) -> Self:
-        inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-        stderr = home / "stderr"
+    async def start(cls, launch: Launch, workspace: Workspace) -> Self:
+        stderr = workspace.folder / "stderr"
         try:
             with stderr.open("wb") as file:
                 process = await asyncio.create_subprocess_exec(
                     *launch.argv,
-                    cwd=launch.cwd or home,
-                    env={**inherited, **TELEMETRY_OFF, "HOME": str(home), **launch.env},
+                    cwd=launch.cwd or workspace.work,
+                    env=workspace.environment() | launch.env,
                     stdin=asyncio.subprocess.PIPE,
                     stdout=asyncio.subprocess.PIPE,
                     stderr=file,
@@ -57,6 +52,7 @@ class Conversation:
                 )
         except OSError as error:
             raise UsageError(f"Could not start the adapter {launch.argv[0]!r}: {error.strerror}.") from error
+        workspace.guard(process.pid, alive=True)
         return cls(process, stderr)
 
     def send(self, op: str, client: str | None = None, /, *, extra: Any = None, **params: Any) -> int:
@@ -73,7 +69,8 @@ class Conversation:
 
     async def response(self, number: int, what: str, seconds: float) -> Response:
         waiting = self._responses[number]
-        await asyncio.wait([waiting, self._reader], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [waiting, self._reader]
+        await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         if waiting.done():
             return waiting.result()
         if self._reader.done():
@@ -122,7 +119,7 @@ class Conversation:
         try:
             parsed = (Event if "event" in message else Response).model_validate(message, strict=True)
         except ValidationError as error:
-            raise Fault(f"A message has the wrong shape, at {first_problem(error)}.") from None
+            raise Fault(f"A message has the wrong shape, at {first_problem(error)}") from None
         if isinstance(parsed, Event):
             if parsed.client not in self._clients:
                 raise Fault("An event names a client that the driver did not make.")

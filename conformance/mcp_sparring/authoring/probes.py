@@ -129,7 +129,7 @@ async def closing(trial: Trial) -> None:
 
 async def features(trial: Trial) -> None:
     """Each declared feature has its operation"""
-    offers = {"prompts": ["p"], "resources": ["mock://r"], "resourceTemplates": ["t"]}
+    offers: dict[str, Any] = {"prompts": ["p"], "resources": ["mock://r"], "resourceTemplates": ["t"]}
     for feature in trial.hello.features:
         server, second = trial.serve(**offers), trial.serve()
         added = {"config": trial.config(second).model_dump(exclude_none=True)}

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from mcp_sparring.authoring.conversation import Conversation, Fault, first_problem
+from mcp_sparring.authoring.conversation import Conversation, Fault
+from mcp_sparring.driver.process import first_problem
 from mcp_sparring.driver.wire import Connect, Hello, Item, Response, Server
 from mcp_sparring_mock import Mock, MockServer
 from mcp_sparring_mock.revisions import LEGACY, Revision, Transport
@@ -32,7 +33,7 @@ def shaped(shape: type[Shape], result: Any, op: str) -> Shape:
     try:
         return shape.model_validate(result, strict=True)
     except ValidationError as error:
-        raise Fault(f"The result of `{op}` has the wrong shape, at {first_problem(error)}.") from None
+        raise Fault(f"The result of `{op}` has the wrong shape, at {first_problem(error)}") from None
 
 
 @dataclass

@@ -1,16 +1,10 @@
 """`mcp-sparring adapter`: start an adapter, and test it against the protocol."""
 
-import shlex
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-
-from mcp_sparring.errors import UsageError
-
-if TYPE_CHECKING:
-    from mcp_sparring.driver.launch import Launch
 
 app = typer.Typer(help="Write and test the adapter that plugs in your client.", no_args_is_help=True)
 
@@ -42,7 +36,7 @@ def check(
         list[str] | None, typer.Option("--with", metavar="PACKAGE", help="Install this beside the client.")
     ] = None,
     client_env: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Your own environment or checkout of the client.")
+        str | None, typer.Option(metavar="PATH", help="Your own environment or checkout of the client.")
     ] = None,
     patience: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for a response.")] = 15,
 ) -> None:
@@ -51,6 +45,7 @@ def check(
 
     from mcp_sparring.authoring.check import Finding, check_adapter
     from mcp_sparring.report.text import printable
+    from mcp_sparring.suite.settings import Settings
 
     outcomes = []
 
@@ -61,25 +56,11 @@ def check(
         for line in f"{finding.message}\n{stderr}".strip().splitlines():
             typer.echo(textwrap.indent(printable(line), " " * 11))
 
-    asyncio.run(check_adapter(_launch(client, client_command, extra or [], client_env), patience, tell))
+    settings = Settings(
+        client=client, client_command=client_command, client_env=client_env, with_=extra or []
+    )
+    launch = settings.launch(lambda text: typer.echo(text, err=True))
+    asyncio.run(check_adapter(launch, patience, tell))
     typer.echo(", ".join(f"{outcomes.count(each)} {each}" for each in ("passed", "failed", "untested")))
     if set(outcomes) != {"passed"}:
         raise typer.Exit(1)
-
-
-def _launch(spec: str | None, command: str | None, extra: list[str], environment: Path | None) -> "Launch":
-    from mcp_sparring.driver.launch import Launch
-    from mcp_sparring.environments import resolve
-
-    if spec and not command:
-        return resolve(
-            spec, extra=extra, environment=environment, progress=lambda text: typer.echo(text, err=True)
-        )
-    if spec or not (command and command.strip()):
-        raise UsageError("Name the adapter with either --client SPEC or --client-command CMD.")
-    if extra or environment:
-        raise UsageError("--with and --client-env go with --client, not with --client-command.")
-    try:
-        return Launch(shlex.split(command), cwd=str(Path.cwd()))
-    except ValueError as error:
-        raise UsageError(f"Could not read --client-command {command!r}: {error}.") from error
