@@ -65,7 +65,7 @@ class Exchange(Entry):
         return dict(parse_qsl(self.body.decode(errors="replace"), keep_blank_values=True))
 
     def __str__(self) -> str:
-        target = self.url[self.url.index("/", len("https://")) :]
+        target = self.path + "".join(self.url.partition("?")[1:])
         body = "" if self.messages or not self.body else f" {_shown(self.body, len(self.body))}"
         location = self.response_headers.get("location")
         return f"{self.verb} {target}{body} => {self.status or 'no response'}" + (

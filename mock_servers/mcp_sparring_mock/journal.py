@@ -22,7 +22,11 @@ Kind = TypeVar("Kind", bound=Entry)
 def _cost(entry: Entry) -> int:
     if isinstance(entry, Message):
         return _OVERHEAD + len(entry.raw) + (entry.size if entry.body is not None else 0)
-    return _OVERHEAD + (len(entry.body) if isinstance(entry, Exchange) else 0)
+    if isinstance(entry, Exchange):
+        return (
+            _OVERHEAD + len(entry.body) + len(entry.url) + sum(len(value) for _, value in entry.headers.raw)
+        )
+    return _OVERHEAD
 
 
 class Record:

@@ -183,6 +183,12 @@ def test_what_is_not_http_gets_400(start):
     assert peer.is_quiet()
 
 
+def test_a_target_that_is_no_path_is_journalled(start):
+    peer = start("http")
+    assert peer.fetch("OPTIONS", target="*").status == 404
+    assert "OPTIONS * => 404" in str(peer.server.journal)
+
+
 def test_tls_needs_the_throwaway_authority(mock):
     page = {"when": {"path": "/page"}, "do": {"result": "safe"}}
     url = mock.http(http={"tls": True, "host": "localhost"}, rules=[page]).origin + "/page"

@@ -115,6 +115,16 @@ def test_rounds_are_results_from_2026_on(start, transport):
     assert peer.call()["error"]["data"] == {"requiredCapabilities": {"elicitation": {}}}
 
 
+def test_parameters_of_the_wrong_type_break_no_lenient_server(start):
+    peer = start("stdio", MODERN, tools=TWO_ROUNDS, resources=1, strict=False)
+    peer.capabilities = True
+    assert peer.call()["error"]["code"] == -32021
+    assert (
+        peer.ask("subscriptions/listen", notifications={"resourceSubscriptions": 1})["error"]["code"]
+        == -32602
+    )
+
+
 def test_rounds_are_server_requests_before(start, transport):
     peer = start(transport, tools=TWO_ROUNDS)
     peer.answer(peer.call(), YES)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mcp_sparring.errors import UsageError
+from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.revisions import TRANSPORTS
 
 
@@ -37,7 +38,8 @@ def serve(
         )
     if stdio and (port or host != "127.0.0.1"):
         raise UsageError("--port and --host go with --http or --sse, not with --stdio.")
-    from mcp_sparring.serving import serve as serving
+    with collector_paused():
+        from mcp_sparring.serving import serve as serving
 
     wanted = serving.Serving(source, chosen[0], revision or [], host, port, journal, gate_delay, quiet)
     raise typer.Exit(serving.serve(wanted))

@@ -9,6 +9,8 @@ import threading
 from mcp_sparring.report.text import printable
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+#: At exit, how long output waits for room in the pipe.
+STDERR_PATIENCE = 2
 
 
 def say(text: str) -> None:
@@ -17,6 +19,13 @@ def say(text: str) -> None:
     with contextlib.suppress(OSError):
         while data:
             data = data[os.write(2, data) :]
+
+
+def say_last(text: str) -> None:
+    """`say`, but give up on a client that does not read stderr."""
+    thread = threading.Thread(target=say, args=[text], daemon=True)
+    thread.start()
+    thread.join(STDERR_PATIENCE)
 
 
 def stop_requested() -> threading.Event:

@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcp_sparring.errors import UsageError, unknown
-from mcp_sparring.serving.process import let_go, say, stand_behind, stop_requested
+from mcp_sparring.serving.process import STDERR_PATIENCE, let_go, say, say_last, stand_behind, stop_requested
 from mcp_sparring.serving.trace import Follower, as_json, in_words
 from mcp_sparring_mock import Journal, Mock, MockServer, ScriptError
+from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.entries import Json
 from mcp_sparring_mock.revisions import REVISIONS, Transport
 from mcp_sparring_mock.script import as_script
 
-#: How long the end of the trace waits for a client that does not read stderr.
-_STDERR_PATIENCE = 2
 _EXIT_PATIENCE = 0.5
 
 
@@ -48,12 +47,13 @@ def serve(wanted: Serving) -> int:
             stop.wait()
             status = None
         mock.close()
-        if trace and not trace.finish(_STDERR_PATIENCE):
+        if trace and not trace.finish(STDERR_PATIENCE):
             return status or 0
     broke = _judge(mock)
     return int(broke) if status is None else status
 
 
+@collector_paused()
 def _start(mock: Mock, wanted: Serving, files: ExitStack) -> MockServer:
     for revision in wanted.revisions:
         if revision not in REVISIONS:
@@ -66,7 +66,7 @@ def _start(mock: Mock, wanted: Serving, files: ExitStack) -> MockServer:
     except ScriptError as error:
         raise UsageError(str(error)) from None
     except OSError as error:
-        raise UsageError(f"{error.strerror}. Choose another with --port, or leave that out.") from None
+        raise UsageError(f"{error.strerror}. Change --port or --host, or leave them out.") from None
 
 
 def _write_journal(journal: Journal, wanted: Serving, files: ExitStack) -> None:
@@ -108,16 +108,16 @@ def _play_process(server: MockServer) -> int:
     try:
         server.journal.wait_for(lambda: server.journal.events("exit"), _EXIT_PATIENCE)
     except TimeoutError:
-        say("The launcher has ended, and has left the server running.")
+        say_last("The launcher has ended, and has left the server running.")
     return status
 
 
 def _judge(mock: Mock) -> bool:
     if not mock.journal.received():
-        say("No client sent a message, so there is no verdict.")
+        say_last("No client sent a message, so there is no verdict.")
         return False
     from mcp_sparring.serving.verdict import verdict_text
     from mcp_sparring.traffic import judge_servers
 
-    say(verdict_text(verdicts := judge_servers(mock.servers)))
+    say_last(verdict_text(verdicts := judge_servers(mock.servers)))
     return any(verdict.problem for verdict in verdicts)

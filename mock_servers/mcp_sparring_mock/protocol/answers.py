@@ -164,7 +164,8 @@ class Answer:
         if done == len(rounds):
             return None
         needed, state = rounds[done]
-        declared = self._message.meta.get(f"{META}clientCapabilities") or {}
+        declared = self._message.meta.get(f"{META}clientCapabilities")
+        declared = declared if isinstance(declared, dict) else {}
         groups = {str(request.get("method")).partition("/")[0] for request in needed.requests.values()}
         if lacking := [group for group in sorted(groups) if group not in declared]:
             data: Json = {"requiredCapabilities": {group: {} for group in lacking}}
@@ -178,6 +179,8 @@ class Answer:
         host, asked = self._host, self._params.get("notifications")
         if not isinstance(asked, dict):
             raise Fault(faults.INVALID_PARAMS, "subscriptions/listen needs `notifications`")
+        if not isinstance(asked.get("resourceSubscriptions") or [], list):
+            raise Fault(faults.INVALID_PARAMS, "`resourceSubscriptions` must be a list of URIs")
         wanted = {key: value for key, value in asked.items() if value and self._can_send(key)}
         subscription = Subscription(self._message.id, wanted, self._channel)
         host.subscriptions.append(subscription)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.entries import Json
 from mcp_sparring_mock.script.offers import Offer, Offers, ResourceTemplate, Tool
 
@@ -39,7 +40,8 @@ class Catalogue:
 
     def listed(self, key: str) -> list[Json]:
         if key not in self._listed:
-            entries = [offer.listed() for offer in self._offers.get(key, ())]
+            with collector_paused():
+                entries = [offer.listed() for offer in self._offers.get(key, ())]
             # Looking for a placeholder takes a tenth of the time of copying a long list.
             self._listed[key] = self._expand(entries) if "{{" in json.dumps(entries) else entries
         return self._listed[key]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import mcp_sparring_fixtures
+from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.script.model import Script
 from mcp_sparring_mock.script.pasted import unwrap
 from mcp_sparring_mock.script.problems import Problem, Refusal, ScriptError, checked
@@ -70,6 +71,7 @@ def as_script(source: ScriptSource | None, fields: Mapping[str, Any]) -> Script:
         raise ScriptError(str(refusal)) from None
 
 
+@collector_paused()
 def _script(data: dict[str, Any]) -> Script:
     servers = data.get("servers")
     script = checked(Script, data, servers if isinstance(servers, Mapping) else ())

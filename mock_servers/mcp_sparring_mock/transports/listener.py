@@ -38,6 +38,9 @@ class _Connection(H11Protocol):
         super().connection_lost(exc)
         self._listener.changed()
 
+    def _unsupported_upgrade_warning(self) -> None:
+        """Java's client offers HTTP/2 in every request, and may be ignored without a word."""
+
     async def write_raw(self, data: bytes) -> None:
         if not self.transport.is_closing():
             self.transport.write(data)

@@ -1,0 +1,23 @@
+"""Making very many objects that all stay alive."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_MANY = 10_000
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Otherwise the collector walks the growing heap again and again, and finds nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if gc.get_count()[0] > _MANY and not gc.get_freeze_count():
+            # Together these move the new objects to the oldest generation, without a walk.
+            gc.freeze()
+            gc.unfreeze()
+        if was_enabled:
+            gc.enable()
