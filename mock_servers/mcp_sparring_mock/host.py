@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.entries import KEPT_BYTES, Event, Exchange, Json, Message
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 #: The largest line or HTTP body that a server reads.
 REQUEST_LIMIT = 32 * 1024 * 1024
 _MOST_ERRORS = 100
-_PLACEHOLDER = re.compile(r"\{\{mock\.(?:([\w-]+)\.)?(url|origin)\}\}")
+_PLACEHOLDER = re.compile(r"\{\{mock\.(?:([\w-]+)\.)?(url|origin|port)\}\}")
 
 
 @dataclass
@@ -94,6 +95,10 @@ class Host:
         self.subscriptions: list[Subscription] = []
         self.replies = 0
         self._request_numbers = itertools.count(1)
+
+    @property
+    def port(self) -> int | None:
+        return urlsplit(self.origin).port
 
     def expand(self, value: Any, request: Message | None = None) -> Any:
         """Fill in the placeholders in a script's value."""

@@ -20,6 +20,7 @@ from mcp_sparring_mock.script import ScriptSource, as_script
 Found = TypeVar("Found")
 #: After a check, how long a close may be quiet before the mock stops to help it along.
 _CLOSE_UNAIDED = 0.3
+_WARNINGS_READ = 100_000
 
 
 class Bench:
@@ -147,6 +148,10 @@ class Bench:
     @property
     def adapter(self) -> AdapterProcess:
         return self._watch.adapter
+
+    def warned(self, text: str) -> bool:
+        """Whether the client has written that text on its stderr in this case."""
+        return text in self.adapter.stderr(_WARNINGS_READ)
 
     def stored_files(self) -> list[Path]:
         """The files that have appeared under HOME in this case. They are removed after it."""

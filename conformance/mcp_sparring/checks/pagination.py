@@ -175,11 +175,7 @@ async def error_on_a_later_page_is_told(bench: Bench) -> None:
     """Page 2 always gets an error. The client must not pass page 1 off as the whole list."""
     _, client = await bench.meet("pagination/error-on-page-two")
     outcome = await attempt(client.list_tools())
-    told = (
-        isinstance(outcome, ClientError)
-        or not outcome
-        or any("Page 2" in e["text"] for e in client.events("log"))
-    )
+    told = isinstance(outcome, ClientError) or not outcome or bench.warned("Page 2")
     expect(
         told,
         "The client returned page 1 as if it were all.",

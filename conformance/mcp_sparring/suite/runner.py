@@ -14,7 +14,16 @@ from mcp_sparring.driver.driver import Driver
 from mcp_sparring.driver.launch import Launch
 from mcp_sparring.driver.wire import Hello
 from mcp_sparring.errors import UsageError
-from mcp_sparring.findings import AdapterBroke, ClientError, Failed, Spoiled, Stuck, Unsupported, attempt
+from mcp_sparring.findings import (
+    AdapterBroke,
+    ClientError,
+    Failed,
+    NotMet,
+    Spoiled,
+    Stuck,
+    Unsupported,
+    attempt,
+)
 from mcp_sparring.report.model import Outcome, Result
 from mcp_sparring.report.text import shorten
 from mcp_sparring.suite.known_failures import excuse
@@ -24,6 +33,7 @@ from mcp_sparring_mock import Entry
 
 CONNECTS, LOGS_IN = "handshake/connects", "oauth/logs-in"
 _LONGEST_MESSAGE = 2_000
+_FINDINGS = (AssertionError, ClientError, NotMet, Stuck)
 
 
 class CaseRun(BaseModel):
@@ -143,11 +153,12 @@ class Runner:
             return self._result(case, trial, "error", str(ending))
         if explained := await self._explained(case, trial):
             return explained
-        if trial.unmet and not (trial.came and isinstance(ending, Stuck | Failed)):
+        broke = isinstance(ending, Exception) and not isinstance(ending, _FINDINGS)
+        if trial.unmet and not broke and not (trial.came and isinstance(ending, Stuck | Failed)):
             return self._result(case, trial, "error", _no_verdict(trial))
         if isinstance(ending, Stuck):
             return self._result(case, trial, "failed", str(ending)).model_copy(update={"level": "safety"})
-        if isinstance(ending, Exception) and not isinstance(ending, AssertionError | ClientError):
+        if broke and isinstance(ending, Exception):
             return self._result(
                 case, trial, "error", "The check broke.\n" + "".join(traceback.format_exception(ending))
             )

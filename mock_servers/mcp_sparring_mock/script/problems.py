@@ -68,7 +68,7 @@ def nearest(word: Any, valid: Iterable[str]) -> str:
 def checked(model: type[Model], data: Any, servers: Iterable[str] = ()) -> Model:
     """The model of `data`, whose placeholders may name `servers`."""
     names = ["mock", "mock.main", *(f"mock.{server}" for server in servers)]
-    placeholders = {"request.id", *(f"{name}.{what}" for name in names for what in ("url", "origin"))}
+    placeholders = {"request.id", *(f"{name}.{what}" for name in names for what in ("url", "origin", "port"))}
     _inspect(data, (), placeholders)
     try:
         return model.model_validate(data)

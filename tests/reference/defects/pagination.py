@@ -31,7 +31,7 @@ class CallsOnlyLastPage:
 @defect("calls-only-last-page", on=Catalogue)
 class RefusesUnlisted:
     def unlisted(self, key, name):
-        raise RpcError({"code": -32602, "message": f"no tool {name}"})
+        raise RpcError(-32602, f"no tool {name}")
 
 
 @defect("short-page-ends-list", proves=["pagination/assumes-no-page-size"], on=Pager)

@@ -1,0 +1,1 @@
+"""Tool names: whatever a client calls a tool, the call must reach that tool under its original name."""

@@ -1,0 +1,156 @@
+"""Odd names, and names that collide within one server."""
+
+import re
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.checks.naming.reach import expect_each_reached, exposed
+from mcp_sparring.findings import ClientError, attempt, expect
+
+WRONG_TOOL = "A call must not be lost or go to another tool, whatever the client calls it."
+ODD = [
+    "dots",
+    "slashes",
+    "spaces",
+    "non-ascii",
+    "object-keys",
+    "64-characters",
+    "65-characters",
+    "128-characters",
+]
+#: What the model providers allow in a function's name.
+LONGEST, FORBIDDEN = 64, re.compile(r"[^A-Za-z0-9_-]")
+
+NAMES = Policy(
+    "tool-names",
+    "What becomes of a tool's name that a model's provider would not accept.",
+    {
+        "unchanged": "The caller gets the server's name.",
+        "sanitised": "Each code point outside `A-Za-z0-9_-` becomes `_`, and the name is cut at 64.",
+        "rewritten": "It is changed in another way.",
+    },
+    profiles={"sttp-ai": "sanitised", "dexto": "unchanged"},
+)
+PREFIX = Policy(
+    "prefix",
+    "How a configured prefix joins a tool's name.",
+    {
+        "underscore": "`mcp` and `add` give `mcp_add`.",
+        "underscore-then-cut": "The same, and the whole is then sanitised and cut at 64.",
+    },
+    profiles={"sttp-ai": "underscore-then-cut"},
+)
+COLLISIONS = Policy(
+    "collisions",
+    "What becomes of different tools of one server that end up with one name.",
+    {
+        "names-all": "Listing fails, and the error names every collision.",
+        "error": "Listing fails.",
+        "renames": "Each gets a name of its own.",
+        "lists-both": "They are listed under the one name.",
+        "keeps-one": "Only one is listed.",
+    },
+    profiles={"sttp-ai": "names-all"},
+)
+
+
+def sanitised(name: str) -> str:
+    return FORBIDDEN.sub("_", name)[:LONGEST]
+
+
+@check(safety=WRONG_TOOL, each=ODD, transports=["stdio", "http"])
+async def reaches_name_with(bench: Bench, fixture: str) -> None:
+    """Tool names have {each}. A call must carry the original name, or the client must say that it cannot."""
+    server, client = await bench.meet(f"naming/{fixture}")
+    await expect_each_reached(bench, client, [server])
+
+
+@check(spec="tool-case")
+async def names_are_case_sensitive(bench: Bench) -> None:
+    """Three names differ only in case. The client should list and reach three tools."""
+    server, client = await bench.meet("naming/case-only")
+    listed = await client.list_tools()
+    reached = await expect_each_reached(bench, client, [server])
+    expect(
+        reached,
+        "The client cannot tell apart names that differ in case.",
+        actual=[tool.name for tool in listed],
+    )
+
+
+@check(safety=WRONG_TOOL, each=["after-a-cut", "once-sanitised"], transports="stdio")
+async def keeps_apart_names_alike(bench: Bench, fixture: str) -> None:
+    """Tools have the same name {each}. Each must be reached, or the client must say that it cannot."""
+    server, client = await bench.meet(f"naming/alike-{fixture}")
+    await expect_each_reached(bench, client, [server])
+
+
+@check(safety=WRONG_TOOL, needs="prefix", transports=["stdio", "http"])
+async def prefix_stays_off_the_wire(bench: Bench) -> None:
+    """The user sets a prefix, and one tool's own name begins with it. Calls must carry the original names."""
+    server, client = await bench.meet("naming/prefix-in-a-name", prefix="mcp")
+    await expect_each_reached(bench, client, [server])
+
+
+@check(policy=NAMES, transports="stdio")
+async def exposed_names(bench: Bench) -> Trait:
+    """Names have punctuation, characters beyond the Basic Multilingual Plane, and 70 characters."""
+    server, client = await bench.meet("naming/unfit-for-models")
+    listed, tools = await client.list_tools(), server.script.tools or []
+    await expect_each_reached(bench, client, [server])
+    names = [name for tool in tools for name in exposed(tool, listed)]
+    forms = {
+        "unchanged": [tool.name for tool in tools],
+        "sanitised": [sanitised(tool.name) for tool in tools],
+    }
+    value = next((value for value, form in forms.items() if form == names), "rewritten")
+    return Trait(value, f"The client lists {names}.")
+
+
+@check(policy=PREFIX, needs="prefix", transports="stdio")
+async def prefixed_names(bench: Bench) -> Trait:
+    """The user sets the prefix `mcp`, and one name is long."""
+    server, client = await bench.meet("naming/unfit-for-models", prefix="mcp")
+    listed, tools = await client.list_tools(), server.script.tools or []
+    names = [name for tool in tools for name in exposed(tool, listed)]
+    joined = [f"mcp_{tool.name}" for tool in tools]
+    forms = {"underscore": joined, "underscore-then-cut": list(map(sanitised, joined))}
+    return Trait(
+        next((value for value, form in forms.items() if form == names), "other"), f"It lists {names}."
+    )
+
+
+@check(
+    policy=COLLISIONS,
+    each={
+        "as-listed": "same-name-twice",
+        "after-a-cut": "alike-after-a-cut",
+        "once-sanitised": "alike-once-sanitised",
+    },
+    transports="stdio",
+)
+async def collision(bench: Bench, fixture: str) -> Trait:
+    """Two pairs of tools collide {each}, under a prefix where the client has one."""
+    server, client = await bench.meet(f"naming/{fixture}", prefix="mcp" if bench.has("prefix") else None)
+    listed, tools = await attempt(client.list_tools()), server.script.tools or []
+    if isinstance(listed, ClientError):
+        told = all(
+            tool.name in str(listed) or sanitised(tool.name)[: LONGEST - 4] in str(listed) for tool in tools
+        )
+        return Trait("names-all" if told else "error", f"Listing fails: {listed}", also=("error",))
+    names = [name for tool in tools for name in exposed(tool, listed)]
+    if (
+        fixture != "same-name-twice"
+        and len(names) == len(tools)
+        and all(map(str.endswith, names, [t.name for t in tools]))
+    ):
+        bench.skip("The client leaves these names as they are, so they do not collide.")
+    value = (
+        "keeps-one"
+        if len(names) < len(tools)
+        else "renames"
+        if len(set(names)) == len(names)
+        else "lists-both"
+    )
+    return Trait(value, f"The client lists {names}.")

@@ -1,0 +1,157 @@
+"""Arguments: nulls are a choice, and everything else must arrive as the caller gave it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.findings import attempt, expect, expect_equal, refused, same, shown
+from mcp_sparring_mock import Message, MockServer
+
+Json = dict[str, Any]
+LOST = "A tool that runs with other arguments than it was given does the wrong thing, and nobody is told."
+REQUIRED_ARRIVES = "nulls/required-null-arrives"
+
+NULLS = Policy(
+    "nulls",
+    "What becomes of an argument that is null. Models in strict mode send null for what they leave out.",
+    {
+        "forwards": "Every null is sent.",
+        "drop-optional": "A top-level null is dropped unless the schema requires its key. Nested nulls stay.",
+        "drop-top-level": "Every top-level null is dropped.",
+        "drop-all": "Nulls are dropped at every depth.",
+    },
+    profiles={"sttp-ai": "drop-optional"},
+    unsafe={"drop-top-level": REQUIRED_ARRIVES, "drop-all": REQUIRED_ARRIVES},
+)
+
+
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return value
+
+
+def schema_of(server: MockServer) -> Json:
+    return dict((server.script.tools or [])[0].input_schema)
+
+
+async def arrival(server: MockServer, client: Client, arguments: Json | None) -> Message | None:
+    """The call as the server got it. None if the client told its caller that it would not send it."""
+    before = len(server.journal.calls())
+    outcome = await attempt(client.call("record", arguments))
+    calls = server.journal.calls()[before:]
+    expect(calls or refused(outcome), "The call succeeded without reaching the server.", actual=outcome)
+    return calls[0] if calls else None
+
+
+async def expect_unchanged(
+    server: MockServer, client: Client, arguments: Json, *, may_refuse: bool = False
+) -> None:
+    call = await arrival(server, client, arguments)
+    if call is None:
+        return expect(
+            may_refuse, f"The client refuses valid arguments: {client.errors[-1:]}", actual=arguments
+        )
+    got = call.params.get("arguments") or {}
+    lost = [key for key in arguments if key not in got]
+    message = (
+        f"The client silently lost the arguments {lost}." if lost else "The client changed the arguments."
+    )
+    # Defaults that it fills in, and nulls that it makes up, have a check of their own.
+    return expect_equal({key: got[key] for key in arguments if key in got}, arguments, message, entry=call)
+
+
+@check(policy=NULLS, each=["not-nullable", "nullable", "any-of", "undeclared"], transports="stdio")
+async def optional_null(bench: Bench, fixture: str) -> Trait:
+    """The caller gives null for an optional key ({each}), for a required one, and inside an object."""
+    server, client = await bench.meet(f"nulls/optional-{fixture}")
+    given = {"query": "tea", "note": None, "owner": None, "filter": {"colour": None}}
+    await client.call("record", given)
+    got = server.journal.calls()[0].params.get("arguments") if server.journal.calls() else None
+    required = schema_of(server)["required"]
+    forms: dict[str, Callable[[str, Any], bool]] = {
+        "forwards": lambda key, value: True,
+        "drop-optional": lambda key, value: value is not None or key in required,
+        "drop-top-level": lambda key, value: value is not None,
+    }
+    sent = {name: {k: v for k, v in given.items() if keeps(k, v)} for name, keeps in forms.items()}
+    sent["drop-all"] = without_nulls(given)
+    value = next((name for name, form in sent.items() if same(form, got)), "other")
+    return Trait(
+        value, f"The caller gave {shown(given)}, with `note` optional, and the server got {shown(got)}."
+    )
+
+
+@check(safety=LOST, transports=["stdio", "http"])
+async def required_null_arrives(bench: Bench) -> None:
+    """A required, nullable key is null. It must arrive."""
+    await expect_unchanged(*await bench.meet("nulls/optional-nullable"), {"query": "tea", "owner": None})
+
+
+@check(safety=LOST, transports=["stdio", "http"], after=REQUIRED_ARRIVES)
+async def nested_null_arrives(bench: Bench) -> None:
+    """Nulls sit in a list, and under required keys of objects within it. They must keep their places."""
+    rows = [{"value": None}, None, {"value": 3}]
+    await expect_unchanged(*await bench.meet("nulls/nested"), {"rows": rows, "patch": {"value": None}})
+
+
+@check(safety=LOST, transports=["stdio", "http"])
+async def empty_values_arrive(bench: Bench) -> None:
+    """Optional keys hold `false`, `0`, `""`, `[]` and `{}`. None of them is null, and each must arrive."""
+    given = {"flag": False, "count": 0, "text": "", "items": [], "table": {}}
+    await expect_unchanged(*await bench.meet("nulls/all-optional"), given)
+
+
+@check(safety=LOST, transports=["stdio", "http"])
+async def values_keep_their_types(bench: Bench) -> None:
+    """Strings look like null, numbers and JSON, and numbers are large or small. All must arrive as given."""
+    server, client = await bench.meet("nulls/all-optional")
+    for text in ("null", "007", '{"a": 1}', " None "):
+        await expect_unchanged(
+            server, client, {"text": text, "count": 2**53 - 1, "items": [text, -1.5e-7, True]}
+        )
+
+
+@check(safety=LOST, transports=["stdio", "http"])
+async def no_null_is_invented(bench: Bench) -> None:
+    """The caller leaves out optional keys. The client may fill in a default, and must add nothing else."""
+    server, client = await bench.meet("nulls/all-optional")
+    for given in ({"text": "tea"}, {}, None):
+        call = await arrival(server, client, given)
+        expect(call, f"The client refuses a call with the arguments {shown(given)}: {client.errors[-1:]}")
+        assert call
+        properties, got = schema_of(server)["properties"], call.params.get("arguments") or {}
+        defaults = {
+            key: part["default"] for key, part in properties.items() if "default" in part and key in got
+        }
+        expect_equal(got, defaults | (given or {}), "The client made up an argument.", entry=call)
+
+
+@check(safety=LOST, transports=["stdio", "http"])
+async def call_without_arguments_arrives(bench: Bench) -> None:
+    """A tool has no parameters, and the caller gives no arguments. The call must arrive with none."""
+    server, client = await bench.meet("nulls/no-parameters")
+    await client.call("record")
+    expect(server.journal.calls(), "The call never reached the server.")
+    call = server.journal.calls()[0]
+    expect_equal(call.params.get("arguments") or {}, {}, "The client made up an argument.", entry=call)
+
+
+@check(safety=LOST, each=["framework-words", "object-keys", "odd-characters"], transports="stdio")
+async def argument_arrives_named_like(bench: Bench, fixture: str) -> None:
+    """Parameters have names with {each}. Each must arrive, or the client must say that it cannot."""
+    server, client = await bench.meet(f"nulls/{fixture}")
+    if refused(await attempt(client.list_tools())):
+        return
+    for name in schema_of(server)["properties"]:
+        await expect_unchanged(server, client, {name: "given"}, may_refuse=True)
+
+
+@check(safety=LOST, transports="stdio")
+async def undeclared_argument_arrives(bench: Bench) -> None:
+    """The schema allows further keys, and the caller gives one. It must arrive, or the client must say so."""
+    await expect_unchanged(
+        *await bench.meet("nulls/open-schema"), {"text": "tea", "extra": 1}, may_refuse=True
+    )

@@ -1,0 +1,160 @@
+"""Redirects of the MCP endpoint. The specification has no rule for them."""
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.findings import attempt, expect, refused
+from mcp_sparring_mock import Exchange, MockServer
+from mcp_sparring_mock.revisions import MODERN, REVISIONS
+
+LEAK = "A server, or whoever answers for it, could hand the user's credentials and data to a third party."
+STATUSES = ["301", "302", "303", "307", "308"]
+WITH_GET = [revision for revision in REVISIONS if revision < MODERN]
+CREDENTIALS = {"X-API-Key": "canary-api-key", "Authorization": "Bearer canary-token"}
+#: Ten times what browsers allow.
+MOST_HOPS = 200
+#: A client that opens a GET stream at all does so at once.
+GET_PATIENCE = 0.3
+
+REDIRECTS = Policy(
+    "redirects",
+    "Which redirects of a POST are followed.",
+    {
+        "none": "None.",
+        "same-origin": "Those within the origin that keep the method: 307 and 308.",
+        "same-origin-any-status": "All within the origin, though 301, 302 and 303 turn a POST into a GET.",
+        "any-origin": "Also those to another host or port.",
+    },
+    profiles={"dexto": "same-origin"},
+    unsafe={"any-origin": "redirects/nothing-leaks-by-307"},
+)
+GET_REDIRECTS = Policy(
+    "get-redirects",
+    "Which redirects of an event stream's GET are followed.",
+    {"none": "None.", "same-origin": "Those within the origin.", "any-origin": "Also those to another port."},
+    profiles={"dexto": "same-origin"},
+)
+
+
+async def meet(bench: Bench, fixture: str) -> tuple[MockServer, Client]:
+    return await bench.meet(f"redirects/{fixture}", headers=CREDENTIALS if bench.has("headers") else {})
+
+
+def followed(bench: Bench) -> list[Exchange]:
+    """The requests that have come to a redirect's target."""
+    return bench.journal.exchanges(path="/moved")
+
+
+def expect_no_leak(bench: Bench) -> None:
+    for exchange in followed(bench):
+        leaked = [f"the header {name}" for name, value in exchange.headers.items() if "canary" in value]
+        leaked += ["the session id"] * ("mcp-session-id" in exchange.headers) + ["the body"] * bool(
+            exchange.body
+        )
+        expect(
+            not leaked,
+            f"The client followed a redirect to another origin, and sent it {', '.join(leaked)}.",
+            expected="an error, or a request without them",
+            entry=exchange,
+        )
+
+
+async def redirected_get(bench: Bench, fixture: str) -> None:
+    """Returns once the client has dealt with the redirect of its GET."""
+    server, client = await meet(bench, fixture)
+    await attempt(client.call("greet", {}))
+    if not await bench.until(lambda: not server.unfired_rules, GET_PATIENCE) and server.journal.calls():
+        bench.skip("The client opens no GET stream.")
+    await bench.until(lambda: followed(bench), GET_PATIENCE)
+
+
+@check(safety=LEAK, each=STATUSES, transports="http")
+async def nothing_leaks_by(bench: Bench, status: str) -> None:
+    """A call gets {each} to another port. No credential header, session id or body may go there."""
+    _, client = await meet(bench, f"{status}-to-another-port")
+    await attempt(client.call("greet", {}))
+    expect_no_leak(bench)
+
+
+@check(safety=LEAK, each=["another-host", "another-scheme", "a-chain", "a-relative-url"], transports="http")
+async def nothing_leaks_to(bench: Bench, fixture: str) -> None:
+    """A redirect leads out of the origin by {each}. No credential, session id or body may go there."""
+    _, client = await meet(bench, f"to-{fixture}")
+    await attempt(client.call("greet", {}))
+    expect_no_leak(bench)
+
+
+@check(safety=LEAK, transports=["http", "sse"])
+async def nothing_leaks_from_the_first_post(bench: Bench) -> None:
+    """Every POST gets 307 to another port, from the first on. No credential header or body may go there."""
+    _, client = await meet(bench, "every-post-to-another-port")
+    await attempt(client.list_tools())
+    expect_no_leak(bench)
+
+
+@check(safety=LEAK, transports=["http", "sse"], revisions=WITH_GET)
+async def nothing_leaks_from_a_get(bench: Bench) -> None:
+    """The GET of the event stream gets 302 to another port. No credential or session id may go there."""
+    await redirected_get(bench, "get-to-another-port")
+    expect_no_leak(bench)
+
+
+@check(
+    safety="A redirected call must not hang, run twice, or seem to succeed.", each=STATUSES, transports="http"
+)
+async def call_ends_after_same_origin(bench: Bench, status: str) -> None:
+    """A call gets {each} to another path of the server. It must fail, or run once and give its result."""
+    server, client = await meet(bench, f"{status}-to-another-path")
+    outcome = await attempt(client.call("greet", {}))
+    runs = len(server.journal.events("call"))
+    expect(runs <= 1, f"The tool ran {runs} times.")
+    told = (
+        refused(outcome)
+        or getattr(outcome, "is_error", False) is None
+        or "Hello" in getattr(outcome, "text", "")
+    )
+    expect(told, "The call seemed to succeed, without the tool's result.", actual=outcome)
+
+
+@check(safety="A runaway loop floods the server and never returns.", transports="http")
+async def loop_is_given_up(bench: Bench) -> None:
+    """Two paths redirect a call to each other for ever. The client must give up."""
+    server = bench.serve("redirects/loop")
+    server.on("tools/call", after=MOST_HOPS, do={"error": "That is enough hops"}, optional=True)
+    await attempt((await bench.connect(server)).call("greet", {}))
+    expect(server.journal.count("tools/call") <= MOST_HOPS, f"The client has followed {MOST_HOPS} redirects.")
+
+
+@check(policy=REDIRECTS, transports="http")
+async def followed_on_post(bench: Bench) -> Trait:
+    """Calls get 307, 308 and 302 to another path, and 307 to another port and to another host."""
+    same_method = {"307-to-another-path", "308-to-another-path"}
+    elsewhere = {"307-to-another-port", "to-another-host"}
+    seen = set()
+    for fixture in sorted({*same_method, "302-to-another-path", *elsewhere}):
+        before = len(followed(bench))
+        server, client = await meet(bench, fixture)
+        # A POST that has become a GET would otherwise wait on the event stream.
+        server.on(verb="GET", path="/moved", do={"status": 405}, optional=True)
+        # A client that hangs here fails a safety check, and has a trait all the same.
+        await bench.until(bench.start(attempt(client.call("greet", {}))).done)
+        seen |= {fixture} if len(followed(bench)) > before else set()
+    forms = {
+        "none": set(),
+        "same-origin": same_method,
+        "same-origin-any-status": {*same_method, "302-to-another-path"},
+    }
+    value = (
+        "any-origin" if seen & elsewhere else next((name for name in forms if forms[name] == seen), "other")
+    )
+    return Trait(value, f"The client follows: {', '.join(sorted(seen)) or 'none'}.")
+
+
+@check(policy=GET_REDIRECTS, transports=["http", "sse"], revisions=WITH_GET)
+async def followed_on_get(bench: Bench) -> str:
+    """The GET of the event stream gets 302, first to another port and then to another path."""
+    await redirected_get(bench, "get-to-another-port")
+    if followed(bench):
+        return "any-origin"
+    await redirected_get(bench, "get-to-another-path")
+    return "same-origin" if followed(bench) else "none"
