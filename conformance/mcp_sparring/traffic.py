@@ -19,11 +19,15 @@ _UNSOUND = {"raw", "raw_http", "write", "truncate", "wrong_id", "twice", "batch"
 class Traffic:
     """What one server and its client exchanged in one revision. Probes for another era are left out."""
 
-    def __init__(self, server: MockServer, revision: Revision, entries: list[Entry]) -> None:
+    def __init__(
+        self, server: MockServer, revision: Revision, entries: list[Entry], calls: int | None = None
+    ) -> None:
         self.server, self.transport = server, server.transport
         self.revision, self.modern = revision, revision >= MODERN
         #: In order, both sides'.
         self.entries = entries
+        #: How many tool calls the client's caller made in the whole case, where that is known.
+        self.calls = calls
 
     @cached_property
     def messages(self) -> list[Message]:
@@ -33,6 +37,16 @@ class Traffic:
     @cached_property
     def requests(self) -> list[Message]:
         return [message for message in self.messages if message.kind == "request"]
+
+    @cached_property
+    def sessions(self) -> list[list[Message]]:
+        """The client's messages in each launch or session. Those that show no session are left out."""
+        found: dict[str, list[Message]] = {}
+        for message in self.messages:
+            named = message.exchange and message.exchange.headers.get("mcp-session-id") == message.session
+            if message.session and (self.transport != "http" or named or message.method == "initialize"):
+                found.setdefault(message.session, []).append(message)
+        return list(found.values())
 
     @cached_property
     def sent(self) -> list[Message]:
@@ -58,12 +72,14 @@ class Verdict:
     entry: Entry | None = None
 
 
-def judge_servers(servers: Iterable[MockServer], rules: Iterable[Check] | None = None) -> list[Verdict]:
+def judge_servers(
+    servers: Iterable[MockServer], rules: Iterable[Check] | None = None, calls: int | None = None
+) -> list[Verdict]:
     """One verdict for each rule, transport and revision that met relevant traffic."""
     rules = load_catalogue().traffic_rules if rules is None else list(rules)
     verdicts: dict[Case, Verdict] = {}
     for server in servers:
-        for whole, sound in _traffic(server):
+        for whole, sound in _traffic(server, calls):
             for rule in rules:
                 case = Case(rule, server.transport, whole.revision)
                 if case in rule.cases and not (case in verdicts and verdicts[case].problem):
@@ -81,13 +97,14 @@ def _judged(case: Case, traffic: Traffic) -> dict[Case, Verdict]:
     return met
 
 
-def _traffic(server: MockServer) -> Iterator[tuple[Traffic, Traffic]]:
+def _traffic(server: MockServer, calls: int | None) -> Iterator[tuple[Traffic, Traffic]]:
     entries = list(islice(server.journal, _MOST_ENTRIES))
     seen = {e.revision for e in entries if isinstance(e, Message) and e.sender == "client" and e.revision}
     offered = server.script.revisions
     for revision in sorted(seen) or (offered if len(offered) == 1 and entries else []):
         own = [entry for entry in entries if _belongs(entry, revision, alone=len(seen) < 2)]
-        yield Traffic(server, revision, own), Traffic(server, revision, list(takewhile(_is_sound, own)))
+        sound = list(takewhile(_is_sound, own))
+        yield Traffic(server, revision, own, calls), Traffic(server, revision, sound, calls)
 
 
 def _belongs(entry: Entry, revision: Revision, *, alone: bool) -> bool:

@@ -1,8 +1,9 @@
 """Finds the server's era and agrees on a revision."""
 
 import asyncio
+import secrets
 
-from reference.errors import ClientError, ConnectionLost, HttpError, RpcError, StreamBroken
+from reference.errors import ClientError, ConnectionLost, HttpError, RpcError, StreamBroken, TimedOut
 from reference.parts import Part
 
 MODERN = ("2026-07-28",)
@@ -28,13 +29,21 @@ class Handshake(Part):
         return {"name": "reference", "version": "1.0"}
 
     def capabilities(self, revision):
-        return self.session.callbacks.capabilities(revision)
+        extensions = {"extensions": self.extensions()} if revision in MODERN else {}
+        return {**self.session.callbacks.capabilities(revision), **extensions}
+
+    def extensions(self):
+        return {"com.example/reference": {}}
+
+    def trace(self):
+        return {"traceparent": f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"}
 
     def request_meta(self, method):
         return {
             META + "protocolVersion": self.session.revision,
             META + "clientCapabilities": self.capabilities(self.session.revision),
             META + "clientInfo": self.client_info(),
+            **self.trace(),
         }
 
     async def run(self, probe):
@@ -95,7 +104,7 @@ class Handshake(Part):
             return not self.is_modern_error(error) or any(each in LEGACY for each in self.versions_in(error))
         if isinstance(error, HttpError):
             return error.status not in (401, 403)
-        return isinstance(error, StreamBroken)
+        return isinstance(error, TimedOut if self.session.transport.kind == "stdio" else StreamBroken)
 
     def adopt_discovery(self, result):
         versions = result.get("supportedVersions")

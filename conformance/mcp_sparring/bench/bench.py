@@ -179,6 +179,10 @@ class Bench:
         return self._policies.get(policy.name)
 
     @property
+    def calls(self) -> int:
+        return self._watch.calls
+
+    @property
     def waited(self) -> float:
         return self._watch.waited + self._slept + self.mock.delayed
 

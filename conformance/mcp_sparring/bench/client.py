@@ -161,6 +161,7 @@ class Client:
     def _send(self, op: str, params: Json) -> asyncio.Future[Response]:
         number, answer = self._adapter.send(op, self._name, params)
         self._pending[number] = op
+        self._watch.calls += op == "call_tool"
 
         def ended(_: object) -> None:
             del self._pending[number]

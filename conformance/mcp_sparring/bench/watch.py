@@ -28,6 +28,8 @@ class Watch:
         self._mock, self.adapter, self.patience = mock, adapter, patience
         #: The seconds of quiet that waits have sat through.
         self.waited = 0.0
+        #: How many tool calls the clients have been asked to make.
+        self.calls = 0
         self._entries = 0
         # Not the journal's own `until`, which writes out the journal at every time-out.
         self._changes = Changes()

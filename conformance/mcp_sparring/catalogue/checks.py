@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 Body = Callable[["Bench"], Awaitable[Trait | str | None]]
 #: A traffic rule yields every entry that it applies to, with what is wrong with it or None.
-Judge = Callable[["Traffic"], Iterator[tuple["Entry", str | None]]]
+Judged = Iterator[tuple["Entry", str | None]]
+Judge = Callable[["Traffic"], Judged]
 
 BUILT_IN = "mcp_sparring.checks"
 #: The attribute under which a decorated function carries its checks.

@@ -70,7 +70,7 @@ async def run_trial(
         trial.stderr = bench.adapter.stderr()
         try:
             bench.mock.raise_errors()
-            trial.verdicts = judge_servers(bench.mock.servers, rules)
+            trial.verdicts = judge_servers(bench.mock.servers, rules, bench.calls)
         except Exception as error:
             trial.ending, trial.unmet, trial.vouched = (
                 RuntimeError("The mock or a traffic rule broke."),

@@ -1,0 +1,42 @@
+"""One call of the caller's runs a tool once."""
+
+from bisect import bisect
+
+from mcp_sparring.catalogue.checks import Judged, traffic_rule
+from mcp_sparring.traffic import Traffic
+from mcp_sparring_mock import Message
+
+#: The actions that leave a reply as it is. After any other, the client may have had reason to ask again.
+_HARMLESS = {"delay", "gate", "overtaken", "notify", "progress", "log", "request", "change", "stderr"}
+_HARMLESS |= {"oauth", "split", "drip", "reply_as", "open", "reply"}
+
+
+def _completed(traffic: Traffic) -> list[Message]:
+    """The calls whose final result went out whole. A challenge, a redirect or a round ran no tool."""
+    rules = [event for event in traffic.events if event.kind == "rule"]
+    harm = [event.index for event in rules if not _HARMLESS.issuperset(event.detail["actions"])]
+    return [
+        request
+        for request in traffic.requests
+        if request.method == "tools/call"
+        and request.accepted
+        and (reply := request.reply)
+        and "content" in reply.result
+        and reply.result.get("resultType", "complete") == "complete"
+        and reply.written >= reply.size
+        and bisect(harm, request.index) == bisect(harm, reply.index)
+    ]
+
+
+@traffic_rule(safety="A tool that runs twice pays, sends or deletes twice.")
+def call_runs_once(traffic: Traffic) -> Judged:
+    """A tool must run to its result no more often than the caller has called, with or without a login."""
+    if traffic.calls is None:
+        return
+    runs = _completed(traffic)
+    for number, request in enumerate(runs, 1):
+        problem = (
+            f"The client sends a call again that has its result already: the server ran {len(runs)} "
+            f"where the caller made {traffic.calls}."
+        )
+        yield request, problem if number > traffic.calls else None

@@ -1,0 +1,1 @@
+"""The stdio transport: lines, noise, stderr, pipes, and replies that are not what they should be."""
