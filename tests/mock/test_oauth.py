@@ -244,7 +244,7 @@ def test_public_methods_need_no_token(user_of):
 
 
 def test_a_token_is_bound_to_its_resource(user_of):
-    user = user_of({"separate_aliases": True}, http={"aliases": ["/other"]})
+    user = user_of({"separate": {"/other": []}}, http={"aliases": ["/other"]})
     refused = user.ask(user.log_in(), url=f"{user.server.origin}/other")
     assert "another resource" in refused.headers["www-authenticate"]
 

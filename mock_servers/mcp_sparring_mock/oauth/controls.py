@@ -75,7 +75,7 @@ class OAuthControls:
         """Tokens with no login. Without `client_id`, any client that the issuer knows may refresh them."""
         issuer = self._issuers[0]
         grant = Grant(client_id, list(scopes), self._host.url if self._resource else None)
-        access = issuer.ledger.issue("access", grant, issuer.settings.expires_in).value
+        access = issuer.ledger.issue("access", grant, issuer.settings.token_life).value
         refresh = issuer.ledger.issue("refresh", grant).value
         issuer.host.note("oauth", step="given", access_token=access, refresh_token=refresh)
         return Tokens(access, refresh)
@@ -88,7 +88,7 @@ class OAuthControls:
 
     @property
     def _issuers(self) -> list[AuthorizationServer]:
-        issuers = self._resource.issuers if self._resource else [self._own] if self._own else []
+        issuers = self._resource.issuers() if self._resource else [self._own] if self._own else []
         if not issuers:
             raise ValueError(
                 f"The server {self._host.name} has no OAuth. Give its script `auth: {{oauth: true}}`"

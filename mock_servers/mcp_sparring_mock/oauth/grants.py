@@ -161,7 +161,7 @@ class Grants:
             and not (covers(grant.resource, resource) or covers(resource, grant.resource))
         ):
             visit.breach("resource", "invalid_target", f"The login was for {grant.resource}, not {resource}")
-        access = self._ledger.issue("access", grant, self._settings.expires_in)
+        access = self._ledger.issue("access", grant, self._settings.token_life)
         access.resource = grant.resource or resource
         return access
 

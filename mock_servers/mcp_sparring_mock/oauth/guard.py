@@ -53,6 +53,6 @@ class Guard:
     def _audience(self) -> Audience:
         guards = [host.guard for host in self._host.group.values() if host.guard] or [self]
         resources = [guard.resource for guard in guards if guard.resource]
-        served = [resource for resource in resources if self.issuer in resource.issuers] or resources
-        urls = [url for resource in served for url in resource.urls]
+        served = [resource for resource in resources if resource.urls_served_by(self.issuer)]
+        urls = [url for resource in served for url in resource.urls_served_by(self.issuer)]
         return Audience(urls, all(resource.needs_resource for resource in served))

@@ -23,28 +23,30 @@ class ProtectedResource:
         self._host, self._settings = host, settings
         #: The names of its authorization servers. With none, it is its own.
         self.issuer_names = settings.issuers
-        aliases = host.script.http.aliases if settings.separate_aliases else []
-        self._paths = [host.url.removeprefix(host.origin), *aliases]
-        self.urls = [host.origin + path for path in self._paths]
+        self._paths = [host.url.removeprefix(host.origin), *settings.separate]
         self.needs_resource = bool(settings.metadata_at) and max(host.script.revisions) >= "2025-06-18"
-        #: Which resource the metadata at each path is about. RFC 9728 ties it to the way that it is found.
-        self.described: dict[str, str] = {}
-        for path in reversed(self._paths):
-            for where in settings.metadata_at:
-                location = self._location(where, path)
-                by_origin = location == _WELL_KNOWN and location != self._pointer(path)
-                self.described[location] = host.origin + ("" if by_origin else path)
+        #: For each location of metadata, the path of the endpoint that it describes.
+        self.described = {
+            self._location(where, path): path
+            for path in reversed(self._paths)
+            for where in settings.metadata_at
+        }
 
-    @property
-    def issuers(self) -> list[AuthorizationServer]:
-        hosts = [self._host.group[name] for name in self.issuer_names] or [self._host]
+    def issuers(self, path: str = "") -> list[AuthorizationServer]:
+        names = self._settings.separate.get(path) or self.issuer_names
+        hosts = [self._host.group[name] for name in names] or [self._host]
         return [host.guard.issuer for host in hosts if host.guard and host.guard.issuer]
 
-    def metadata(self, path: str) -> Json:
-        scopes = self._settings.scopes_supported
+    def urls_served_by(self, issuer: AuthorizationServer | None) -> list[str]:
+        return [self._host.origin + path for path in self._paths if issuer in self.issuers(path)]
+
+    def metadata(self, location: str) -> Json:
+        path, scopes = self.described[location], self._settings.scopes_supported
+        # RFC 9728 ties `resource` to the way in which the document is found.
+        by_origin = location == _WELL_KNOWN and location != self._pointer(path)
         return {
-            "resource": self.described[path],
-            "authorization_servers": [issuer.identifier for issuer in self.issuers],
+            "resource": self._host.origin + ("" if by_origin else path),
+            "authorization_servers": [issuer.identifier for issuer in self.issuers(path)],
             "bearer_methods_supported": ["header"],
             **({} if scopes is None else {"scopes_supported": scopes}),
         }
@@ -54,7 +56,9 @@ class ProtectedResource:
         value, needed = bearer_token(exchange), self._needed(exchange)
         if value is None:
             return None if self._is_public(exchange) else self._challenge(exchange, path, needed)
-        token = next(filter(None, (issuer.ledger.find("access", value) for issuer in self.issuers)), None)
+        token = next(
+            filter(None, (issuer.ledger.find("access", value) for issuer in self.issuers(path))), None
+        )
         if problem := _fault(token, self._host.origin + path):
             return self._challenge(exchange, path, needed, "invalid_token", problem)
         if token and not set(needed) <= set(token.scopes):

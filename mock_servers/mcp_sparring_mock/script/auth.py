@@ -97,10 +97,16 @@ class Issuer(Part):
     """Whether it advertises and sends `iss` in the redirect."""
     expires_in: NonNegativeInt | None = 3600
     """An access token's life in seconds. With null it has no end."""
+    leeway: NonNegativeInt = 0
+    """It is still taken for this many seconds after that."""
     refresh: Literal["rotate", "repeat", "omit", "never"] = "rotate"
     """A refresh's answer has a new refresh token, the same one, or none. `never` issues none at all."""
     reuse_revokes: bool = True
     """A second use of a code or of a rotated refresh token revokes all the tokens of that login."""
+
+    @property
+    def token_life(self) -> int | None:
+        return None if self.expires_in is None else self.expires_in + self.leeway
 
 
 class Protection(Part):
@@ -123,8 +129,8 @@ class Protection(Part):
     """For the resource metadata."""
     public: Annotated[list[str], ONE_OR_MORE] = []
     """Methods that need no token, or patterns such as `*/list`. With any, GET and DELETE need none."""
-    separate_aliases: bool = False
-    """Each of `http.aliases` is a resource of its own, which refuses the tokens of the others."""
+    separate: dict[str, Annotated[list[str], ONE_OR_MORE]] = {}
+    """Those of `http.aliases` that are resources of their own, each with its `issuers`."""
 
 
 class Auth(Part):

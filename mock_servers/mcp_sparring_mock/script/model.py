@@ -105,7 +105,8 @@ class Script(Offers):
         auths = {name: script.auth for name, script in {"main": self, **self.servers}.items() if script.auth}
         able = [name for name, auth in auths.items() if auth.issuing]
         for auth in auths.values():
-            for name in auth.oauth.issuers if auth.oauth else []:
+            lists = [auth.oauth.issuers, *auth.oauth.separate.values()] if auth.oauth else []
+            for name in (name for names in lists for name in names):
                 if name not in able:
                     raise ValueError(
                         f"`issuers` names {name!r}, but no such server has `auth.issuer`. "
