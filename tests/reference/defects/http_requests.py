@@ -1,0 +1,65 @@
+from reference.defects import defect
+from reference.handshake import LEGACY, MODERN
+from reference.headers import McpHeaders
+from reference.http import JSON, StreamableHttp
+
+
+@defect("posts-batches-of-one", proves=["http/one-message-a-post"], on=StreamableHttp)
+class PostsBatchesOfOne:
+    def build(self, verb, url, headers, body):
+        return super().build(verb, url, headers, b"[%s]" % body if b"tools/call" in (body or b"") else body)
+
+
+@defect("posts-plain-text", proves=["http/post-is-labelled-json"], on=StreamableHttp)
+class PostsPlainText:
+    def post_headers(self, message):
+        return {**super().post_headers(message), "Content-Type": "text/plain"}
+
+
+@defect("notifications-accept-json-only", proves=["http/post-accepts-both-types"], on=StreamableHttp)
+class NotificationsAcceptJsonOnly:
+    def post_headers(self, message):
+        return {**super().post_headers(message), **({} if "id" in message else {"Accept": JSON})}
+
+
+@defect("get-accepts-anything", proves=["http/get-accepts-events"], on=StreamableHttp)
+class GetAcceptsAnything:
+    def get_headers(self, parser):
+        return {**super().get_headers(parser), "Accept": "*/*"}
+
+
+@defect("delete-has-no-version", proves=["http/version-header-is-sent"], on=StreamableHttp)
+class DeleteHasNoVersion:
+    def base_headers(self, verb):
+        return self.session_header() if verb == "DELETE" else super().base_headers(verb)
+
+
+@defect(
+    "version-header-is-the-newest",
+    proves=["http/version-header-is-the-negotiated"],
+    on=StreamableHttp,
+    revisions=["2025-06-18"],
+)
+@defect("version-header-is-fixed", proves=["http/version-header-matches-the-body"], on=StreamableHttp)
+class VersionHeaderIsFixed:
+    def version_header(self):
+        return {"MCP-Protocol-Version": LEGACY[0]}
+
+
+@defect("get-has-no-session-id", proves=["http/session-id-is-sent-back"], on=StreamableHttp)
+class GetHasNoSessionId:
+    def base_headers(self, verb):
+        return self.version_header() if verb == "GET" else super().base_headers(verb)
+
+
+@defect("method-header-on-calls-only", proves=["http/method-header-*"], on=McpHeaders, revisions=MODERN)
+class MethodHeaderOnCallsOnly:
+    def for_message(self, message):
+        return {} if message.get("method") == "tools/list" else super().for_message(message)
+
+
+@defect("no-name-header-for-resources", proves=["http/name-header-matches-the-body"], on=McpHeaders)
+class NoNameHeaderForResources:
+    def for_message(self, message):
+        method = message.get("method")
+        return {"Mcp-Method": method} if method == "resources/read" else super().for_message(message)
