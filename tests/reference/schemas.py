@@ -11,7 +11,7 @@ from reference.parts import Part
 
 
 class Schemas(Part):
-    most_steps = 50_000
+    most_steps = 5_000
 
     def check_tool(self, tool):
         """Raise if the caller could not use the tool."""

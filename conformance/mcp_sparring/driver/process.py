@@ -116,6 +116,14 @@ class AdapterProcess:
         # One tick of the kernel's clock can be an idle runtime's housekeeping.
         return runnable or used > 0.015
 
+    def cpu_seconds(self) -> float:
+        """The processor time that it and the processes under it have used."""
+        seconds = 0.0
+        for process in [self._root, *self.descendants()]:
+            with contextlib.suppress(psutil.Error):
+                seconds += sum(process.cpu_times()[:2])
+        return seconds
+
     def mark_stderr(self) -> None:
         self._log_start = self._log.stat().st_size
 

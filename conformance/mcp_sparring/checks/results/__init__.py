@@ -1,0 +1,1 @@
+"""What becomes of results on their way to the caller or a model."""

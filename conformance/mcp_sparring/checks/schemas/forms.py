@@ -1,0 +1,162 @@
+"""The forms in which a client hands input schemas to a model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.checks.schemas.inputs import find, listed_schema
+from mcp_sparring.findings import ClientError, attempt, expect, same, shown
+from mcp_sparring_mock import MockServer
+
+USABLE = "schemas/rich-input-schemas-are-usable"
+#: The objects with an optional property in `schemas/optional-properties`, and arguments that have one.
+ITEM, NULLED = {"needed": "x", "optional": "a"}, {"needed": "x", "optional": None}
+PLACES = {
+    "flat": lambda item: item,
+    "nested": lambda item: {"one": item, "many": [ITEM]},
+    "nested items": lambda item: {"one": ITEM, "many": [item]},
+    "referenced": lambda item: {"one": item},
+}
+_KEPT = {"untouched": "They are as the server sent them.", "rewritten": "They differ from the server's."}
+
+LISTED_SCHEMAS = Policy("listed-schemas", "What the client does to input schemas by default.", _KEPT)
+PASS_THROUGH = Policy(
+    "pass-through-form",
+    "What the client does to input schemas when the strict form is off.",
+    _KEPT,
+    profiles={"sttp-ai": "untouched"},
+)
+STRICT_FORM = Policy(
+    "strict-form",
+    "What the strict form makes of objects with optional properties.",
+    {
+        "nullable": "No other properties are allowed, all are required, and the optional ones may be null.",
+        "required": "No other properties are allowed and all are required, so none is optional any more.",
+        "partial": "Some object still allows other properties, or lets one be left out.",
+    },
+    profiles={"sttp-ai": "nullable"},
+)
+MISSING_TYPE = Policy(
+    "missing-type",
+    "What the pass-through form makes of an input schema with no `type`, which the protocol requires.",
+    {
+        "added": "It becomes `object`.",
+        "refused": "Listing fails, or the tool is left out.",
+        "added-or-refused": "Either: no model gets a schema without it.",
+        "absent": "It stays without one.",
+    },
+    profiles={"sttp-ai": "added-or-refused"},
+)
+
+
+def misfit(schema: Any, value: Any) -> str | None:
+    """Why the value does not fit the schema, or the schema cannot be used."""
+    # These take a tenth of a second to import. An empty registry keeps a `$ref` from being fetched.
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
+    try:
+        error = next(Draft202012Validator(schema, registry=Registry()).iter_errors(value), None)
+    except Exception as broken:
+        return f"the schema is broken: {str(broken).partition(' within ')[0]}"
+    return f"{error.json_path}: {error.message}" if error else None
+
+
+def property_names(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        if isinstance(properties := schema.get("properties"), dict):
+            yield from properties
+        schema = [each for keyword, each in schema.items() if keyword != "examples"]
+    if isinstance(schema, list):
+        for each in schema:
+            yield from property_names(each)
+
+
+def _keys(value: Any) -> set[str]:
+    if isinstance(value, dict):
+        return {*value}.union(*map(_keys, value.values()))
+    return set[str]().union(*map(_keys, value)) if isinstance(value, list) else set()
+
+
+async def _compare(server: MockServer, client: Client, **params: Any) -> Trait | str:
+    tools = await client.list_tools(**params)
+    for offered in server.script.tools or ():
+        tool = find(tools, offered.name)
+        if not (tool and same(tool.input_schema, offered.input_schema)):
+            return Trait(
+                "rewritten", f"The schema of {offered.name} became {shown(tool and tool.input_schema)}"
+            )
+    return "untouched"
+
+
+@check(
+    safety="A model cannot fill in a parameter that it is not shown, or whose `$ref` leads nowhere.",
+    each={"default-form": {}, "strict-form": {"form": "strict"}},
+    transports="stdio",
+    after=USABLE,
+)
+async def nothing_is_lost_in(bench: Bench, params: dict[str, str]) -> None:
+    """Input schemas have `$defs`, recursion and properties that are named like keywords.
+
+    What the client makes of them ({each}) must have each parameter, and allow arguments that fitted before.
+    """
+    if params:
+        bench.needs("schema-forms")
+    server, client = await bench.meet("schemas/rich-inputs")
+    tools = await attempt(client.list_tools(**params))
+    if isinstance(tools, ClientError):
+        bench.skip(f"The client refuses these schemas: {tools}")
+    for offered in server.script.tools or ():
+        tool, [arguments] = find(tools, offered.name), offered.input_schema["examples"]
+        expect(tool, f"The client left out {offered.name}.")
+        schema = tool and tool.input_schema
+        problem = misfit(schema, arguments)
+        expect(not problem, f"Valid arguments of {offered.name} no longer fit: {problem}", actual=schema)
+        lost = sorted(_keys(arguments) - {*property_names(schema)})
+        expect(not lost, f"The schema of {offered.name} has lost {', '.join(lost)}.", actual=schema)
+
+
+@check(policy=LISTED_SCHEMAS, transports="stdio", after=USABLE)
+async def listed_schemas(bench: Bench) -> Trait | str:
+    """Input schemas have `$defs`, recursion and composition."""
+    return await _compare(*await bench.meet("schemas/rich-inputs"))
+
+
+@check(policy=PASS_THROUGH, transports="stdio", needs="schema-forms", after=USABLE)
+async def pass_through_form(bench: Bench) -> Trait | str:
+    """Input schemas have `$defs`, recursion and composition. The caller has had the strict form before."""
+    server, client = await bench.meet("schemas/rich-inputs")
+    await attempt(client.list_tools(form="strict"))
+    return await _compare(server, client, form="pass-through")
+
+
+@check(policy=STRICT_FORM, transports="stdio", needs="schema-forms")
+async def strict_form(bench: Bench) -> Trait | str:
+    """Objects have an optional property: at the top, nested, in an array and under `$defs`."""
+    _, client = await bench.meet("schemas/optional-properties")
+    trait: Trait | str = "nullable"
+    for place, around in PLACES.items():
+        schema = await listed_schema(client, place.split()[0], form="strict")
+        seen = f"The {place} schema became {shown(schema)}"
+        expect(not misfit(schema, around(ITEM)) and misfit(schema, around(ITEM | {"needed": None})), seen)
+        if not all(misfit(schema, around(item)) for item in ({"needed": "x"}, ITEM | {"stray": "x"})):
+            return Trait("partial", seen)
+        if misfit(schema, around(NULLED)):
+            trait = Trait("required", seen)
+    return trait
+
+
+@check(policy=MISSING_TYPE, transports="stdio")
+async def missing_type(bench: Bench) -> Trait | str:
+    """An input schema has `properties` but no `type`."""
+    _, client = await bench.meet("schemas/no-type")
+    tools = await attempt(
+        client.list_tools(**({"form": "pass-through"} if bench.has("schema-forms") else {}))
+    )
+    if isinstance(tools, ClientError) or not tools:
+        return Trait("refused", also=("added-or-refused",))
+    schema = tools[0].input_schema
+    typed = isinstance(schema, dict) and schema.get("type") == "object"
+    return Trait("added", also=("added-or-refused",)) if typed else "absent"

@@ -1,0 +1,239 @@
+"""Validating results against output schemas."""
+
+import re
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.driver.wire import CallResult
+from mcp_sparring.findings import ClientError, Failed, attempt, expect, refused, shown
+from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.revisions import LEGACY, MODERN, Revision
+
+STRUCTURED: Revision = "2025-06-18"
+VALIDATES = "schemas/output-is-validated"
+#: Any of these words shows that an error is about the dialect.
+_ABOUT_DIALECT = re.compile(r"dialect|draft|\$schema|meta.?schema|support|version|made-up", re.IGNORECASE)
+
+MISSING_OUTPUT = Policy(
+    "missing-output",
+    "What becomes of a result with no `structuredContent` from a tool that has an output schema.",
+    {"refused": "The call fails.", "accepted": "The caller gets the result."},
+)
+OUTPUT_FORMATS = Policy(
+    "output-formats",
+    "Whether `format` in an output schema is enforced. In 2020-12 it is an annotation by default.",
+    {"enforced": "A string of another format fails the call.", "ignored": "The caller gets the result."},
+)
+NETWORK_REFS = Policy(
+    "network-refs",
+    "Whether a `$ref` to a URL is fetched before 2026-07-28, which forbids it.",
+    {"left": "It is not fetched.", "fetched": "A server can make the client request any URL."},
+)
+
+#: None stands for a tool that the client has left out of its list.
+Outcome = CallResult | ClientError | None
+
+
+async def outcome_of(client: Client, name: str) -> Outcome:
+    try:
+        return await attempt(client.call(name, {}))
+    except Failed:
+        return None
+
+
+def rejected(outcome: Outcome) -> bool:
+    return outcome is None or refused(outcome)
+
+
+async def accepted_breaches(server: MockServer, client: Client) -> list[str]:
+    names = [tool.name for tool in server.script.tools or () if tool.name.startswith("breaks-")]
+    return [name.removeprefix("breaks-") for name in names if not rejected(await outcome_of(client, name))]
+
+
+async def needs_validation(bench: Bench, client: Client) -> None:
+    if not rejected(await outcome_of(client, "control")):
+        bench.skip("The client does not validate results.")
+
+
+def expect_dialect_error(outcome: Outcome, dialect: str) -> None:
+    told = str(outcome) if isinstance(outcome, ClientError) else shown(outcome)
+    expect(
+        outcome is None or _ABOUT_DIALECT.search(told),
+        f"The client refused a schema in {dialect}, but its error does not say that it lacks the dialect.",
+        actual=outcome,
+    )
+
+
+@check(spec="tool-output", since=STRUCTURED)
+async def output_is_validated(bench: Bench) -> None:
+    """One result fits the output schema and four break it. The client should accept only the first."""
+    _, client = await bench.meet("schemas/bad-output")
+    fitting = await attempt(client.call("fits", {}))
+    expect(not refused(fitting), "The client refused a result that fits its schema.", actual=fitting)
+    for name in ("wrong-type", "lacks-a-key", "empty-object", "wrong-deep-down"):
+        outcome = await attempt(client.call(name, {}))
+        expect(
+            refused(outcome),
+            f"The client accepted a result that breaks the tool's outputSchema ({name}).",
+            expected="an error",
+            actual=outcome,
+        )
+
+
+@check(spec="tool-output", since=STRUCTURED, after=(VALIDATES, "pagination/reads-every-page"))
+async def output_is_validated_on_every_page(bench: Bench) -> None:
+    """Tools with output schemas come on three pages. The client should refuse a bad result of each."""
+    _, client = await bench.meet("schemas/bad-output-on-pages")
+    missed = [page for page in (1, 2, 3) if not refused(await attempt(client.call(f"on-page-{page}", {})))]
+    expect(
+        not missed,
+        f"The client accepted bad results from the tools of pages {missed} of 3. "
+        "Does each page of tools/list replace the output schemas that it keeps?",
+    )
+
+
+@check(spec="tool-output", since=STRUCTURED)
+async def each_tool_has_its_own_schema(bench: Bench) -> None:
+    """Two tools have different output schemas with one `$id`. Each result should be held to its own."""
+    _, client = await bench.meet("schemas/shared-id")
+    for name in ("counts", "spells"):
+        outcome = await attempt(client.call(name, {}))
+        expect(
+            not refused(outcome),
+            f"The client refused the result of {name}, which fits its schema. Are validators kept by `$id`?",
+            actual=outcome,
+        )
+
+
+@check(spec="tool-output", since=STRUCTURED)
+async def output_schema_follows_the_list(bench: Bench) -> None:
+    """A tool's output schema changes. Once the client has listed it again, it should use the new one."""
+    server, client = await bench.meet("schemas/changing-output")
+    await client.call("report", {})
+    await client.call("upgrade", {})
+    if bench.has("refresh"):
+        await client.manage("refresh")
+    await client.list_tools()
+    if server.journal.requests("tools/list")[-1].index < server.journal.calls("upgrade")[0].index:
+        bench.skip("The client keeps its first list of tools.")
+    outcome = await attempt(client.call("report", {}))
+    expect(not refused(outcome), "The client held a result to the tool's former schema.", actual=outcome)
+
+
+@check(policy=MISSING_OUTPUT, since=STRUCTURED, transports="stdio")
+async def missing_output(bench: Bench) -> str:
+    """A tool has an output schema, but its result has only text."""
+    _, client = await bench.meet("schemas/missing-output")
+    return "refused" if refused(await attempt(client.call("report", {}))) else "accepted"
+
+
+@check(policy=OUTPUT_FORMATS, since=STRUCTURED, transports="stdio")
+async def output_formats(bench: Bench) -> str:
+    """A result has a `date-time` that is none."""
+    _, client = await bench.meet("schemas/output-format")
+    return "enforced" if refused(await attempt(client.call("report", {}))) else "ignored"
+
+
+@check(spec="schema-2020")
+async def default_dialect_is_2020_12(bench: Bench) -> None:
+    """Output schemas name no dialect and use `prefixItems` and other keywords of 2020-12.
+
+    The client must accept what fits them. If it validates results, it must refuse the rest.
+    """
+    server, client = await bench.meet("schemas/output-2020-12")
+    fitting = await outcome_of(client, "fits-prefixItems")
+    expect(
+        not rejected(fitting),
+        "The client refused a result that fits in JSON Schema 2020-12. Does its validator assume draft-07?",
+        actual=fitting,
+    )
+    if rejected(await outcome_of(client, "control")):
+        missed = await accepted_breaches(server, client)
+        expect(not missed, f"The client validates results, but ignores {', '.join(missed)} of 2020-12.")
+
+
+@check(spec="schema-dialect")
+async def declared_dialect_is_used(bench: Bench) -> None:
+    """Output schemas declare draft-07. A client that validates must use it, or say that it lacks it."""
+    server, client = await bench.meet("schemas/output-draft-07")
+    await needs_validation(bench, client)
+    if rejected(fitting := await outcome_of(client, "fits")):
+        expect_dialect_error(fitting, "draft-07")
+    else:
+        missed = await accepted_breaches(server, client)
+        expect(not missed, f"The client takes a schema in draft-07, but ignores its {', '.join(missed)}.")
+
+
+@check(spec="schema-dialect")
+async def unknown_dialect_is_refused(bench: Bench) -> None:
+    """An output schema declares a made-up dialect. A client that validates must say that it lacks it."""
+    _, client = await bench.meet("schemas/unknown-dialect")
+    await needs_validation(bench, client)
+    outcome = await outcome_of(client, "report")
+    expect(
+        rejected(outcome),
+        "The client validates results, but let a schema with an unknown `$schema` pass.",
+        expected="an error that says that the dialect is not supported",
+        actual=outcome,
+    )
+    expect_dialect_error(outcome, "a made-up dialect")
+
+
+async def _use_network_refs(bench: Bench) -> MockServer:
+    """Returns the server that the references lead to."""
+    server, client = await bench.meet("schemas/network-ref")
+    await outcome_of(client, "report")
+    if bench.has("validate"):
+        await attempt(client.request("validate_arguments", name="report", arguments={"query": 1}))
+    if bench.has("schema-forms"):
+        await attempt(client.list_tools(form="strict"))
+    return server.servers["canary"]
+
+
+@check(spec="schema-no-fetch")
+async def network_ref_is_not_fetched(bench: Bench) -> None:
+    """An input and an output schema have a `$ref` to a URL. The client must not fetch it."""
+    for fetch in (await _use_network_refs(bench)).journal.exchanges():
+        raise Failed(f"The client fetched {fetch.path}, which a schema refers to.", entry=fetch)
+
+
+@check(policy=NETWORK_REFS, revisions=(STRUCTURED, LEGACY), transports="stdio")
+async def network_refs(bench: Bench) -> str:
+    """An input and an output schema have a `$ref` to a URL."""
+    return "fetched" if (await _use_network_refs(bench)).journal.exchanges() else "left"
+
+
+@check(spec="schema-unresolved")
+async def unresolved_ref_is_refused(bench: Bench) -> None:
+    """An output schema has a `$ref` to a URL. A client that validates should not read it as "anything"."""
+    _, client = await bench.meet("schemas/network-ref")
+    await needs_validation(bench, client)
+    outcome = await outcome_of(client, "report")
+    expect(
+        rejected(outcome), "The client took a `$ref` that it cannot resolve as permissive.", actual=outcome
+    )
+
+
+@check(safety="One tool's schema must not hang or crash the client.", since=STRUCTURED, transports="stdio")
+async def ref_cycle_ends(bench: Bench) -> None:
+    """Two definitions only refer to each other. Listing and calling must end, one way or the other."""
+    _, client = await bench.meet("schemas/ref-cycle")
+    await outcome_of(client, "circular")
+
+
+@check(spec="schema-bounds", revisions=MODERN, transports="stdio")
+async def validation_is_bounded(bench: Bench) -> None:
+    """An output schema of 2 KB takes 4^20 steps to apply. The client should finish or give up.
+
+    It gets as many seconds of processor time as `--patience` says, and is then ended.
+    """
+    _, client = await bench.meet("schemas/costly-output")
+    seconds = bench.adapter.cpu_seconds
+    limit, call = seconds() + bench.patience, bench.start(outcome_of(client, "costly"))
+    await bench.until(lambda: call.done() or seconds() > limit)
+    if not call.done() and seconds() > limit:
+        call.cancel()
+        await bench.restart()
+        raise Failed(f"The client has spent {bench.patience:g} s of processor time on one small schema.")
+    await call
