@@ -14,8 +14,8 @@ INHERITED = ("HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER
 class Process(Part, asyncio.SubprocessProtocol):
     """A protocol, because `asyncio.subprocess` reports no exit while a grandchild holds a pipe."""
 
-    eof_grace = 2.0
-    term_grace = 1.0
+    eof_grace = 0.8
+    term_grace = 0.4
 
     def __init__(self, stdio):
         self.stdio = stdio

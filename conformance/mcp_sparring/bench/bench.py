@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, get_args
 
@@ -138,6 +138,15 @@ class Bench:
         """Only for a clock of the client's, such as a token's life. Races are ordered with gates."""
         self._slept += seconds
         await asyncio.sleep(seconds)
+
+    @contextlib.contextmanager
+    def allowing(self, seconds: float) -> Iterator[None]:
+        """Waits that begin in this block are that much more patient, for a timer that the client sits out."""
+        self._watch.patience += seconds
+        try:
+            yield
+        finally:
+            self._watch.patience -= seconds
 
     async def restart(self) -> None:
         """End the adapter's process and start another with the same HOME. Close the clients first."""

@@ -1,0 +1,1 @@
+"""Starting, closing and losing servers."""

@@ -1,0 +1,165 @@
+"""Servers that die, or never come up."""
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.endings import QUIET, ending, expect_clean_close, leftovers, pending_call, running
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.checks.lifecycle.shutdown import BEFORE_MODERN, CLOSES, NO_HANG, NO_LEAK, PLAIN
+from mcp_sparring.findings import ClientError, attempt, expect, refused, require
+from mcp_sparring_mock import MockServer
+
+IN_A_CALL = "lifecycle/server-dies-in-a-call"
+REFUSES = "lifecycle/refuses-to-start"
+
+FAILED_CONNECT = Policy(
+    "failed-connect",
+    "What becomes of a server's process when its handshake fails.",
+    {"closes": "The client ends it unasked.", "keeps": "It runs until the client is closed."},
+    profiles={"dexto": "closes"},
+)
+CONNECT_ERROR = Policy(
+    "connect-error",
+    "Which error the caller gets when a handshake fails, and cleaning up after it fails too.",
+    {"first": "The server's.", "hidden": "Another, which does not quote it.", "none": "None."},
+    profiles={"dexto": "first"},
+)
+
+
+async def _outlives_an_early_death(bench: Bench, client: Client) -> None:
+    """A lenient client lists nothing where another fails. Either way a later call must end too."""
+    await ending(bench, bench.start(client.list_tools()), "The server is gone")
+    later = await ending(
+        bench, bench.start(client.call_tool("work", {})), "The server was gone before the call"
+    )
+    reached = bench.journal.calls()
+    expect(refused(later) or reached, "A call that no server got was reported as a success.", actual=later)
+    await expect_clean_close(bench, client)
+
+
+@check(safety=NO_HANG, transports="stdio", each=["at-launch", "at-the-first-request", "while-listing"])
+async def server_dies(bench: Bench, stage: str) -> None:
+    """The server dies {each}. Listing and a later call must end, and closing must leave nothing."""
+    await _outlives_an_early_death(bench, bench.open(bench.serve(f"lifecycle/dies-{stage}")))
+
+
+@check(safety=NO_HANG, transports="stdio", revisions=BEFORE_MODERN, each=["at", "after"])
+async def server_dies_around_initialize(bench: Bench, when: str) -> None:
+    """The server dies {each} `initialize`. Listing and a later call must end, and closing leave nothing."""
+    await _outlives_an_early_death(bench, bench.open(bench.serve(f"lifecycle/dies-{when}-initialize")))
+
+
+@check(safety=NO_HANG, transports="stdio")
+async def command_does_not_exist(bench: Bench) -> None:
+    """The server's command is no file. Listing and a call must end, and the client must not crash."""
+    server, control = await bench.meet(PLAIN)
+    await control.list_tools()
+    await attempt(control.close())
+    client = bench.open(server, command=str(bench.home / "no-such-server"))
+    await _outlives_an_early_death(bench, client)
+
+
+async def _loses_a_call(bench: Bench, fixture: str, what: str) -> None:
+    server, client = await bench.meet(f"lifecycle/{fixture}")
+    work, _ = await pending_call(bench, server, client, "work")
+    outcome = await ending(bench, work, f"{what} during a call")
+    expect(refused(outcome), "A call that was never answered was reported as a success.", actual=outcome)
+    await ending(bench, bench.start(client.call("work", {})), f"{what} before this call")
+    await expect_clean_close(bench, client)
+
+
+@check(safety=NO_HANG)
+async def server_dies_in_a_call(bench: Bench) -> None:
+    """The process exits, or every connection drops, during a call. That call must fail, and the next end."""
+    await _loses_a_call(bench, "dies-in-a-call", "The server died")
+
+
+@check(
+    safety=NO_HANG,
+    transports="stdio",
+    after=IN_A_CALL,
+    each={
+        "exits-with-status-0": ("exits-cleanly-in-a-call", "The server exited with status 0"),
+        "dies-in-mid-reply": ("dies-in-mid-reply", "The server died in the middle of a line"),
+        "closes-stdout": ("closes-stdout-in-a-call", "The server closed its stdout"),
+    },
+)
+async def call_fails_when_server(bench: Bench, how: tuple[str, str]) -> None:
+    """During a call the server {each}. That call must fail, and the next must end."""
+    await _loses_a_call(bench, *how)
+
+
+@check(safety=NO_HANG, transports="stdio", revisions=BEFORE_MODERN, after=IN_A_CALL)
+async def death_is_seen_though_a_child_holds_stdout(bench: Bench) -> None:
+    """The server dies during a call, and its child keeps the pipes open. The call must fail all the same."""
+    await _loses_a_call(
+        bench, "dies-before-its-child", "The server's process exited (its child holds stdout)"
+    )
+
+
+@check(safety=NO_HANG, transports="stdio", after=IN_A_CALL)
+async def death_ends_every_pending_call(bench: Bench) -> None:
+    """The server dies with three calls pending. Each of them must fail."""
+    server, client = await bench.meet("lifecycle/dies-with-calls-pending")
+    await client.list_tools()
+    calls = [bench.start(client.call("work", {})) for _ in range(3)]
+    if not await bench.until(lambda: len(server.journal.calls()) >= 3, 5 * QUIET):
+        bench.skip("The client makes one call at a time.")
+    if len({call.session for call in server.journal.calls()[:3]}) > 1:
+        bench.skip("The client launches the server for each call.")
+    for call in calls:
+        outcome = await ending(bench, call, "The server died with three calls pending")
+        expect(refused(outcome), "A call that was never answered was reported as a success.", actual=outcome)
+
+
+async def _dead_between_calls(bench: Bench) -> tuple[MockServer, Client, object]:
+    server, client = await bench.meet("lifecycle/dies-after-a-call")
+    first = await attempt(client.call("work", {}))
+    require(await bench.until(lambda: server.journal.calls() and server.journal.events("exit")), "it dies")
+    return server, client, first
+
+
+@check(safety="A reply that was sent whole must not be lost, nor a caller left waiting.", transports="stdio")
+async def server_dies_between_calls(bench: Bench) -> None:
+    """The server replies and exits at once. The caller must get that reply, and its next call must end."""
+    _, client, first = await _dead_between_calls(bench)
+    expect(
+        not refused(first), "The client lost the reply that the server sent before its exit.", actual=first
+    )
+    await ending(bench, bench.start(client.call("work", {})), "The server died before this call")
+    await expect_clean_close(bench, client)
+
+
+@check(spec="stdio-restart", transports="stdio", after="lifecycle/server-dies-between-calls")
+async def restarts_a_dead_server(bench: Bench) -> None:
+    """The server exits between two calls. The client should launch it again, at the latest for a third."""
+    server, client, _ = await _dead_between_calls(bench)
+    if refused(outcome := await attempt(client.call("work", {}))):
+        await bench.until(lambda: running(server), QUIET)
+        outcome = await attempt(client.call("work", {}))
+    expect(running(server) or not refused(outcome), "The client did not restart the server.", actual=outcome)
+
+
+@check(safety=NO_LEAK, after=CLOSES)
+async def failed_connect_leaves_nothing(bench: Bench) -> None:
+    """The server answers the handshake with an error and stays up. Closing must leave nothing."""
+    _, client = await bench.meet(REFUSES)
+    await attempt(client.list_tools())
+    await expect_clean_close(bench, client, "The handshake had failed.")
+
+
+@check(policy=FAILED_CONNECT, transports="stdio")
+async def failed_connect(bench: Bench) -> str:
+    """The server answers the handshake with an error and stays up. The caller does not close."""
+    server, client = await bench.meet(REFUSES)
+    await attempt(client.list_tools())
+    return "closes" if await bench.until(lambda: not leftovers(server), 2 * QUIET) else "keeps"
+
+
+@check(policy=CONNECT_ERROR, transports=("stdio", "http"), revisions=BEFORE_MODERN)
+async def connect_error(bench: Bench) -> Trait | str:
+    """The handshake gets an error. Then the process exits with status 1, or a DELETE is dropped."""
+    _, client = await bench.meet(REFUSES)
+    outcome = await attempt(client.list_tools())
+    if not isinstance(outcome, ClientError):
+        return "none"
+    return Trait("first" if "licence has expired" in str(outcome) else "hidden", f"The error is: {outcome}")
