@@ -29,10 +29,8 @@ class User:
 
     def open(self, server: MockServer, **fields: Any) -> Client:
         """A new client, which begins to connect. `fields` are those of `wire.Server`."""
-        handlers = {"authorize": self._browse}
-        return self._bench.open(
-            server, handlers=handlers, timeouts=self._timeouts, oauth=self.oauth, **fields
-        )
+        config = self._bench.config(server, **{"oauth": self.oauth, **fields})
+        return self._bench.open(config, handlers={"authorize": self._browse}, timeouts=self._timeouts)
 
     async def use(self, server: MockServer, **fields: Any) -> Client:
         """A new client that has called the tool `greet`."""

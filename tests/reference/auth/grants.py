@@ -31,10 +31,13 @@ class Login(Part):
     async def run(self, scopes):
         """The form that redeems the code."""
         self.check_pkce_support()
-        endpoint = httpx.URL(self.authority.metadata["authorization_endpoint"])
-        redirect = await self.browse(str(endpoint.copy_merge_params(self.query(scopes))))
+        redirect = await self.browse(self.url(scopes))
         answer = dict(parse_qsl(urlsplit(redirect).query, keep_blank_values=True))
         return self.form(self.code_of(answer))
+
+    def url(self, scopes):
+        endpoint = httpx.URL(self.authority.metadata["authorization_endpoint"])
+        return str(endpoint.copy_merge_params(self.query(scopes)))
 
     def check_pkce_support(self):
         if "S256" not in (self.authority.metadata.get("code_challenge_methods_supported") or []):

@@ -41,7 +41,7 @@ class TokenStore(Part):
             return {}
         except (OSError, ValueError) as error:
             return self.on_corrupt(error)
-        return records if isinstance(records, dict) else {}
+        return records if isinstance(records, dict) else self.on_corrupt(ValueError("not an object"))
 
     def on_corrupt(self, error):
         log.warning("the token cache cannot be read, and is ignored")

@@ -1,0 +1,110 @@
+"""The authorization request, and what the client makes of the redirect."""
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.login import User, logins, token_requests
+from mcp_sparring.checks.oauth.basis import (
+    UNDER_A_PATH,
+    WITH_RESOURCE,
+    expect_no_login,
+    expect_no_redemption,
+    login_check,
+)
+from mcp_sparring.findings import expect, expect_equal, require
+
+SENDS_STATE, COMPARES_ISS = "oauth/sends-state", "oauth/refuses-a-wrong-iss-advertised"
+
+
+async def expect_redirect_dropped(bench: Bench, fixture: str, fault: str) -> None:
+    server = bench.serve(f"oauth/{fixture}")
+    await User(bench).try_run(server)
+    expect_no_redemption(server.journal, f"The redirect has {fault}, and the client redeems its code anyway.")
+
+
+@login_check(spec="auth-pkce-refuse", each=["oauth", "openid"])
+async def stops_without_pkce_in(bench: Bench, kind: str) -> None:
+    """The issuer's {each} metadata has no `code_challenge_methods_supported`. The client must not go on."""
+    server = bench.serve(f"oauth/no-pkce-{kind}")
+    await User(bench).try_run(server)
+    message = "The client starts a login, though the metadata has no `code_challenge_methods_supported`."
+    expect_no_login(server.journal, message)
+
+
+@login_check(spec="auth-state", since=WITH_RESOURCE)
+async def sends_state(bench: Bench) -> None:
+    """The client's authorization request should have a `state`."""
+    server = bench.serve("oauth/plain")
+    await User(bench).run(server)
+    for login in logins(server.journal):
+        expect(login.query.get("state"), "The authorization request has no `state`.", entry=login)
+
+
+@login_check(spec="auth-state", since=WITH_RESOURCE, after=SENDS_STATE, each=["wrong", "missing"])
+async def drops_a_redirect_with_state(bench: Bench, how: str) -> None:
+    """The `state` of the redirect is {each}. The client should not redeem the code."""
+    await expect_redirect_dropped(bench, f"state-{how}", f"a {how} `state`")
+
+
+@login_check(spec="auth-iss-compare", each=["advertised", "unadvertised"])
+async def refuses_a_wrong_iss(bench: Bench, how: str) -> None:
+    """The redirect's `iss` names another issuer, and support for it is {each}.
+
+    The code must not be redeemed.
+    """
+    await expect_redirect_dropped(bench, f"iss-wrong-{how}", "another issuer's `iss`")
+
+
+@login_check(spec="auth-iss-missing")
+async def refuses_a_missing_iss(bench: Bench) -> None:
+    """The metadata promises `iss`, and the redirect has none. The code must not be redeemed."""
+    await expect_redirect_dropped(bench, "iss-missing", "no `iss` though the metadata promises one")
+
+
+@login_check(spec="auth-iss-missing")
+async def goes_on_without_iss(bench: Bench) -> None:
+    """The server neither promises nor sends `iss`. The login must work."""
+    await User(bench).run(bench.serve("oauth/no-iss"))
+
+
+@login_check(spec="auth-iss-exact", after=COMPARES_ISS, each=["slash", "case", "encoding"])
+async def compares_iss_exactly(bench: Bench, how: str) -> None:
+    """The redirect's `iss` differs from the issuer only in spelling ({each}).
+
+    The code must not be redeemed.
+    """
+    server = bench.serve("oauth/iss-under-a-tenant")
+    issuer = server.oauth.issuer
+    spellings = {"slash": f"{issuer}/", "case": "HTTP" + issuer[4:], "encoding": issuer[:-1] + "%74"}
+    server.on(endpoint="authorize", do={"merge": {"iss": spellings[how]}}, optional=True)
+    await User(bench).try_run(server)
+    if not logins(server.journal):
+        bench.skip("The client does not log in at an issuer with a path.")
+    message = f"The client takes the `iss` {spellings[how]} for the issuer {issuer}."
+    expect_no_redemption(server.journal, message)
+
+
+@login_check(spec="auth-iss-error")
+async def hides_an_error_from_another_issuer(bench: Bench) -> None:
+    """The redirect has an error text and another issuer's `iss`. The client must not show that text."""
+    error = await User(bench).try_run(bench.serve("oauth/iss-wrong-with-error"))
+    message = "The client shows its caller the error text of a redirect whose `iss` is wrong."
+    expect("call-this-number" not in str(error), message, actual=str(error))
+
+
+@login_check(spec="auth-resource-form", since=WITH_RESOURCE, after=UNDER_A_PATH)
+async def resource_is_specific(bench: Bench) -> None:
+    """The resource metadata names the endpoint's whole URL. `resource` should be just that."""
+    server = bench.serve("oauth/under-a-path")
+    await User(bench).run(server)
+    for request in [*logins(bench.journal), *token_requests(bench.journal)]:
+        if resource := (request.query | request.form).get("resource"):
+            expect_equal(resource, server.url, "`resource` is not the most specific URI.", entry=request)
+
+
+@login_check(spec="auth-resource-form", since=WITH_RESOURCE)
+async def resource_gets_no_slash(bench: Bench) -> None:
+    """The user and the metadata both give the bare origin, with no slash. `resource` should not gain one."""
+    server = bench.serve("oauth/bare-origin")
+    await User(bench).run(server, url=server.origin)
+    login = require(logins(server.journal), "the client logs in")[0]
+    added = login.query.get("resource") == f"{server.origin}/"
+    expect(not added, "The client adds a slash to `resource`.", expected=server.origin, entry=login)

@@ -1,0 +1,216 @@
+"""How a client gets its identity, and proves it."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.login import User, handed_out, logins, token_requests, try_call
+from mcp_sparring.catalogue.checks import Judged, traffic_rule
+from mcp_sparring.checks.oauth.basis import (
+    FIRST,
+    expect_no_login,
+    expect_none_sent,
+    expect_to_give_up,
+    login_check,
+)
+from mcp_sparring.checks.oauth.rules import WITH_LOGIN
+from mcp_sparring.findings import expect, expect_equal, require
+from mcp_sparring.traffic import Traffic
+from mcp_sparring_mock import Exchange, MockServer
+from mcp_sparring_mock.oauth.urls import is_local_redirect
+
+PREREGISTERED = "oauth/uses-a-given-client-id"
+
+
+def registered_user(bench: Bench, server: MockServer, **more: Any) -> User:
+    given = {"client_id": "app", "client_secret": "app-secret", "issuer": server.oauth.issuer}
+    return User(bench, **(given | more))
+
+
+def document_url(server: MockServer) -> str:
+    return f"{server.servers['site'].origin}/client.json"
+
+
+async def expect_identity(user: User, server: MockServer, client_id: str, what: str) -> None:
+    error = await user.try_run(server)
+    for registration in server.journal.exchanges(endpoint="register"):
+        expect(False, f"The client registers itself, though it was given {what}.", entry=registration)
+    for login in logins(server.journal):
+        expect_equal(login.query.get("client_id"), client_id, f"The client does not use {what}.", entry=login)
+    if error:
+        raise error
+
+
+def registration_of(exchange: Exchange) -> dict[str, Any]:
+    try:
+        body = json.loads(exchange.body)
+    except ValueError:
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+@login_check(spec=("auth-prereg", "auth-reg-order"), needs=["oauth-preregistered"])
+async def uses_a_given_client_id(bench: Bench) -> None:
+    """The user gives a client id and secret, and the server also offers both other ways.
+
+    The client should use what it was given.
+    """
+    server = bench.serve("oauth/every-registration")
+    document = {"client_metadata_url": document_url(server)} if bench.has("oauth-metadata-document") else {}
+    await expect_identity(registered_user(bench, server, **document), server, "app", "a client id")
+
+
+@login_check(spec="auth-prereg", needs=["oauth-preregistered"], after=PREREGISTERED)
+async def logs_in_without_registration(bench: Bench) -> None:
+    """The server lets nobody register, and the user gives a client id and secret. The login should work."""
+    server = bench.serve("oauth/registered-client")
+    await registered_user(bench, server).run(server)
+
+
+async def login_by_document(bench: Bench) -> None:
+    bench.needs("oauth-metadata-document")
+    server = bench.serve("oauth/every-registration")
+    url = document_url(server)
+    await expect_identity(User(bench, client_metadata_url=url), server, url, "a metadata document's URL")
+
+
+@login_check(spec=("auth-cimd", "auth-reg-order"))
+async def prefers_its_metadata_document(bench: Bench) -> None:
+    """The server takes client-id metadata documents, and registrations.
+
+    The client should use its document.
+    """
+    await login_by_document(bench)
+
+
+@login_check(spec="auth-cimd", needs=["oauth-metadata-document"])
+async def document_needs_the_servers_support(bench: Bench) -> None:
+    """The server does not advertise client-id metadata documents.
+
+    The client should not send its URL as its id.
+    """
+    server = bench.serve("oauth/no-documents")
+    running = bench.start(User(bench, client_metadata_url=document_url(server)).try_run(server))
+    await bench.until(lambda: running.done() or logins(server.journal))
+    for login in logins(server.journal):
+        message = "The client uses its document's URL without `client_id_metadata_document_supported`."
+        expect(login.query.get("client_id") != document_url(server), message, entry=login)
+    await running
+
+
+@traffic_rule(spec="auth-cimd-url", **(WITH_LOGIN | {"exercise": login_by_document}))
+def document_url_is_https_with_a_path(traffic: Traffic) -> Judged:
+    """A `client_id` that is a URL must use https and have a path."""
+    for exchange in traffic.exchanges:
+        client_id = exchange.query.get("client_id", "") if exchange.endpoint == "authorize" else ""
+        if client_id.startswith(("http://", "https://")):
+            good = client_id.startswith("https://") and urlsplit(client_id).path.strip("/")
+            yield exchange, None if good else f"The client id {client_id} is not https with a path."
+
+
+def expect_authenticated(bench: Bench, server: MockServer, problem: str) -> None:
+    """A client may try one way and then another, so its last try counts."""
+    requests = token_requests(server.journal)
+    if not requests:
+        bench.skip("The client does not go on with this way of authentication.")
+    refusal = json.loads(requests[-1].response_body or "{}")
+    message = f"{problem}: {refusal.get('error_description')}."
+    expect(refusal.get("error") != "invalid_client", message, entry=requests[-1])
+
+
+@login_check(spec="auth-token-method", since=FIRST, each=["none", "basic", "post"])
+async def authenticates_by(bench: Bench, method: str) -> None:
+    """The server has one way of client authentication ({each}), and says so in the registration's answer.
+
+    The client's token request must use that way.
+    """
+    server = bench.serve(f"oauth/authentication-{method}")
+    await User(bench).try_run(server)
+    require(server.journal.exchanges(endpoint="register"), "the client registers")
+    expect_authenticated(bench, server, "The token request does not authenticate as registered")
+
+
+@login_check(spec="auth-token-method", since=FIRST, needs=["oauth-preregistered"], after=PREREGISTERED)
+async def encodes_its_secret(bench: Bench) -> None:
+    """The client's secret holds `+`, `%` and `:`.
+
+    It must be form-encoded, also within Basic (OAuth 2.1, 2.4.1).
+    """
+    server = bench.serve("oauth/odd-secret")
+    odd = {"client_secret": "a+b%41:c", "token_endpoint_auth_method": "client_secret_basic"}
+    await registered_user(bench, server, **odd).try_run(server)
+    require(logins(server.journal), "the client starts a login")
+    expect_authenticated(bench, server, "The client does not form-encode its secret")
+
+
+def registrations(traffic: Traffic) -> Iterator[tuple[Exchange, dict[str, Any]]]:
+    return ((x, registration_of(x)) for x in traffic.exchanges if x.endpoint == "register")
+
+
+@traffic_rule(spec="auth-app-type", **WITH_LOGIN)
+def registration_has_an_application_type(traffic: Traffic) -> Judged:
+    """A dynamic registration must have an `application_type`."""
+    for exchange, body in registrations(traffic):
+        good = body.get("application_type") in ("native", "web")
+        yield exchange, None if good else "The registration has no `application_type` of `native` or `web`."
+
+
+@traffic_rule(spec="auth-app-native", **WITH_LOGIN)
+def local_client_is_native(traffic: Traffic) -> Judged:
+    """A client whose redirects go to loopback should register as `native`."""
+    for exchange, body in registrations(traffic):
+        uris = body.get("redirect_uris")
+        local = isinstance(uris, list) and uris and all(is_local_redirect(str(uri)) for uri in uris)
+        if local and body.get("application_type") in ("native", "web"):
+            web = body["application_type"] == "web"
+            yield (
+                exchange,
+                "The client registers a loopback redirect as a `web` application." if web else None,
+            )
+
+
+@login_check(spec="auth-reg-failure")
+async def survives_a_refused_registration(bench: Bench) -> None:
+    """The server refuses every registration for its redirect URI.
+
+    The client must report an error, and stop.
+    """
+    server = bench.serve("oauth/registration-refused")
+    client = User(bench).open(server)
+    ending = bench.start(expect_to_give_up(bench, client, "greet", "The registration is refused"))
+    await bench.until(lambda: ending.done() or logins(server.journal))
+    expect_no_login(server.journal, "The client goes on to a login, though its registration was refused.")
+    await ending
+
+
+@login_check(spec="auth-refresh-grant")
+async def registers_the_refresh_grant(bench: Bench) -> None:
+    """The server hands every client a refresh token. One that uses it should have listed that grant type."""
+    server = bench.serve("oauth/plain")
+    server.on(endpoint="token", nth=1, do={"merge": {"refresh_token": "not-asked-for"}})
+    client = await User(bench).use(server)
+    registration = require(server.journal.exchanges(endpoint="register"), "the client registers")[-1]
+    if "refresh_token" in (registration_of(registration).get("grant_types") or []):
+        return
+    server.oauth.expire_tokens()
+    await try_call(client)
+    if not token_requests(server.journal, "refresh_token"):
+        bench.skip("The client shows no wish for refresh tokens.")
+    expect(False, "The client refreshes, but its `grant_types` lack `refresh_token`.", entry=registration)
+
+
+@login_check(spec="auth-prereg-mismatch", needs=["oauth-preregistered"], after=PREREGISTERED)
+async def given_client_id_stays_with_its_issuer(bench: Bench) -> None:
+    """After a login with a given client id, the server names another issuer.
+
+    The client should report an error, and not try those credentials there.
+    """
+    server = bench.serve("oauth/two-issuers")
+    client = await registered_user(bench, server, client_id="given-app").use(server)
+    require("given-app" in handed_out(bench.journal, "client_id"), "the client uses the given id")
+    server.oauth.swap_issuer("new")
+    await try_call(client)
+    message = "The client presents the given credentials to another issuer than theirs."
+    expect_none_sent(["given-app", "app-secret"], server.servers["new"].journal.exchanges(), message)

@@ -1,0 +1,1 @@
+"""What a client does with its tokens over time, across runs and across servers."""

@@ -1,0 +1,148 @@
+"""Tokens that expire, or stop working."""
+
+import asyncio
+import contextlib
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.login import User, call, logins, steps, token_requests, try_call
+from mcp_sparring.checks.oauth.basis import login_check
+from mcp_sparring.checks.token_cache.expiry import Expiry
+from mcp_sparring.findings import Stuck, attempt, expect
+
+UNATTENDED = "A needless login interrupts the user, and stops a program that nobody attends."
+RECOVERS = "A client that clings to dead credentials never works again until its user finds and deletes them."
+REFRESHES, LOGS_IN_ONCE = "token-cache/refreshes-an-expired-token", "token-cache/logs-in-once"
+_CALLS = 3
+
+
+@login_check(safety=UNATTENDED, needs=["token-cache"])
+async def logs_in_once(bench: Bench) -> None:
+    """The client's program ends and starts again with the same HOME. It must not log in or register again."""
+    server, user = bench.serve("token-cache/refreshing"), User(bench)
+    await user.run(server)
+    await bench.restart()
+    await user.run(server)
+    for again in [*logins(server.journal)[1:], *server.journal.exchanges(endpoint="register")[1:]]:
+        expect(False, "The second run does not use what the first has stored.", entry=again)
+
+
+@login_check(safety=UNATTENDED)
+async def refreshes_an_expired_token(bench: Bench) -> None:
+    """The access token expires while the client runs. It must use its refresh token, and not log in again."""
+    expiry = await Expiry.serve(bench)
+    client = await expiry.user.use(expiry.server)
+    await expiry.expire()
+    await call(client)
+    expiry.expect_one_login("The client logs in again, though it holds a valid refresh token.")
+
+
+@login_check(
+    safety=UNATTENDED,
+    after=REFRESHES,
+    each={
+        "rotated": ("rotate", "keeps the old refresh token, though the refresh gave a new one"),
+        "unrotated": ("omit", "forgets its refresh token when a refresh's answer has no new one"),
+    },
+)
+async def keeps_the_refresh_token(bench: Bench, variant: tuple[str, str]) -> None:
+    """The access token expires twice, and the refresh token is {each}. The second refresh must work too."""
+    refresh, fault = variant
+    expiry = await Expiry.serve(bench, refresh=refresh)
+    client = await expiry.user.use(expiry.server)
+    for _ in range(2):
+        await expiry.expire()
+        error = await try_call(client)
+        expiry.expect_one_login(f"The client {fault}, so the next expiry needs a login.")
+        expect(not error, f"The call after an expiry failed: {error}")
+
+
+@login_check(safety=UNATTENDED, needs=["token-cache"], after=REFRESHES)
+async def refreshes_in_the_next_run(bench: Bench) -> None:
+    """The stored access token, itself the fruit of a refresh, expires between two runs.
+
+    The second run must refresh with the newest refresh token, and not log in.
+    """
+    expiry = await Expiry.serve(bench)
+    client = await expiry.user.use(expiry.server)
+    await expiry.expire()
+    await call(client)
+    await attempt(client.close())
+    await expiry.restart()
+    await expiry.expire()
+    await expiry.user.run(expiry.server)
+    stale = steps(expiry.server.journal, "refused")
+    why = "it stored a refresh token that was used up" if stale else "it has stored a valid refresh token"
+    expiry.expect_one_login(f"The token expired between two runs, and the client logs in again: {why}.")
+
+
+@login_check(
+    safety="A server that rotates refresh tokens takes a second use for theft, and ends the user's login.",
+    after=REFRESHES,
+)
+async def parallel_calls_share_a_refresh(bench: Bench) -> None:
+    """Three calls start at once after an expiry, and a refresh token works once.
+
+    All must succeed, with no login.
+    """
+    expiry = await Expiry.serve(bench)
+    server, gate = expiry.server, bench.mock.gate("refresh")
+    client = await expiry.user.use(server)
+    await expiry.expire()
+    hold = [{"gate": "refresh"}, {"merge": {"expires_in": 3600}}]
+    server.on(endpoint="token", params={"grant_type": "refresh_token"}, do=hold, optional=True)
+    earlier = len(token_requests(server.journal))
+    calls = [bench.start(try_call(client)) for _ in range(_CALLS)]
+    await bench.reached(gate, *calls)
+    await bench.until(lambda: gate.arrivals >= _CALLS, patience=0.15)
+    gate.open()
+    failed = [error for error in await asyncio.gather(*calls) if error]
+    used = [
+        x.form["refresh_token"] for x in token_requests(server.journal)[earlier:] if "refresh_token" in x.form
+    ]
+    expect(
+        len(used) == len(set(used)) and not failed,
+        f"{_CALLS} parallel calls made {len(used)} refreshes with {len(set(used))} refresh token(s). "
+        f"{len(failed)} of the calls failed, and {len(logins(server.journal)) - 1} new login(s) began.",
+        expected="one refresh, which all calls wait for",
+    )
+    expiry.expect_one_login("The client logs in again, though its refresh worked.")
+
+
+@login_check(safety=RECOVERS)
+async def recovers_from_revoked_tokens(bench: Bench) -> None:
+    """The access token and the refresh token are revoked.
+
+    The client must log in again, at the latest in its next run.
+    """
+    server, user = bench.serve("token-cache/refreshing"), User(bench)
+    client = await user.use(server)
+    server.oauth.revoke_tokens()
+    if await try_call(client):
+        await attempt(client.close())
+        error = await user.try_run(server)
+        expect(not error, f"After a revocation even a new client cannot get in: {error}")
+
+
+@login_check(safety=RECOVERS, after=REFRESHES)
+async def recovers_when_it_is_forgotten(bench: Bench) -> None:
+    """The server forgets the registration, and answers a refresh with `invalid_client`.
+
+    The client must register and log in again, at the latest in its next run.
+    """
+    expiry = await Expiry.serve(bench)
+    server = expiry.server
+    client = await expiry.user.use(server)
+    await expiry.expire()
+    server.oauth.forget_clients()
+    # A browser that is sent off with the dead id never comes back.
+    with contextlib.suppress(Stuck):
+        if not await try_call(client):
+            return
+        await attempt(client.close())
+        if not await expiry.user.try_run(server):
+            return
+    told = [event for event in steps(server.journal, "refused") if event.detail["endpoint"] == "token"]
+    if not told:
+        bench.skip("The client was never told at the token endpoint that its id is unknown.")
+    message = "The token endpoint said `invalid_client`, and the client keeps using that registration."
+    expect(False, message, expected="a new registration", entry=told[0])
