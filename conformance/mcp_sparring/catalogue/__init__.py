@@ -69,7 +69,7 @@ def _load(own: tuple[str, ...]) -> Catalogue:
     for place in own:
         found = _own_checks(place)
         if not found:
-            raise UsageError(f"--checks {place} holds no function with @check or @traffic_rule.")
+            raise UsageError(f"--checks {place} holds no @check, @traffic_rule or script with `calls`.")
         checks += found
     return Catalogue(checks)
 
@@ -82,7 +82,13 @@ def _checks_of(module: ModuleType) -> list[Check]:
 def _own_checks(place: str) -> list[Check]:
     path = Path(place)
     if path.is_dir():
-        return [check for file in sorted(path.glob("*.py")) for check in _own_checks(str(file))]
+        # The fixtures of the user's checks may lie there too, and have no `calls`.
+        scripts = [file for file in path.glob("*.y*ml") if b"calls:" in file.read_bytes()]
+        return [check for file in sorted([*path.glob("*.py"), *scripts]) for check in _own_checks(str(file))]
+    if path.suffix in (".yaml", ".yml", ".json"):
+        from mcp_sparring.explore.cases import read_case
+
+        return [read_case(path)]
     if path.suffix == ".py" and not path.exists():
         raise UsageError(f"--checks {place}: there is no such file.")
     try:

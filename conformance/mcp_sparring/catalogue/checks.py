@@ -68,11 +68,11 @@ class Check:
             Case(self, transport, revision)
             for transport in self.transports
             for revision in self.revisions
-            if (not self.spec or self.binding(revision)) and _exists(transport, revision)
+            if (not self.spec or self.binding(revision)) and exists(transport, revision)
         ]
 
 
-def _exists(transport: Transport, revision: Revision) -> bool:
+def exists(transport: Transport, revision: Revision) -> bool:
     return transport == "stdio" or (transport == "sse") == (revision == REVISIONS[0])
 
 

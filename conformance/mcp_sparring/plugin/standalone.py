@@ -33,7 +33,7 @@ _SECONDS_BETWEEN_LINES = 5
 
 def run_suite(given: dict[str, Any], workers: int | None) -> int:
     """The exit status. `given` holds fields of `Settings`."""
-    settings = Settings(**(_configured(named="client" in given or "client_command" in given) | given))
+    settings = Settings(**(configured(named="client" in given or "client_command" in given) | given))
     if not (settings.client or settings.client_command):
         raise UsageError("Name a client, as in --client python-sdk. `mcp-sparring list clients` shows them.")
     workers = _good_number(Plan(settings)) if workers is None else workers
@@ -84,7 +84,7 @@ def run_suite(given: dict[str, Any], workers: int | None) -> int:
     return controller.report.exit_status
 
 
-def _configured(*, named: bool) -> dict[str, Any]:
+def configured(*, named: bool) -> dict[str, Any]:
     """The `mcp_` keys of pytest's table in ./pyproject.toml."""
     path = Path("pyproject.toml")
     try:

@@ -58,6 +58,12 @@ class Stdio(Part):
     """The server starts a child, which stays until it gets a signal."""
 
 
+class Call(Part):
+    tool: str
+    arguments: Json | None = None
+    """Left out, the caller gives none."""
+
+
 class Script(Offers):
     """A plain script is a strictly correct server. Its rules make it odd."""
 
@@ -65,7 +71,7 @@ class Script(Offers):
     description: str = ""
     revisions: Annotated[list[Revision], Field(min_length=1), ONE_OR_MORE] = list(REVISIONS)
     transport: Transport | None = None
-    """For one of `servers` that does not use the first server's transport."""
+    """For one of `servers` that does not use the first server's transport, or the one for `calls`."""
     server_info: Annotated[Json, texts_at("name", "version")] = Field(
         {"name": "mcp-sparring", "version": "1"}, alias="serverInfo"
     )
@@ -82,6 +88,8 @@ class Script(Offers):
     strict: bool = True
     """Refuse a client's breach of the protocol. Otherwise note it in the journal, and serve."""
     rules: list[Rule] = []
+    calls: list[Call] | None = None
+    """What a client's caller asks for, which makes the script a regression case. The server ignores it."""
     servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], "Script"] = {}
     """Further servers. `{{mock.NAME.url}}` and `{{mock.NAME.origin}}` name them; this one is `main`."""
 

@@ -1,0 +1,55 @@
+"""`mcp-sparring explore`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from mcp_sparring.cli.run import flag
+
+
+def explore(
+    client: Annotated[str | None, flag("client")] = None,
+    client_command: Annotated[str | None, flag("client-command")] = None,
+    client_env: Annotated[str | None, flag("client-env")] = None,
+    with_: Annotated[list[str] | None, flag("with")] = None,
+    option: Annotated[list[str] | None, flag("option")] = None,
+    profile: Annotated[str | None, flag("profile")] = None,
+    policy: Annotated[list[str] | None, flag("policy")] = None,
+    patience: Annotated[str | None, flag("patience")] = None,
+    revision: Annotated[list[str] | None, flag("revision")] = None,
+    transport: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Use only this transport: stdio, http or sse.")
+    ] = None,
+    examples: Annotated[int, typer.Option(min=1, metavar="N", help="How many servers to try.")] = 200,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Repeat an earlier search.")] = None,
+    shrink_seconds: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How long one failure may take to shrink.")
+    ] = 30,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="After a finding, look for other kinds.")
+    ] = False,
+    save: Annotated[str, typer.Option(metavar="DIR", help="Where findings are saved.")] = "mcp-findings",
+    replay: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Run a saved finding, or a folder of them.")
+    ] = None,
+) -> None:
+    """Try a client on generated legal servers, and shrink what fails."""
+    given = {name: value for name, value in locals().items() if value}
+    from mcp_sparring.explore import session
+    from mcp_sparring.plugin.standalone import configured
+    from mcp_sparring.report.text import printable
+    from mcp_sparring.suite.settings import Settings
+
+    def say(text: str) -> None:
+        print(printable(text), flush=True)
+
+    def progress(text: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    own = {name: value for name, value in given.items() if name in Settings.__dataclass_fields__}
+    settings = Settings(**(configured(named=bool(client or client_command)) | own))
+    if replay:
+        raise typer.Exit(session.replay(settings, replay, say, progress))
+    effort = session.Effort(examples, seed, shrink_seconds, keep_going, transport or (), save)
+    raise typer.Exit(session.explore(settings, effort, say, progress))

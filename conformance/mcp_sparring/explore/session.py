@@ -1,0 +1,133 @@
+"""One exploration or replay: from the user's settings to what is told, and the exit status."""
+
+import os
+import secrets
+import shlex
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+from mcp_sparring.errors import UsageError, unknown
+from mcp_sparring.explore.cases import FAMILY, write_case
+from mcp_sparring.explore.search import Finding, Search
+from mcp_sparring.explore.strategies import scripts, settings_among
+from mcp_sparring.report.evidence import evidence
+from mcp_sparring.report.model import Client, Report, Result
+from mcp_sparring.report.text import counted, printable
+from mcp_sparring.suite.plan import Plan
+from mcp_sparring.suite.runner import Runner
+from mcp_sparring.suite.settings import Settings
+from mcp_sparring_mock.revisions import TRANSPORTS
+from mcp_sparring_mock.script import dump_script
+
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Each field is a flag of `explore`."""
+
+    examples: int = 200
+    seed: int | None = None
+    shrink_seconds: float = 30
+    keep_going: bool = False
+    transport: Sequence[str] = ()
+    save: str | os.PathLike[str] = "mcp-findings"
+
+
+def explore(settings: Settings, effort: Effort, say: Say, progress: Say) -> int:
+    """Returns the exit status."""
+    for word in set(effort.transport) - set(TRANSPORTS):
+        raise unknown("transport", word, TRANSPORTS)
+    seed = secrets.randbelow(1_000_000) if effort.seed is None else effort.seed
+    with Runner(Plan(settings), settings.launch(progress)) as runner:
+        hello, began = runner.greet(), time.monotonic()
+        transports = [each for each in hello.transports if each in (effort.transport or TRANSPORTS)]
+        revisions = [each for each in hello.revisions if {each, "all"} & set(settings.revision or ["all"])]
+        if not settings_among(transports, revisions):
+            raise UsageError(
+                f"No transport and revision is left. {hello.name} declares "
+                f"{', '.join(hello.transports)} and {', '.join(hello.revisions)}."
+            )
+        progress(f"Exploring {hello.name} {hello.version} with --seed {seed}.")
+        search, found = Search(runner, progress), []
+        for finding in search.findings(
+            scripts(transports, revisions),
+            seed=seed,
+            examples=effort.examples,
+            shrink_seconds=effort.shrink_seconds,
+        ):
+            found.append(finding.result)
+            say(_saved(finding, settings, Path(effort.save)))
+            if not effort.keep_going:
+                break
+    outcomes = ", ".join(f"{count} {outcome}" for outcome, count in search.outcomes.most_common())
+    say(
+        f"{hello.name} {hello.version}: {counted(len(found), 'finding')} in "
+        f"{counted(search.outcomes.total(), 'example')} ({outcomes}), with --seed {seed}, "
+        f"in {time.monotonic() - began:.1f} s."
+    )
+    return _status(found) if found else 0 if search.outcomes["passed"] else 2
+
+
+def replay(settings: Settings, files: Sequence[str], say: Say, progress: Say) -> int:
+    """Run saved cases. Returns the exit status."""
+    plan = Plan(replace(settings, checks=list(files), only=[], level=[]))
+    with Runner(plan, settings.launch(progress)) as runner:
+        runner.greet()
+        search = Search(runner)
+        results = [
+            result for case in plan.cases if case.check.family == FAMILY for result in search.judge(case)
+        ]
+    if not results:
+        raise UsageError(
+            "--replay leaves no case to run. It takes scripts with `calls`, or a folder of them."
+        )
+    for result in results:
+        say(_told(result) if result.unexpected else f"{result.outcome} {result.id} {result.message}".strip())
+    return _status(results)
+
+
+def explore_client(client: str | None = None, **flags: Any) -> None:
+    """`explore` for a test, which must not be async. It fails with the findings.
+
+    The keywords are the flags, with `_` for `-`. Those that may be repeated take lists.
+    """
+    __tracebackhide__ = True
+    effort = Effort(**{name: flags.pop(name) for name in Effort.__dataclass_fields__ if name in flags})
+    lines: list[str] = []
+    if explore(Settings(client, **flags), effort, lines.append, print):
+        raise AssertionError(printable("\n".join(lines)))
+
+
+def _status(results: Iterable[Result]) -> int:
+    return Report(client=Client(name="", version=""), results=list(results)).exit_status
+
+
+def _told(result: Result) -> str:
+    return f"{result.outcome.upper()} {result.level} {result.id}\n" + indent(
+        f"{result.message}\n{evidence(result)}\n", "  "
+    )
+
+
+def _saved(finding: Finding, settings: Settings, folder: Path) -> str:
+    script, result = (
+        finding.script.changed(description=f"It once showed this: {finding.kind}."),
+        finding.result,
+    )
+    file = write_case(script, finding.kind, folder)
+    client = shlex.split(replace(settings, checks=[]).rerun())[2:]
+    commands = {
+        "id": result.id.replace("/example[", f"/{file.stem}["),
+        "rerun": shlex.join(["mcp-sparring", "explore", *client, "--replay", str(file)]),
+        "serve": shlex.join(["mcp-sparring", "serve", str(file), f"--{result.transport}"]),
+    }
+    note = "" if finding.minimal else " It may not be the smallest."
+    note = note if finding.repeats else " It failed once and not again, so look for a race."
+    return (
+        f"{_told(result.model_copy(update=commands))}\n"
+        f"  Saved as {file}.{note}\n\n{indent(dump_script(script), '    ')}"
+    )

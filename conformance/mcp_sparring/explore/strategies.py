@@ -1,0 +1,196 @@
+"""Hypothesis strategies for legal servers, and for calls to them. Each shrinks towards the plainest."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from hypothesis import strategies as st
+
+from mcp_sparring.catalogue.checks import exists
+from mcp_sparring.explore.values import input_schemas, json_values, object_schemas, seldom, texts, values_for
+from mcp_sparring_mock import Script
+from mcp_sparring_mock.entries import Json
+from mcp_sparring_mock.revisions import LEGACY, MODERN, REVISIONS, TRANSPORTS, Revision, Transport
+
+__all__ = [
+    "deliveries",
+    "input_schemas",
+    "json_values",
+    "object_schemas",
+    "pagings",
+    "results",
+    "scripts",
+    "texts",
+    "tool_names",
+    "values_for",
+]
+
+#: The revisions that brought audio, and structured content with resource links.
+_AUDIO, _STRUCTURED = "2025-03-26", "2025-06-18"
+_NAME_PIECES = [*"abcABz019_-", "__", "--", "mcp_", "main", "x" * 30]
+_ODD_NAME_PIECES = [*"./ :é世🙂", "constructor"]
+_BINARY = st.sampled_from(["AA==", "+/+/", "iVBORw0KGgo="])
+
+
+@cache
+def tool_names() -> st.SearchStrategy[str]:
+    """Mostly names that every model takes; some are longer, or have other characters."""
+    pieces = st.sampled_from(_NAME_PIECES * 3 + _ODD_NAME_PIECES)
+    return st.lists(pieces, min_size=1, max_size=4).map("".join)
+
+
+@st.composite
+def _blocks(draw: st.DrawFn, revision: Revision) -> Json:
+    kind = draw(st.sampled_from(["text"] * 8 + ["image", "resource", "audio", "resource_link"]))
+    if kind == "image" or (kind == "audio" and revision >= _AUDIO):
+        return {
+            "type": kind,
+            "data": draw(_BINARY),
+            "mimeType": f"{kind}/{'png' if kind == 'image' else 'wav'}",
+        }
+    if kind == "resource":
+        return {
+            "type": kind,
+            "resource": {"uri": "mock://files/a", "mimeType": "text/plain", "text": draw(texts())},
+        }
+    if kind == "resource_link" and revision >= _STRUCTURED:
+        return {"type": kind, "uri": "mock://files/a", "name": "a"}
+    return {"type": "text", "text": draw(texts())}
+
+
+@st.composite
+def results(draw: st.DrawFn, revision: Revision = LEGACY, output_schema: Json | None = None) -> Json:
+    """Whole results of `tools/call`. With a schema, structured content that fits it, and its JSON as text."""
+    if output_schema is not None:
+        value = draw(values_for(output_schema))
+        text = json.dumps(value, ensure_ascii=False)
+        return {"content": [{"type": "text", "text": text}], "structuredContent": value}
+    result: Json = {"content": draw(st.lists(_blocks(revision), max_size=3))}
+    return result | ({"isError": True} if draw(seldom(3)) else {})
+
+
+@st.composite
+def pagings(draw: st.DrawFn, revision: Revision = LEGACY) -> Json:
+    """A script's `paging`: pages of any size, empty ones too, and odd cursors."""
+    sizes = draw(st.lists(st.sampled_from([0, 1, 0, 2]), max_size=4))
+    # Before 2026-07-28 a client may take an empty cursor for the end.
+    cursor = texts() if revision >= MODERN else texts().filter(bool)
+    cursors = draw(st.lists(cursor, max_size=len(sizes), unique=True))
+    return _given(sizes=sizes, cursors=cursors)
+
+
+@st.composite
+def deliveries(draw: st.DrawFn, transport: Transport = "http") -> list[Json]:
+    """A rule's `do` that changes how a reply travels, and not what it says."""
+    flags = st.sets(
+        st.sampled_from(["ascii", "spaces", "comments", "tight", "multiline", "crlf", "cr", "event"])
+    )
+    spell: Json = {}
+    for flag in sorted(draw(flags)):
+        if flag in ("ascii", "spaces"):
+            spell[flag] = True
+        elif transport != "stdio":
+            spell |= (
+                {"newline": flag} if flag in ("crlf", "cr") else {flag: None if flag == "event" else True}
+            )
+    cuts = draw(st.lists(st.integers(-60, 120).filter(bool), max_size=2, unique=True))
+    drip = draw(st.sampled_from([0, 0, 0, 0, 64, 13]))
+    actions = _given(
+        progress=int(draw(seldom())),
+        reply_as=draw(st.booleans()) and transport == "http" and "sse",
+        spell=spell,
+        split=cuts,
+        drip=drip and {"bytes": drip, "every": 0.001},
+    )
+    return [{kind: value} for kind, value in actions.items()]
+
+
+@dataclass
+class _Call:
+    arguments: Json | None
+    #: Replies that are held back go out in this order, after all the others. 0 is not held.
+    turn: int
+    delivery: list[Json]
+
+
+@st.composite
+def _calls(draw: st.DrawFn, schema: Json, transport: Transport) -> _Call:
+    arguments = draw(values_for(schema))
+    return _Call(
+        arguments if draw(st.booleans()) else arguments or None,
+        draw(st.sampled_from([0, 0, 2, 1])),
+        draw(deliveries(transport)) if draw(st.booleans()) else [],
+    )
+
+
+@st.composite
+def _tools(draw: st.DrawFn, transport: Transport, revision: Revision) -> tuple[Json, list[_Call]]:
+    tool: Json = {"name": draw(tool_names())}
+    if draw(st.sampled_from([False, True, True])):
+        tool["inputSchema"] = draw(input_schemas(headers=revision >= MODERN))
+    # A tool with no result tells what it was asked.
+    answer = draw(st.sampled_from(["echo", "blocks", "blocks", "structured"]))
+    if answer == "structured" and revision >= _STRUCTURED:
+        tool["outputSchema"] = draw(object_schemas(1))
+    if answer != "echo":
+        tool["result"] = draw(results(revision, tool.get("outputSchema")))
+    return tool, draw(st.lists(_calls(tool.get("inputSchema", {"type": "object"}), transport), max_size=2))
+
+
+@st.composite
+def scripts(
+    draw: st.DrawFn, transports: Sequence[Transport] = TRANSPORTS, revisions: Sequence[Revision] = REVISIONS
+) -> Script:
+    """A legal server on one `transport` and revision, with valid `calls`, and rules for its replies."""
+    transport, revision = draw(st.sampled_from(settings_among(transports, revisions)))
+    drawn = draw(
+        st.lists(_tools(transport, revision), min_size=1, max_size=4, unique_by=lambda t: t[0]["name"])
+    )
+    calls = [(tool["name"], call) for tool, own in drawn for call in own]
+    held = sorted((call.turn, nth) for nth, (_, call) in enumerate(calls, 1) if call.turn)
+    gates = {nth: [{"gate": f"reply-{place}"}] for place, (_, nth) in enumerate(held, 1)}
+    rules: list[Json] = [
+        {"when": {"method": "tools/call", "nth": nth}, "do": actions}
+        for nth, (_, call) in enumerate(calls, 1)
+        if (actions := [*gates.get(nth, []), *call.delivery])
+    ]
+    if draw(seldom(3)) and (actions := draw(deliveries(transport))):
+        rules.append({"when": {"method": "tools/list"}, "do": actions})
+    odd_http = st.sets(st.sampled_from([("session", False), ("get_stream", False), ("resumable", True)]))
+    http = dict(sorted(draw(odd_http)))
+    return Script.model_validate(
+        {
+            "transport": transport,
+            "revisions": [revision],
+            # A client may rename a tool, and is followed by its description.
+            "tools": [tool | {"description": f"Tool {n}."} for n, (tool, _) in enumerate(drawn, 1)],
+            "calls": [
+                {"tool": name} | ({} if call.arguments is None else {"arguments": call.arguments})
+                for name, call in calls
+            ],
+        }
+        | _given(
+            paging=draw(st.booleans()) and draw(pagings(revision)),
+            http=transport == "http" and revision < MODERN and http,
+            rules=rules,
+        )
+    )
+
+
+def settings_among(
+    transports: Sequence[Transport], revisions: Sequence[Revision]
+) -> list[tuple[Transport, Revision]]:
+    """The pairs that exist, the plainest first. Those of the two current revisions are there three times."""
+    pairs = [
+        (t, r)
+        for r in sorted(revisions, reverse=True)
+        for t in TRANSPORTS
+        if t in transports and exists(t, r)
+    ]
+    current = [pair for revision in (LEGACY, MODERN) for pair in pairs if pair[1] == revision]
+    return current * 2 + pairs
+
+
+def _given(**fields: object) -> Json:
+    return {key: value for key, value in fields.items() if value}
