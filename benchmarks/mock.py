@@ -1,6 +1,6 @@
 """Measures the mock against its four targets, and exits with 1 if it misses one. Use a quiet machine.
 
-python benchmarks/mock.py
+python -m benchmarks.mock
 """
 
 import http.client
@@ -11,13 +11,14 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 from urllib.parse import urlsplit
 
 import psutil
 
+from benchmarks.figure import Figure, printed
 from mcp_sparring_mock import Mock
 from mcp_sparring_mock.revisions import META, MODERN
 
@@ -106,30 +107,19 @@ def alone(work: Callable[[int], Any], argument: int) -> Any:
         return pool.submit(work, argument).result()
 
 
-def judged(what: str, figure: float, target: float, unit: str) -> bool:
-    print(
-        f"{'ok  ' if figure <= target else 'MISS'} {what}: {figure:.3g} {unit} (at most {target:g})",
-        flush=True,
-    )
-    return figure <= target
-
-
-def main() -> int:
-    met = [judged("a fresh HTTP mock", 1000 * statistics.median(fresh_mock() for _ in range(200)), 10, "ms")]
+def figures() -> Iterator[Figure]:
+    yield Figure("a fresh HTTP mock", 1000 * statistics.median(fresh_mock() for _ in range(200)), "ms", 10)
     for transport in ("--http", "--stdio"):
         figure = statistics.median(first_answer(transport) for _ in range(9))
-        met.append(judged(f"serve {transport}, launch to answer", figure, 0.5, "s"))
+        yield Figure(f"serve {transport}, launch to answer", figure, "s", 0.5)
     few, many = (min(alone(time_of_tools, count) for _ in range(5)) for count in (10_000, 100_000))
-    met.append(judged(f"100,000 tools ({many:.2f} s) against 10,000, time", many / few, 12, "times"))
+    yield Figure(f"100,000 tools ({many:.2f} s) against 10,000, time", many / few, "times", 12)
     few, many = (alone(memory_of_tools, count) for count in (10_000, 100_000))
-    met.append(
-        judged(f"100,000 tools ({many / MIB:.0f} MiB) against 10,000, memory", many / few, 12, "times")
-    )
+    yield Figure(f"100,000 tools ({many / MIB:.0f} MiB) against 10,000, memory", many / few, "times", 12)
     start, middle, end = (size / MIB for size in alone(looping_client, 60_000))
     what = f"a looping client: 30,000 requests take {middle - start:.0f} MiB, and 30,000 more take"
-    met.append(judged(what, end - middle, 10, "MiB"))
-    return 0 if all(met) else 1
+    yield Figure(what, end - middle, "MiB", 10)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(0 if all(figure.met for figure in printed(figures())) else 1)

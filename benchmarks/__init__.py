@@ -1,0 +1,1 @@
+"""Measurements of speed. Use a quiet machine."""

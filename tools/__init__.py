@@ -1,0 +1,1 @@
+"""The programs behind the nox sessions. They are not part of the distribution."""
