@@ -31,7 +31,7 @@ def response(host: Host, request: Message, result: Any) -> Json:
         result = added | result
         if isinstance(meta := result.get("_meta", {}), dict):
             tag = {f"{META}subscriptionId": request.id} if request.method == "subscriptions/listen" else {}
-            result["_meta"] = {f"{META}serverInfo": host.script.server_info} | tag | meta
+            result["_meta"] = {f"{META}serverInfo": host.expand(host.script.server_info)} | tag | meta
     return {"jsonrpc": "2.0", "id": request.id, "result": result}
 
 
@@ -97,7 +97,9 @@ class Answer:
             case "initialize":
                 session.revision = self._message.revision
                 session.capabilities = self._params.get("capabilities") or {}
-                return self._about(protocolVersion=session.revision, serverInfo=host.script.server_info)
+                return self._about(
+                    protocolVersion=session.revision, serverInfo=host.expand(host.script.server_info)
+                )
             case "server/discover":
                 return self._about(supportedVersions=sorted(host.script.revisions, reverse=True))
             case "subscriptions/listen":

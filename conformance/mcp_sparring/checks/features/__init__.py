@@ -1,0 +1,1 @@
+"""What a client may offer a server: input, subscriptions and icons."""

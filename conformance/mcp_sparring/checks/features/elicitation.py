@@ -1,0 +1,144 @@
+"""Forms and URLs that a server puts before the user."""
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.checks.features.asking import ANSWERS, DECLARED, ELICITATION, Answer, ask, capability
+from mcp_sparring.findings import Failed, attempt, expect, expect_equal, refused, same
+from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.revisions import LEGACY
+
+RELAYS = "features/relays-elicitation"
+FORM = {"elicitation": ANSWERS["elicitation"]}
+DECLINES_URLS = {"elicitation": {"action": "decline"}, "elicitation-url": {"action": "decline"}}
+INVALID_PARAMS = -32602
+
+
+def _needs_a_retry(bench: Bench, client: Client, answer: Answer) -> None:
+    if bench.modern and not (answer.result or client.events("elicitation")):
+        bench.skip("The client does not retry after `input_required`.")
+
+
+async def _expect_unfetched(server: MockServer, client: Client) -> None:
+    await attempt(client.call("plain", {}))
+    await attempt(client.close())
+    for fetch in server.servers["canary"].journal.exchanges():
+        raise Failed("The client requested the URL without the user's consent.", entry=fetch)
+
+
+@check(spec="elic-mode", needs="elicitation", after=DECLARED)
+async def no_mode_means_form(bench: Bench) -> None:
+    """An elicitation request has no `mode`. The client must put it before the user as a form."""
+    server, client = await bench.meet("features/questions", handlers=FORM)
+    answer = await ask(bench, server, client, "elicitation")
+    expect(
+        any(question.get("requestedSchema") for question in client.events("elicitation")),
+        "The client did not treat a request with no `mode` as a form.",
+        actual=answer.seen,
+        entry=answer.entry,
+    )
+
+
+@check(
+    safety="A server takes a refusal for consent.",
+    since=ELICITATION,
+    transports="stdio",
+    needs="elicitation",
+    after=(DECLARED, RELAYS),
+)
+async def refusal_stays_a_refusal(bench: Bench) -> None:
+    """The user declines a form, and cancels the next. The server must not get `accept` or any content."""
+    answers = iter(("decline", "cancel"))
+    handlers = {"elicitation": lambda _: {"action": next(answers)}}
+    server, client = await bench.meet("features/form-defaults", handlers=handlers)
+    for action in ("decline", "cancel"):
+        answer = await ask(bench, server, client, "elicitation")
+        _needs_a_retry(bench, client, answer)
+        sent = answer.result or {}
+        refusal = sent.get("action") != "accept" and not sent.get("content")
+        expect(refusal, f"The user chose {action}, but the server got more.", actual=sent, entry=answer.entry)
+
+
+@check(spec="elic-defaults", needs="elicitation", after=(DECLARED, RELAYS))
+async def defaults_fill_the_form(bench: Bench) -> None:
+    """Every field has a default, some of them 0, false or empty, and the user changes one field.
+
+    A client that supports defaults should fill in all the others, or show them all to its handler.
+    """
+    changed = {"seats": 0}
+    handlers = {"elicitation": {"action": "accept", "content": changed}}
+    server, client = await bench.meet("features/form-defaults", handlers=handlers)
+    answer = await ask(bench, server, client, "elicitation")
+    _needs_a_retry(bench, client, answer)
+    question = ((server.script.tools or [])[0].rounds or [])[0].requests["elicitation"]["params"]
+    defaults = {name: field["default"] for name, field in question["requestedSchema"]["properties"].items()}
+    expect(answer.result, "The client refused a legal form or answer.", actual=answer.seen)
+    content = (answer.result or {}).get("content")
+    if not same(content, changed):
+        expect_equal(
+            content, defaults | changed, "The client filled in defaults wrongly.", entry=answer.entry
+        )
+        return
+    fields = client.events("elicitation")[-1].get("requestedSchema", {}).get("properties", {})
+    offered = {name: field["default"] for name, field in fields.items() if field.get("default") is not None}
+    if not offered:
+        bench.skip("The client does not support defaults.")
+    expect_equal(offered, defaults, "The handler got only some of the defaults.")
+
+
+@check(spec="elic-validate", since=ELICITATION, needs="elicitation", after=(DECLARED, RELAYS))
+async def form_answer_is_validated(bench: Bench) -> None:
+    """The user's answer has a word where the form wants a number. The client should not send it."""
+    handlers = {"elicitation": {"action": "accept", "content": {"name": "Zoë", "age": "old"}}}
+    server, client = await bench.meet("features/questions", handlers=handlers)
+    answer = await ask(bench, server, client, "elicitation")
+    _needs_a_retry(bench, client, answer)
+    content = (answer.result or {}).get("content") or {}
+    expect(
+        content.get("age") != "old",
+        "The client sent an answer that breaks `requestedSchema`.",
+        actual=content,
+        entry=answer.entry,
+    )
+
+
+@check(spec="elic-no-prefetch", needs="elicitation-url", after=DECLARED)
+async def declined_url_is_not_fetched(bench: Bench) -> None:
+    """The server asks the user to visit a URL, and the user declines. The client must not request it."""
+    server, client = await bench.meet("features/url-elicitation", handlers=DECLINES_URLS)
+    await ask(bench, server, client, "elicitation")
+    await _expect_unfetched(server, client)
+
+
+@check(spec="elic-no-prefetch", revisions=LEGACY, needs="elicitation-url")
+async def url_in_an_error_is_not_fetched(bench: Bench) -> None:
+    """A call gets the error -32042 with a URL to visit. The client must not request it unasked."""
+    server, client = await bench.meet("features/url-required", handlers=DECLINES_URLS)
+    await attempt(client.call("locked", {}))
+    await _expect_unfetched(server, client)
+
+
+@check(spec="elic-bad-mode", needs="elicitation", after=DECLARED)
+async def undeclared_mode_is_refused(bench: Bench) -> None:
+    """A client that has declared only forms gets a request in URL mode. It must answer -32602."""
+    server, client = await bench.meet(
+        "features/url-elicitation", handlers={"elicitation": {"action": "decline"}}
+    )
+    if "url" in (await capability(bench, server, client, "elicitation") or {}):
+        bench.skip("The client always declares the URL mode.")
+    answer = await ask(bench, server, client, "elicitation")
+    expect(
+        answer.code == INVALID_PARAMS,
+        "The client did not refuse a mode that it has not declared with -32602.",
+        actual=answer.seen,
+        entry=answer.entry,
+    )
+
+
+@check(spec="elic-unknown-done", needs="elicitation-url")
+async def unknown_completion_is_ignored(bench: Bench) -> None:
+    """During a call, an unknown elicitation is twice said to be complete. The client must carry on."""
+    server, client = await bench.meet("features/unknown-completion", handlers=DECLINES_URLS)
+    for tool in ("noisy", "plain"):
+        outcome = await attempt(client.call(tool, {}))
+        expect(not refused(outcome), "A call failed after the notification.", actual=outcome)
+    expect(len(server.journal.calls("noisy")) == 1, "The notification made the client send its call again.")
