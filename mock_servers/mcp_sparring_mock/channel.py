@@ -31,6 +31,9 @@ class Channel:
     async def stderr(self, runs: list[Run]) -> None:
         """Write to the server's log."""
 
+    def set_reading(self, reads: bool) -> None:
+        """Stop reading stdin, or go on."""
+
     async def close(self, what: str) -> None:
         raise NotImplementedError
 

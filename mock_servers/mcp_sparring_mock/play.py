@@ -209,6 +209,9 @@ class Play:
     async def _stderr(self, blob: list[Bytes]) -> None:
         await self._channel.stderr(self._runs(blob))
 
+    async def _reading(self, reads: bool) -> None:
+        self._channel.set_reading(reads)
+
     async def _open(self, _: bool) -> None:
         head = Reply()
         for action in self._changes:

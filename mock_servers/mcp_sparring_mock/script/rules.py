@@ -211,6 +211,8 @@ class Action(Part):
     write: Blob | None = None
     """These bytes now, on stdout or in the event stream."""
     stderr: Blob | None = None
+    reading: bool | None = None
+    """False stops reading stdin, so that the client's writes block. True goes on."""
     open: Literal[True] | None = None
     """Start the response now, as an event stream."""
     interrupt: Literal[True] | None = None

@@ -17,6 +17,8 @@ import sys
 PORT, TOKEN, *FLAGS = sys.argv[1:]
 CAUGHT = {_signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP}
 BUFFER = 256 * 1024
+#: Held while stdin is being read.
+READING = _thread.allocate_lock()
 
 
 def connect(role: str, *facts: bytes) -> _socket.socket:
@@ -65,6 +67,8 @@ def pump_stdin(data: _socket.socket, control: _socket.socket, wake: int) -> None
         blank(0)
     except OSError:
         return None
+    finally:
+        READING.release()
 
 
 def pump_frames(data: _socket.socket, control: _socket.socket, wake: int) -> None:
@@ -76,7 +80,10 @@ def pump_frames(data: _socket.socket, control: _socket.socket, wake: int) -> Non
         elif kind == b"c":
             blank(1)
         elif kind == b"i":
+            # What is written after this must find stdin closed.
             posix.write(wake, b"!")
+            READING.acquire()
+            READING.release()
         else:
             write(int(kind), payload, control)
 
@@ -122,6 +129,7 @@ def main() -> None:
     names = [name + b"=" + value if b"canary" in value else name for name, value in posix.environ.items()]
     control, data = connect("control", posix.getcwdb(), *names), connect("data")
     wait, wake = posix.pipe()
+    READING.acquire()
     _thread.start_new_thread(pump_stdin, (data, control, wait))
     _thread.start_new_thread(pump_frames, (data, control, wake))
     _thread.start_new_thread(await_signal_order, (control,))

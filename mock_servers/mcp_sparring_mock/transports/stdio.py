@@ -130,7 +130,8 @@ class Launch(Channel):
         self._writing = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._listening = self._stdout_open = True
-        self._met_eof = asyncio.Event()
+        self._met_eof, self._reading = asyncio.Event(), asyncio.Event()
+        self._reading.set()
         self.status: int | None = None
 
     def begin(self, facts: list[str]) -> None:
@@ -201,6 +202,7 @@ class Launch(Channel):
                     self._start(self.send(Reply(fault.response(None))))
             self._host.record.touch()
             await asyncio.sleep(0)
+            await self._reading.wait()
             while len(self._tasks) > _MOST_PENDING:
                 await asyncio.sleep(_FLUSH)
         if pending:
@@ -252,6 +254,9 @@ class Launch(Channel):
             if not await self._frame(b"2", piece):
                 return
             self._host.record.touch()
+
+    def set_reading(self, reads: bool) -> None:
+        (self._reading.set if reads else self._reading.clear)()
 
     async def close(self, what: str) -> None:
         if what == "stdin":

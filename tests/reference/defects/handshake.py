@@ -1,10 +1,14 @@
+import asyncio
 import contextlib
 
 from reference.calls import Results
+from reference.connection import Connection
 from reference.defects import defect
-from reference.errors import RpcError
-from reference.handshake import LEGACY, META, MODERN, Handshake
+from reference.errors import ClientError, RpcError
+from reference.handshake import LEGACY, META, MODERN, DiedOnProbe, Handshake
 from reference.session import Session
+
+FALLBACKS = ("silent-probe", "fatal-probe", "empty-probe", "older-version")
 
 
 @defect("loses-the-content", proves=["handshake/connects"], on=Results)
@@ -61,3 +65,138 @@ class AssumesItsExtension:
         await super().run(probe)
         with contextlib.suppress(RpcError):
             await self.session.request("reference/prepare")
+
+
+@defect("pong", proves=["handshake/answers-ping"], on=Session)
+class Pong:
+    async def answer(self, method, params):
+        return {"pong": True} if method == "ping" else await super().answer(method, params)
+
+
+@defect("deaf-until-initialized", proves=["handshake/answers-ping-before-the-result"], on=Session)
+class DeafUntilInitialized:
+    def answers_requests(self):
+        return self.revision in LEGACY
+
+
+@defect("lists-at-once", proves=["handshake/waits-for-the-result"], on=Handshake)
+class ListsAtOnce:
+    async def initialize(self):
+        await asyncio.gather(super().initialize(), self.session.request("tools/list"))
+
+
+@defect("offers-a-draft", proves=["handshake/supports-the-version-it-offers"], on=Handshake)
+class OffersADraft:
+    def initialize_params(self):
+        return {**super().initialize_params(), "protocolVersion": "2026-01-01"}
+
+
+@defect("agrees-to-any-version", proves=["handshake/leaves-at-version-*"], on=Handshake)
+class AgreesToAnyVersion:
+    def agree(self, version):
+        return version
+
+
+@defect("ignores-a-refusal", proves=["handshake/refused-handshake-ends"], on=Handshake)
+class IgnoresARefusal:
+    async def initialize(self):
+        try:
+            await super().initialize()
+        except RpcError:
+            self.adopt(LEGACY[0], {"capabilities": {"tools": {}}})
+
+
+@defect("lists-everything", proves=["handshake/uses-only-declared-capabilities"], on=Handshake)
+class ListsEverything:
+    async def run(self, probe):
+        await super().run(probe)
+        with contextlib.suppress(RpcError):
+            await self.session.request("prompts/list")
+
+
+@defect(
+    "auto-means-http",
+    proves=["handshake/auto-transport", "handshake/transport-detection"],
+    on=Connection,
+    transports=["sse"],
+    policies={"auto-transport": "works", "transport-detection": "asks"},
+)
+class AutoMeansHttp:
+    def suggests_sse(self, error):
+        return False
+
+
+@defect(
+    "wants-exactly-its-version",
+    proves=["handshake/works-with-both-eras", "handshake/picks-a-shared-version"],
+    on=Handshake,
+)
+class WantsExactlyItsVersion:
+    def adopt_discovery(self, result):
+        if result.get("supportedVersions") != [*MODERN]:
+            raise ClientError("the server has other versions")
+        return super().adopt_discovery(result)
+
+
+@defect("initializes-first", proves=["handshake/probes-first-on-stdio"], on=Handshake)
+class InitializesFirst:
+    async def run(self, probe):
+        try:
+            await self.initialize()
+        except RpcError:
+            await self.probe()
+
+
+@defect(
+    "never-falls-back",
+    proves=[f"handshake/{name}" for name in ("falls-back-on-stdio", "falls-back-at-400-*", *FALLBACKS)],
+    on=Handshake,
+    policies=dict.fromkeys(FALLBACKS, "falls-back"),
+)
+class NeverFallsBack:
+    async def run(self, probe):
+        try:
+            if await self.probe():
+                return
+        except DiedOnProbe:
+            pass
+        raise ClientError("the server is too old")
+
+
+@defect(
+    "falls-back-at-one-code",
+    proves=["handshake/falls-back-at-invalid-*", "handshake/falls-back-at-own-code"],
+    on=Handshake,
+)
+class FallsBackAtOneCode:
+    def means_legacy(self, error):
+        return getattr(error, "code", None) == -32601
+
+
+@defect("falls-back-at-any-error", proves=["handshake/stays-modern-*"], on=Handshake)
+class FallsBackAtAnyError:
+    def means_legacy(self, error):
+        return True
+
+
+@defect(
+    "claims-the-first-version",
+    proves=["handshake/gives-up-without-a-shared-version", "handshake/retries-only-a-shared-version"],
+    on=Handshake,
+)
+class ClaimsTheFirstVersion:
+    _claimed = MODERN[0]
+
+    def retries_version(self, error):
+        self._claimed = next(iter(self.versions_in(error)), None)
+        return self._claimed
+
+    def request_meta(self, method):
+        return {**super().request_meta(method), META + "protocolVersion": self._claimed}
+
+
+@defect("connects-for-each-call", proves=["handshake/remembers-the-era"], on=Connection, transports=["http"])
+class ConnectsForEachCall:
+    async def request(self, method, params, headers=None):
+        await self.open()
+        return await super().request(method, params, headers)

@@ -1,0 +1,217 @@
+"""Versions from 2026-07-28 on, and falling back to the era of `initialize`."""
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.checks.handshake.connecting import expect_greeting
+from mcp_sparring.checks.handshake.rules import VERSION
+from mcp_sparring.findings import ClientError, Failed, Spoiled, attempt, expect, require
+from mcp_sparring_mock import Message, MockServer
+from mcp_sparring_mock.revisions import LEGACY, MODERN
+
+FALLS_BACK = "handshake/falls-back-on-stdio"
+#: No client has a reason to ask more often for a version that it has been refused.
+_MOST_ATTEMPTS = 50
+_FALLBACK = {"falls-back": "The client goes on with `initialize`.", "gives-up": "Connecting fails."}
+
+SILENT_PROBE = Policy(
+    "silent-probe",
+    "What a client with a time-out of 0.5 s does when `server/discover` gets no answer on stdio.",
+    _FALLBACK | {"waits": "It waits for longer, on a timer of its own."},
+)
+FATAL_PROBE = Policy("fatal-probe", "What a client does when a stdio server exits at its probe.", _FALLBACK)
+EMPTY_PROBE = Policy("empty-probe", "What a client does when its probe gets an empty result.", _FALLBACK)
+OLDER_VERSION = Policy(
+    "older-version",
+    "What a client does when the error -32022 names only 2025-11-25. The clauses allow both.",
+    _FALLBACK,
+)
+
+
+def _probes(server: MockServer) -> list[Message]:
+    return [message for message in server.journal.received() if VERSION in message.meta]
+
+
+def _needs_both_eras(bench: Bench) -> None:
+    if LEGACY not in bench.hello.revisions:
+        bench.skip(f"The client does not declare {LEGACY}.")
+
+
+async def _probed(bench: Bench, fixture: str) -> tuple[MockServer, Client, bool]:
+    """Also says whether the client got the tools."""
+    server = bench.serve(fixture)
+    server.on(params={"_meta": {VERSION: MODERN}}, after=_MOST_ATTEMPTS, do="exit", optional=True)
+    client = await bench.connect(server)
+    tools = await attempt(client.list_tools())
+    opener = require(server.journal.received(), "the client contacts the server")[0]
+    if not _probes(server):
+        bench.skip(f"The client opens with {opener.method}, and makes no request of {MODERN}.")
+    return server, client, not isinstance(tools, ClientError) and bool(tools)
+
+
+def _fallbacks(server: MockServer) -> list[Message]:
+    """Each `initialize` that the answer to the first probe may have caused."""
+    probe = _probes(server)[0]
+    later = [message for message in server.journal.received("initialize") if message.index > probe.index]
+    if later and not (probe.reply and probe.reply.index < later[0].index):
+        raise Spoiled("The client gave up its probe before the server had answered.")
+    return later
+
+
+async def _expect_fallback(bench: Bench, fixture: str) -> None:
+    _needs_both_eras(bench)
+    server, client, _ = await _probed(bench, fixture)
+    message = "The answer to the probe shows an older server, and the client did not fall back to initialize."
+    expect(
+        server.journal.received("initialize"),
+        message,
+        actual=client.errors[:1],
+        entry=_probes(server)[0].reply,
+    )
+    await expect_greeting(server, client)
+
+
+async def _expect_no_fallback(bench: Bench, fixture: str) -> None:
+    server, _, _ = await _probed(bench, fixture)
+    for opener in _fallbacks(server):
+        raise Failed(
+            f"The error shows a server of {MODERN} or later, yet the client fell back.", entry=opener
+        )
+
+
+@check(safety="Most servers that move to a new era keep the old one.", revisions=MODERN)
+async def works_with_both_eras(bench: Bench) -> None:
+    """The server speaks both eras. The client may pick either, and must work."""
+    await expect_greeting(*await bench.meet("handshake/both-eras"))
+
+
+@check(spec="era-stdio-probe", transports="stdio")
+async def probes_first_on_stdio(bench: Bench) -> None:
+    """A stdio server starts. The client's first request should be `server/discover`."""
+    server, client = await bench.meet("handshake/both-eras")
+    await attempt(client.list_tools())
+    first = require(server.journal.requests(), "the client contacts the server")[0]
+    expect(first.method == "server/discover", f"The client opens with {first.method}.", entry=first)
+
+
+@check(spec="era-stdio-probe", transports="stdio")
+async def falls_back_on_stdio(bench: Bench) -> None:
+    """An older server answers the probe with "Method not found". A client of both eras should initialize."""
+    await _expect_fallback(bench, "handshake/legacy")
+
+
+@check(
+    spec="era-stdio-anycode",
+    transports="stdio",
+    after=FALLS_BACK,
+    each=["invalid-params", "invalid-request", "own-code"],
+)
+async def falls_back_at(bench: Bench, error: str) -> None:
+    """An older server gives the probe another error ({each}). The client must fall back just the same."""
+    await _expect_fallback(bench, f"handshake/probe-{error}")
+
+
+@check(spec="era-http-body", transports="http", each=["empty", "text", "error"])
+async def falls_back_at_400(bench: Bench, body: str) -> None:
+    """An older server gives the probe 400 and a body of its own ({each}). The client should initialize."""
+    await _expect_fallback(bench, f"handshake/probe-400-{body}")
+
+
+@check(spec="era-stdio-stay", transports="stdio")
+async def stays_modern_on_stdio(bench: Bench) -> None:
+    """The probe gets -32022, which names only a later version. The client should not try `initialize`."""
+    await _expect_no_fallback(bench, "handshake/only-a-later-version")
+
+
+@check(
+    spec="era-http-body",
+    transports="http",
+    each=["only-a-later-version", "header-mismatch", "missing-capability"],
+)
+async def stays_modern_at(bench: Bench, fixture: str) -> None:
+    """The probe gets 400 with an error of the newer era ({each}). The client should not try `initialize`."""
+    await _expect_no_fallback(bench, f"handshake/{fixture}")
+
+
+@check(spec="ver-retry")
+async def gives_up_without_a_shared_version(bench: Bench) -> None:
+    """Every request gets -32022, which names only a later version. The client should give up."""
+    server, _, _ = await _probed(bench, "handshake/only-a-later-version")
+    expect(len(_probes(server)) <= _MOST_ATTEMPTS, "The client keeps asking for a version that was refused.")
+    _expect_own_version(server)
+
+
+def _expect_own_version(server: MockServer) -> None:
+    for request in _probes(server):
+        message = "The client claims a version from the server's list that it cannot know."
+        expect(request.meta[VERSION] != "2999-01-01", message, expected=MODERN, entry=request)
+
+
+@check(spec="ver-retry")
+async def retries_only_a_shared_version(bench: Bench) -> None:
+    """One request gets -32022, with an unknown version and then 2026-07-28. A retry should name that."""
+    server, _, _ = await _probed(bench, "handshake/version-refused-once")
+    _expect_own_version(server)
+
+
+@check(
+    safety="The server has a version that the client knows, so they can work together.",
+    revisions=MODERN,
+    transports="stdio",
+)
+async def picks_a_shared_version(bench: Bench) -> None:
+    """`supportedVersions` has an unknown version first, and then 2026-07-28. The client must take that."""
+    server, client, _ = await _probed(bench, "handshake/later-version-first")
+    if not server.journal.requests("server/discover"):
+        bench.skip("The client does not ask for the server's versions.")
+    _expect_own_version(server)
+    await expect_greeting(server, client)
+
+
+@check(spec="era-cache", after=[FALLS_BACK, "handshake/falls-back-at-400-error"])
+async def remembers_the_era(bench: Bench) -> None:
+    """The server is an older one. Once the client knows, it should not probe that process or origin again."""
+    _needs_both_eras(bench)
+    server, client, _ = await _probed(bench, "handshake/legacy")
+    for _ in range(2):
+        await client.call("greet", {})
+    openers = server.journal.requests("initialize")
+    for probe in _probes(server):
+        known = any(o.index < probe.index and (probe.exchange or o.session == probe.session) for o in openers)
+        expect(not known, "The client probed again for an era that it knew the server to lack.", entry=probe)
+
+
+async def _fallback(bench: Bench, fixture: str) -> str:
+    _needs_both_eras(bench)
+    server, _, listed = await _probed(bench, fixture)
+    return "falls-back" if listed and server.journal.requests("initialize") else "gives-up"
+
+
+@check(policy=FATAL_PROBE, transports="stdio", revisions=MODERN)
+async def fatal_probe(bench: Bench) -> str:
+    """An older server exits at a first message that is not `initialize`."""
+    return await _fallback(bench, "handshake/probe-exit")
+
+
+@check(policy=EMPTY_PROBE, revisions=MODERN)
+async def empty_probe(bench: Bench) -> str:
+    """An older server answers the probe with an empty result."""
+    return await _fallback(bench, "handshake/probe-empty-result")
+
+
+@check(policy=OLDER_VERSION, revisions=MODERN)
+async def older_version(bench: Bench) -> str:
+    """The probe gets -32022, which names only 2025-11-25."""
+    return await _fallback(bench, "handshake/only-an-older-version")
+
+
+@check(policy=SILENT_PROBE, transports="stdio", revisions=MODERN, needs="timeout")
+async def silent_probe(bench: Bench) -> str:
+    """An older server never answers the probe."""
+    _needs_both_eras(bench)
+    server = bench.serve("handshake/probe-silence")
+    listing = bench.start(attempt(bench.open(server, timeouts={"request": 0.5}).list_tools()))
+    await bench.until(lambda: listing.done() or server.journal.count("initialize"), 1.5)
+    if not _probes(server):
+        bench.skip(f"The client makes no request of {MODERN}.")
+    return "falls-back" if server.journal.count("initialize") else "gives-up" if listing.done() else "waits"

@@ -1,0 +1,101 @@
+"""`initialize`, and what it settles: the version and the capabilities."""
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.checks.handshake.connecting import expect_greeting
+from mcp_sparring.checks.messages.asked import PINGS, WITH_REQUESTS, ask
+from mcp_sparring.checks.messages.rules import ALWAYS
+from mcp_sparring.findings import ClientError, Failed, attempt, expect, require
+from mcp_sparring_mock import Message
+
+_UNDECLARED = ("prompts", "resources", "logging", "completion", "tasks")
+
+
+def _expect_pong(ping: Message) -> None:
+    expect(ping.reply, "The client did not answer a ping.", entry=ping)
+    reply = require(ping.reply, "the client answers")
+    empty = isinstance(reply.body.get("result"), dict) and reply.result.keys() <= {"_meta"}
+    expect(empty, "The answer to a ping is not an empty result.", expected='"result": {}', entry=reply)
+
+
+@check(spec="ping-reply", since=ALWAYS)
+async def answers_ping(bench: Bench) -> None:
+    """The server pings while a call is pending. The client must answer with an empty result."""
+    _, [ping] = await ask(bench, "handshake/ping")
+    _expect_pong(ping)
+
+
+@check(spec="ping-reply", since=ALWAYS, transports=["stdio", "sse"], after=PINGS)
+async def answers_ping_before_the_result(bench: Bench) -> None:
+    """The server logs and pings before it answers `initialize`, as it may. The client must answer."""
+    _, [ping] = await ask(bench, "handshake/early-ping", "greet")
+    _expect_pong(ping)
+
+
+@check(spec="init-wait", since=ALWAYS)
+async def waits_for_the_result(bench: Bench) -> None:
+    """The result of `initialize` takes a moment. Until then the client should send no request but a ping."""
+    server, client = await bench.meet("handshake/slow-initialize")
+    await attempt(client.list_tools())
+    opener = require(server.journal.requests("initialize"), "the client sends initialize")[0]
+    result = require(opener.reply, "the client waits for a result")
+    for message in server.journal.received():
+        early = message.kind == "request" and opener.index < message.index < result.index
+        allowed = message.method in ("ping", "initialize", "server/discover")
+        expect(
+            allowed or not early,
+            f"The client sent {message.method} before the result of initialize.",
+            entry=message,
+        )
+
+
+@check(spec="init-version", since=ALWAYS)
+async def supports_the_version_it_offers(bench: Bench) -> None:
+    """The server agrees to whichever version `initialize` offers. The client must then be able to go on."""
+    server = bench.serve("handshake/plain", revisions=WITH_REQUESTS)
+    server.on(
+        "initialize", do=lambda asked: {"merge": {"protocolVersion": asked.params.get("protocolVersion")}}
+    )
+    outcome = await attempt((await bench.connect(server)).list_tools())
+    opener = require(server.journal.requests("initialize"), "the client sends initialize")[0]
+    message = f"The client offered the version {opener.params.get('protocolVersion')}, got it, and gave up."
+    expect(server.journal.received("tools/list"), message, actual=outcome, entry=opener)
+
+
+@check(spec="init-bad-version", since=ALWAYS, each=["ancient", "future"])
+async def leaves_at_version(bench: Bench, which: str) -> None:
+    """`initialize` gets a version that no client has ({each}). The client should disconnect."""
+    server, client = await bench.meet(f"handshake/{which}-version")
+    await attempt(client.list_tools())
+    require(server.journal.requests("initialize"), "the client sends initialize")
+    bench.met()
+    for request in server.journal.requests("tools/list"):
+        raise Failed("The client went on in a version that it cannot know.", entry=request)
+
+
+@check(
+    safety="A server that refuses the handshake must not look like one that works.", revisions=WITH_REQUESTS
+)
+async def refused_handshake_ends(bench: Bench) -> None:
+    """`initialize` gets an error. The client must give up, and offer no tool."""
+    _, client = await bench.meet("handshake/refused")
+    outcome = await attempt(client.list_tools())
+    gave_up = isinstance(outcome, ClientError) or not outcome
+    expect(gave_up, "The client went on as if the handshake had succeeded.", actual=outcome)
+
+
+@check(spec=["op-capabilities", "op-prompts-cap"], since="2025-06-18")
+async def uses_only_declared_capabilities(bench: Bench) -> None:
+    """The server declares only tools, as the caller wants. The client must ask for nothing else."""
+    server, client = await bench.meet("handshake/plain")
+    await attempt(expect_greeting(server, client))
+    await attempt(client.close())
+    if bench.modern and not server.journal.requests("server/discover"):
+        bench.skip("The client does not ask for the server's capabilities.")
+    for request in server.journal.requests():
+        group = str(request.method).partition("/")[0]
+        # From 2026-07-28 on, only the page on prompts has the clause.
+        undeclared = group == "prompts" if bench.modern else group in _UNDECLARED
+        expect(
+            not undeclared, f"The server did not declare {group}, yet it got {request.method}.", entry=request
+        )

@@ -1,0 +1,93 @@
+"""What the client does with the server's results and errors."""
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.checks.handshake.rules import VERSION
+from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, refused, require
+
+
+@check(spec="msg-utf8", since="2025-03-26")
+async def text_survives_both_ways(bench: Bench) -> None:
+    """An argument and a result hold text beyond ASCII, with no charset named. Both must arrive intact."""
+    server, client = await bench.meet("messages/non-ascii")
+    arguments = {"text": "naïve 世界 🙂"}
+    result = await client.call("echo", arguments)
+    call = require(server.journal.calls(), "the call reaches the server")[0]
+    expect_equal(call.params.get("arguments"), arguments, "The argument was damaged.", entry=call)
+    expect_equal(result.text, "größer 日本語 🎉", "The client did not read the result as UTF-8.")
+
+
+@check(safety="Servers gain fields with every revision, and the schemas allow them.", transports="stdio")
+async def ignores_unknown_fields(bench: Bench) -> None:
+    """Capabilities, tools, results and blocks have fields that no client knows. The call must work."""
+    _, client = await bench.meet("messages/unknown-fields")
+    expect_equal((await client.call("greet", {})).text, "Hello", "The call did not give its result.")
+
+
+@check(spec="msg-id-inflight")
+async def ids_in_flight_differ(bench: Bench) -> None:
+    """The server holds three calls back. No two may have the same id."""
+    server, client = await bench.meet("messages/slow-calls")
+    await client.list_tools()
+    gate, probes = server.gate("calls"), server.journal.count("server/discover")
+    calls = [bench.start(client.call("greet", {})) for _ in range(3)]
+    await bench.until(lambda: gate.arrivals == len(calls))
+    held = server.journal.calls()
+    if (
+        len(held) < 2
+        or len({r.session for r in held}) > 1
+        or server.journal.count("server/discover") > probes
+    ):
+        bench.skip("The client has only one call in flight on a connection.")
+    ids = [request.id for request in held]
+    expect(len(set(map(repr, ids))) == len(ids), "Calls in flight share an id.", actual=ids, entry=held[-1])
+
+
+@check(spec="result-type-absent")
+async def result_without_a_type_is_complete(bench: Bench) -> None:
+    """A list and a call's result have no `resultType`. The client must take them as complete."""
+    server, client = await bench.meet("messages/no-result-type")
+    expect_equal((await client.call("greet", {})).text, "Hello", "The call did not give its result.")
+    expect(len(server.journal.calls()) == 1, "The client took the result as incomplete, and called again.")
+
+
+@check(spec="result-type-unknown")
+async def unknown_result_type_is_invalid(bench: Bench) -> None:
+    """A result has content and the `resultType` "partial". The client must not hand it over as a success."""
+    _, client = await bench.meet("messages/unknown-result-type")
+    outcome = await attempt(client.call("greet", {}))
+    accepted = not isinstance(outcome, ClientError) and not refused(outcome) and outcome.text == "Hello"
+    expect(
+        not accepted,
+        "The client took an unknown `resultType` for complete.",
+        expected="an error",
+        actual=outcome,
+    )
+
+
+@check(spec="err-legacy-range")
+async def old_error_code_means_nothing(bench: Bench) -> None:
+    """A call gets -32004 with a list of versions, as in drafts. The client must not switch its version."""
+    server, client = await bench.meet("messages/legacy-error-code")
+    await attempt(client.call("greet", {}))
+    call = require(server.journal.received("tools/call"), "the call reaches the server")[0]
+    for later in server.journal.received():
+        claimed = later.meta.get(VERSION, bench.revision)
+        switched = later.index > call.index and (later.method == "initialize" or claimed != bench.revision)
+        expect(not switched, "The client read -32004 as an unsupported version.", entry=later)
+
+
+def _as_not_found(outcome: object) -> bool:
+    """The caller is told that it is missing: by a class of error made for that, or by getting nothing."""
+    return not isinstance(outcome, ClientError) or "notfound" in outcome.type.lower()
+
+
+@check(spec="err-32002", needs="resources")
+async def old_not_found_code_is_understood(bench: Bench) -> None:
+    """One resource is missing with -32602 and one with -32002. The second should count as missing no less."""
+    _, client = await bench.meet("messages/resource-not-found")
+    listed = sorted(await client.list("resources"), key=lambda item: str(item.uri))
+    new, old = [await attempt(client.read_resource(str(item.uri))) for item in listed]
+    message = "The client tells its caller of a missing resource for -32602, and not for -32002."
+    expect(_as_not_found(old) or not _as_not_found(new), message, expected=str(new), actual=old)
+    expect_equal((await client.call("greet", {})).text, "Hello", "The client did not get over -32002.")

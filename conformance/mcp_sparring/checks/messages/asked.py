@@ -1,0 +1,118 @@
+"""What the client does with the server's requests and notifications."""
+
+import json
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.catalogue.checks import Judged, check, traffic_rule
+from mcp_sparring.checks.messages.rules import ALWAYS
+from mcp_sparring.findings import attempt, expect, expect_equal, require, shown
+from mcp_sparring.shapes import ERROR, RESULTS, misfit
+from mcp_sparring.traffic import Traffic
+from mcp_sparring_mock import Message, MockServer
+from mcp_sparring_mock.revisions import MODERN, REVISIONS
+
+WITH_REQUESTS = [revision for revision in REVISIONS if revision < MODERN]
+PINGS = "handshake/answers-ping"
+#: Quiet that is enough once the client has answered a later request.
+_SETTLED = 0.2
+
+
+async def ask(bench: Bench, fixture: str, tool: str = "odd") -> tuple[MockServer, list[Message]]:
+    """Play a fixture whose requests end with a plain ping. Returns them when the client has had its say."""
+    server = bench.serve(fixture)
+    gate, call = server.gate("answered"), bench.start(bench.open(server).call(tool, {}))
+    await bench.reached(gate, call)
+    requests = [message for message in server.journal.sent() if message.kind == "request"]
+    await bench.until(lambda: requests[-1].reply or call.done())
+    await bench.until(lambda: len(server.journal.responses()) >= len(requests), _SETTLED)
+    gate.open()
+    await bench.until(call.done, _SETTLED)
+    return server, requests
+
+
+async def _notified(bench: Bench) -> None:
+    _, client = await bench.meet("messages/notifications")
+    for tool in ("odd", "plain"):
+        await attempt(client.call(tool, {}))
+    await attempt(client.close())
+
+
+async def _asked(bench: Bench) -> None:
+    await ask(bench, "messages/unknown-method")
+
+
+@check(safety="Servers gain notifications with every revision and extension.", transports=["stdio", "http"])
+async def ignores_unknown_notifications(bench: Bench) -> None:
+    """Notifications that no client knows come during a call. It and the next must give their results."""
+    _, client = await bench.meet("messages/notifications")
+    texts = [(await client.call(tool, {})).text for tool in ("odd", "plain")]
+    expect_equal(texts, ["Odd reply", "Plain reply"], "The calls did not give their results.")
+
+
+@traffic_rule(spec="msg-notif-noreply", since=ALWAYS, exercise=_notified)
+def notification_gets_no_reply(traffic: Traffic) -> Judged:
+    """The server sends notifications, known and unknown. The client must answer none."""
+    if {message.kind for message in traffic.sent} == {"notification", "response"}:
+        for message in traffic.messages:
+            yield message, "The client answered a notification." if message.kind == "response" else None
+
+
+@traffic_rule(spec="msg-no-responses")
+def sends_no_responses(traffic: Traffic) -> Judged:
+    """From 2026-07-28 on, the client must send only requests and notifications."""
+    # A server that makes a request has broken the protocol first. Notifications have a rule of their own.
+    if all(message.kind == "response" for message in traffic.sent):
+        for message in traffic.messages:
+            yield message, "The client sent a response." if message.kind == "response" else None
+
+
+def _reply_problem(response: Message, methods: dict[str, str]) -> str | None:
+    method = methods.get(json.dumps(response.id))
+    if "error" in response.body and "result" in response.body:
+        return "A reply has both `result` and `error`."
+    if "error" in response.body:
+        # JSON-RPC has a null id for a request that could not be read.
+        if method or response.id is None:
+            return misfit(response.body["error"], ERROR, "error")
+    elif method:
+        problem = misfit(response.body["result"], RESULTS.get(method, dict), "result")
+        return problem and f"In the reply to {method}, {problem}"
+    return f"A reply has the id {shown(response.id)}, which no request had."
+
+
+@traffic_rule(spec="msg-reply-shape", since=ALWAYS, exercise=_asked)
+def reply_is_well_formed(traffic: Traffic) -> Judged:
+    """A reply must have its request's id, and either a result or an error with a code and a message."""
+    methods = {json.dumps(sent.id): str(sent.method) for sent in traffic.sent if sent.kind == "request"}
+    for message in traffic.messages:
+        if methods and message.kind == "response":
+            yield message, _reply_problem(message, methods)
+
+
+@check(spec="msg-reply-shape", since=ALWAYS, after=PINGS)
+async def echoes_any_id(bench: Bench) -> None:
+    """Pings have ids such as 0, "", "007", 2^53-1 and that of the pending call. Each must come back."""
+    server, requests = await ask(bench, "messages/odd-ids")
+    echoed = [json.dumps(response.id) for response in server.journal.responses()]
+    for request in requests:
+        message = f"The ping with the id {shown(request.id)} got no reply with that id."
+        expect(json.dumps(request.id) in echoed, message, actual=echoed, entry=request)
+
+
+@check(spec="msg-jsonrpc", since=ALWAYS, revisions=WITH_REQUESTS, after=PINGS)
+async def unknown_method_gets_an_error(bench: Bench) -> None:
+    """The server makes a request that no client knows. JSON-RPC demands a reply, which must be an error."""
+    _, [request, *_] = await ask(bench, "messages/unknown-method")
+    expect(request.reply, "The client never answered a request with an unknown method.", entry=request)
+    reply = require(request.reply, "the client answers")
+    expect("error" in reply.body, "The client answered an unknown method with a result.", entry=reply)
+
+
+@check(spec="msg-jsonrpc", since="2025-03-26", revisions="2025-03-26", after=PINGS)
+async def reads_a_batch(bench: Bench) -> None:
+    """A notification and a ping come in one batch. A client of 2025-03-26 must read it, and answer."""
+    server, _ = await ask(bench, "messages/batch")
+    answered = await bench.until(
+        lambda: any(r.id == "in-a-batch" for r in server.journal.responses()), _SETTLED
+    )
+    expect(answered, "The client agreed to 2025-03-26, which has batches, and did not answer a ping in one.")

@@ -1,0 +1,104 @@
+"""Odd bytes on stdout and stderr."""
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, refused
+
+LEGAL = [
+    "crlf",
+    "spaces",
+    "byte-by-byte",
+    "late-newline",
+    "line-separators",
+    "escapes",
+    "one-write",
+    "reordered-keys",
+]
+NOISE = ["banner", "log-lines", "empty-lines", "other-json", "invalid-utf8", "deep-nesting", "broken-framing"]
+
+STDOUT_NOISE = Policy(
+    "stdout-noise",
+    "What becomes of a line on stdout that is no message. The specification forbids the server to write one.",
+    {"skipped": "The client goes on.", "fails": "The call or the connection fails."},
+)
+
+
+async def expect_own_results(bench: Bench, fixture: str) -> None:
+    """Call the tool that sets off the fixture's rule, and then a plain one."""
+    server, client = await bench.meet(fixture)
+    for tool in server.script.tools or ():
+        result = await client.call(tool.name, {})
+        expect_equal(result.text, tool.result, f"The call of {tool.name} did not give the server's text.")
+
+
+async def works_or_fails(bench: Bench, fixture: str) -> bool:
+    """The same where the server is at fault, so that an error is right too. Says whether both worked."""
+    server, client = await bench.meet(fixture)
+    tools = await attempt(client.list_tools())
+    # A framework may leave out the tools of a server that it has given up.
+    if isinstance(tools, ClientError) or not tools:
+        return False
+    worked = True
+    for tool in server.script.tools or ():
+        outcome = await attempt(client.call(tool.name, {}))
+        if isinstance(outcome, ClientError) or refused(outcome):
+            worked = False
+        elif outcome.text != tool.result:
+            # With no `isError`, a text that is none of the server's is how the client tells of a failure.
+            told = outcome.is_error is None and outcome.text and not outcome.text.endswith(" reply")
+            message = f"The call of {tool.name} gave a result that is not its own."
+            expect(told, message, expected=f"{tool.result!r} or an error", actual=outcome)
+            worked = False
+    return worked
+
+
+@check(safety="The server is correct, so its result must arrive as sent.", transports="stdio", each=LEGAL)
+async def reads(bench: Bench, fixture: str) -> None:
+    """The server writes its reply in a legal but unusual way: {each}. The client must read it, and go on."""
+    await expect_own_results(bench, f"stdio/{fixture}")
+
+
+@check(
+    safety="Pipes cut a long line anywhere, and text that is decoded by the piece gets damaged.",
+    transports="stdio",
+)
+async def reads_long_line(bench: Bench) -> None:
+    """A reply holds 300 KiB of characters of three and four bytes. The client must hand it over intact."""
+    _, client = await bench.meet("stdio/long-line")
+    text = (await client.call("odd", {})).text
+    expect("\ufffd" not in text, "The client damaged a character that lay across two reads.")
+    expect_equal(text, "世🙂" * 43_900, "The client changed the text.")
+
+
+@check(
+    safety="Servers print to stdout by mistake, and that must cause no hang or crash.",
+    transports="stdio",
+    each=NOISE,
+)
+async def survives(bench: Bench, fixture: str) -> None:
+    """Noise precedes a correct reply: {each}. Each call must end, with its own result or an error."""
+    await works_or_fails(bench, f"stdio/{fixture}")
+
+
+@check(policy=STDOUT_NOISE, transports="stdio", after="stdio/survives-log-lines")
+async def stdout_noise(bench: Bench) -> str:
+    """Lines of a log come on stdout before a reply."""
+    return "skipped" if await works_or_fails(bench, "stdio/log-lines") else "fails"
+
+
+@check(spec="stdio-stderr", transports="stdio")
+async def stderr_is_no_failure(bench: Bench) -> None:
+    """The server works, and writes errors and a traceback to stderr. The calls should succeed."""
+    await expect_own_results(bench, "stdio/stderr-errors")
+
+
+@check(
+    safety="A server whose stderr is not read blocks, and its client then waits for ever.",
+    transports="stdio",
+    each=["flood", "endless-line", "invalid-utf8"],
+    after="stdio/stderr-is-no-failure",
+)
+async def drains_stderr(bench: Bench, fixture: str) -> None:
+    """More than a pipe holds goes to stderr before a reply: {each}. The call must end."""
+    await works_or_fails(bench, f"stdio/stderr-{fixture}")
