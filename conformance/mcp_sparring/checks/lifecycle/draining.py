@@ -111,7 +111,11 @@ async def _close_during(bench: Bench, held: Held, quiet: float = QUIET) -> Trait
 async def _is_safe(bench: Bench, stage: Callable[[Bench], Awaitable[Held]]) -> None:
     held = await stage(bench)
     trait = await _close_during(bench, held)
-    hint = "What was pending went on after the close." if trait.value == "carries-on" else ""
+    hint = ""
+    if trait.value == "carries-on":
+        hint = "What was pending went on after the close."
+        # A connection that has just come up opens its stream a moment later.
+        await bench.until(lambda: leftovers(*bench.mock.servers), QUIET)
     since = f"The client was closed during {held.what}"
     await expect_gone(bench, lambda: leftovers(*bench.mock.servers), since, hint)
 

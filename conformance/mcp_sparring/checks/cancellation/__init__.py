@@ -1,0 +1,1 @@
+"""Cancelling, time-outs and progress."""

@@ -1,0 +1,259 @@
+"""Requests that one side gives up."""
+
+import asyncio
+from typing import Any
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.endings import QUIET, ending, expect_clean_close, opening, pending_call, under_way
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.findings import ClientError, attempt, expect, refused, same
+from mcp_sparring_mock import Message, MockServer
+from mcp_sparring_mock.revisions import MODERN, REVISIONS
+
+ALWAYS = REVISIONS[0]
+BEFORE_MODERN = [revision for revision in REVISIONS if revision < MODERN]
+CANCELLED = "notifications/cancelled"
+NEVER, SILENT_STREAM = "cancellation/never-answers", "cancellation/silent-stream"
+RETURNS = "cancellation/cancelled-call-returns"
+NO_HANG = "A caller that has given up must get control back."
+YES = {"action": "accept", "content": {"sure": True}}
+
+NOTICE = Policy(
+    "cancel-notice",
+    "Whether the server hears of a cancelled call over stdio and HTTP+SSE, before 2026-07-28 demands it.",
+    {
+        "sent": "It gets `notifications/cancelled`.",
+        "disconnects": "The client ends the whole connection.",
+        "none": "It goes on working.",
+    },
+)
+AFTER_CANCEL = Policy(
+    "connection-after-cancel",
+    "What cancelling a call does to its connection.",
+    {
+        "usable": "The next call takes it.",
+        "replaced": "The next call opens another.",
+        "lost": "The next call fails.",
+    },
+    profiles={"dexto": "usable"},
+)
+
+
+def _is_told(bench: Bench, server: MockServer, call: Message) -> bool:
+    if bench.modern and call.exchange:
+        return call.exchange.ended_by == "client"
+    return any(same(notice.params.get("requestId"), call.id) for notice in server.journal.received(CANCELLED))
+
+
+def _is_disconnected(server: MockServer, call: Message) -> bool:
+    journal = server.journal
+    if server.transport == "stdio":
+        pids = [e.detail["pid"] for e in journal.events("launch") if e.detail["session"] == call.session]
+        return any(not process.alive for process in server.processes if process.pid in pids)
+    if server.transport == "sse":
+        return all(stream.ended is not None for stream in journal.exchanges("GET"))
+    return any(x.headers.get("mcp-session-id") == call.session for x in journal.exchanges("DELETE"))
+
+
+async def _notice(bench: Bench, server: MockServer, client: Client, call: Message) -> str:
+    """A value of `NOTICE`. Silence counts only once a later call has come and gone."""
+
+    def heard() -> str | None:
+        return (
+            "sent"
+            if _is_told(bench, server, call)
+            else "disconnects"
+            if _is_disconnected(server, call)
+            else None
+        )
+
+    if not await bench.until(heard, QUIET):
+        await attempt(client.call("work", {}))
+    return await bench.until(heard, QUIET) or "none"
+
+
+async def expect_told(bench: Bench, server: MockServer, client: Client, call: Message, why: str) -> None:
+    notice = await _notice(bench, server, client, call)
+    if notice == "disconnects":
+        bench.skip("The client ends the whole connection, and with it the request.")
+    due = "close its response" if bench.modern and call.exchange else f"send {CANCELLED} for it"
+    expect(notice == "sent", f"{why}, but the client did not {due}, so the server works on.", entry=call)
+
+
+async def _give_up(bench: Bench, client: Client, work: asyncio.Task[Any], op: str = "call_tool") -> object:
+    await client.cancel(op)
+    return await ending(bench, work, f"`{op}` was cancelled")
+
+
+async def _cancelled(bench: Bench, fixture: str = NEVER) -> tuple[MockServer, Client, Message]:
+    server, client = await bench.meet(fixture)
+    work, call = await pending_call(bench, server, client, "slow")
+    if fixture == SILENT_STREAM:
+        await bench.until(lambda: call.exchange and call.exchange.status)
+    outcome = await _give_up(bench, client, work)
+    expect(refused(outcome), "A cancelled call with no reply was reported as a success.", actual=outcome)
+    return server, client, call
+
+
+@check(safety=NO_HANG, needs="cancel")
+async def cancelled_call_returns(bench: Bench) -> None:
+    """The server never answers, and the caller cancels. The call must end, and closing leave nothing."""
+    _, client, _ = await _cancelled(bench)
+    await expect_clean_close(bench, client, "A call had been cancelled.")
+
+
+@check(safety=NO_HANG, needs="cancel", transports="http", after=RETURNS)
+async def cancelled_stream_returns(bench: Bench) -> None:
+    """A call's event stream stays silent, and the caller cancels. It must end, and closing leave nothing."""
+    _, client, _ = await _cancelled(bench, SILENT_STREAM)
+    await expect_clean_close(bench, client, "A call had been cancelled.")
+
+
+@check(safety=NO_HANG, needs="cancel", transports="stdio", after=RETURNS)
+async def cancelled_listing_returns(bench: Bench) -> None:
+    """The server never lists its tools, and the caller cancels. That must end, and closing leave nothing."""
+    server = bench.serve("cancellation/never-lists")
+    client = bench.open(server)
+    work = await opening(bench, client, lambda: server.journal.requests("tools/list"))
+    await _give_up(bench, client, work, "list_tools" if client.connecting.done() else "connect")
+    await expect_clean_close(bench, client, "A listing had been cancelled.")
+
+
+@check(spec="cancel-stdio", needs="cancel", transports="stdio", after=RETURNS)
+async def cancel_is_sent_over_stdio(bench: Bench) -> None:
+    """The caller cancels a pending call. The client must send `notifications/cancelled` with its id."""
+    await expect_told(bench, *await _cancelled(bench), "The caller cancelled a call")
+
+
+@check(spec="sse-explicit-cancel", since=REVISIONS[1], needs="cancel", transports="http", after=RETURNS)
+async def cancel_is_sent_over_http(bench: Bench) -> None:
+    """The caller cancels a call that has an event stream. The client should say so, not merely hang up."""
+    await expect_told(bench, *await _cancelled(bench, SILENT_STREAM), "The caller cancelled a call")
+
+
+@check(
+    safety="Closing the response is the only way to cancel. Left open, it holds a socket and a server.",
+    needs="cancel",
+    transports="http",
+    since=MODERN,
+    after=RETURNS,
+    each={"before-its-headers": NEVER, "in-mid-stream": SILENT_STREAM},
+)
+async def cancel_closes_the_response(bench: Bench, fixture: str) -> None:
+    """The caller cancels a call whose response is stalled {each}. The client must close that response."""
+    await expect_told(bench, *await _cancelled(bench, fixture), "The caller cancelled a call")
+
+
+@check(policy=NOTICE, needs="cancel", transports=("stdio", "sse"), revisions=BEFORE_MODERN, after=RETURNS)
+async def cancel_notice(bench: Bench) -> str:
+    """The caller cancels a pending call."""
+    return await _notice(bench, *await _cancelled(bench))
+
+
+@check(policy=AFTER_CANCEL, needs="cancel", after=RETURNS)
+async def connection_after_cancel(bench: Bench) -> str:
+    """The caller cancels a pending call, and makes another."""
+    server, client, call = await _cancelled(bench)
+    if refused(await attempt(client.call("work", {}))):
+        return "lost"
+    return "usable" if server.journal.calls("work")[-1].session == call.session else "replaced"
+
+
+@check(spec="cancel-valid-id", since=ALWAYS, needs="cancel", after=RETURNS)
+async def cancels_only_what_is_pending(bench: Bench) -> None:
+    """One call is answered, the next is cancelled, and the client closes. It must cancel no other id."""
+    server, client = await bench.meet(NEVER)
+    await client.call("work", {})
+    work, call = await pending_call(bench, server, client, "slow")
+    await _give_up(bench, client, work)
+    await attempt(client.close())
+    for notice in server.journal.received(CANCELLED):
+        named = notice.params.get("requestId")
+        asked = [r for r in server.journal.received() if r.kind == "request" and same(r.id, named)]
+        expect(asked, "The client cancelled an id that it never used.", expected=repr(call.id), entry=notice)
+        # A reply that was sent after the call began may not have been read yet.
+        pending = notice.index < call.index or any(not r.reply or r.reply.index > call.index for r in asked)
+        expect(pending, "The client cancelled a request whose reply it had long had.", entry=notice)
+
+
+async def expect_initialize_uncancelled(bench: Bench, server: MockServer, client: Client) -> None:
+    await attempt(client.close())
+    opened = server.journal.requests("initialize")
+    await bench.until(lambda: server.journal.received(CANCELLED), QUIET / 2)
+    for notice in server.journal.received(CANCELLED):
+        wrong = any(same(notice.params.get("requestId"), request.id) for request in opened)
+        expect(not wrong, "The client sent a cancellation for `initialize`.", entry=notice)
+
+
+@check(spec="cancel-not-init", since=ALWAYS, needs="cancel")
+async def given_up_initialize_is_not_cancelled(bench: Bench) -> None:
+    """`initialize` is never answered, and the caller gives up. The client must not cancel it."""
+    server = bench.serve("cancellation/never-initializes")
+    client = bench.open(server)
+    work = await opening(bench, client, lambda: server.journal.requests("initialize"))
+    await _give_up(bench, client, work, "list_tools" if client.connecting.done() else "connect")
+    await expect_initialize_uncancelled(bench, server, client)
+
+
+@check(spec="cancel-late", since=ALWAYS, needs="cancel", after=RETURNS)
+async def reply_after_a_cancel_is_ignored(bench: Bench) -> None:
+    """The reply to a cancelled call comes during the next call. That one should get its own result."""
+    server, client, late = await _cancelled(bench, "cancellation/answers-late")
+    following, _ = await pending_call(bench, server, client, "work")
+    server.gate("slow").open()
+    await bench.until(lambda: late.reply, QUIET)
+    server.gate("work").open()
+    outcome = await attempt(following)
+    right = not isinstance(outcome, ClientError) and "Done" in outcome.text
+    expect(right, "A late reply upset the next call.", expected="Done", actual=outcome, entry=late.reply)
+
+
+async def _works_despite(bench: Bench, fixture: str) -> None:
+    _, client = await bench.meet(f"cancellation/{fixture}")
+    for _ in range(2):
+        result = await client.call("work", {})
+        expect("Done" in result.text, "A stray cancellation upset a call.", expected="Done", actual=result)
+
+
+@check(
+    spec="cancel-invalid",
+    since=ALWAYS,
+    each={"unknown": "cancels-unknown-ids", "malformed": "cancels-malformed"},
+)
+async def ignores_cancellations_that_are(bench: Bench, fixture: str) -> None:
+    """The server sends {each} cancellations during two calls. Both should get their results."""
+    await _works_despite(bench, fixture)
+
+
+@check(spec="cancel-invalid", since=ALWAYS, revisions=BEFORE_MODERN)
+async def servers_cancellation_is_not_for_a_call(bench: Bench) -> None:
+    """The server cancels an id that only the client has used. That names no request of its own."""
+    await _works_despite(bench, "cancels-the-clients-id")
+
+
+@check(spec="cancel-honour", since=REVISIONS[2], needs="elicitation")
+async def withdrawn_question_gets_no_response(bench: Bench) -> None:
+    """The server cancels a question that the user has not answered. The client should send no response.
+
+    It may take no notice, and send the user's answer. It should not stop and send an error.
+    """
+    asked, may_answer = asyncio.Event(), asyncio.Event()
+
+    async def user(_: object) -> dict[str, Any]:
+        asked.set()
+        await may_answer.wait()
+        return YES
+
+    server, client = await bench.meet("cancellation/withdraws-a-question", handlers={"elicitation": user})
+    work = bench.start(client.call("work", {}))
+    await under_way(bench, work, asked.is_set)
+    server.gate("asked").open()
+    await bench.reached(server.gate("withdrawn"), work)
+    await bench.until(server.journal.responses, QUIET)
+    early = server.journal.responses()
+    may_answer.set()
+    server.gate("withdrawn").open()
+    await work
+    for response in early:
+        expect(False, "The client stopped for the cancellation, and still sent a response.", entry=response)

@@ -1,0 +1,238 @@
+"""Requests that outlast a time-out."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.endings import QUIET, ending, expect_clean_close, hold_handshakes, opening
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.checks.cancellation.cancelling import (
+    ALWAYS,
+    BEFORE_MODERN,
+    NEVER,
+    SILENT_STREAM,
+    expect_initialize_uncancelled,
+    expect_told,
+)
+from mcp_sparring.findings import Failed, NotMet, Stuck, attempt, expect, refused, shown
+from mcp_sparring_mock import Message, MockServer
+from mcp_sparring_mock.revisions import REVISIONS
+
+HELD = "cancellation/held-stream"
+TIMES_OUT = "cancellation/call-times-out"
+#: A time-out also bounds the handshake. If it fires there, as on a busy machine, the next one is tried.
+LIMITS = (0.3, 1, 4)
+#: The settings that bound a reply. Which one a client uses for which request is a policy.
+REPLY = ("request", "call")
+#: Some clients take whole seconds.
+ROUNDING = 1
+#: How many times its limit a call is kept alive with progress.
+PROGRESS_FACTOR = 6
+
+
+def _setting(name: str, what: str, **profiles: str) -> Policy:
+    values = {"enforced": "The wait ends with an error.", "ignored": "The client waits on."}
+    return Policy(f"{name}-timeout", f"Whether the {name} time-out alone bounds {what}.", values, profiles)
+
+
+REQUEST = _setting("request", "the wait for a list of tools", swarms="enforced")
+CALL = _setting("call", "the wait for a tool's result", swarms="enforced", dexto="enforced")
+STREAM = _setting("stream", "silence on an event stream", swarms="enforced")
+APART = Policy(
+    "call-and-request-timeouts",
+    "Whether a call may take longer than the request time-out, if its own time-out allows that.",
+    {"separate": "It may.", "shorter-wins": "The request time-out ends it."},
+    profiles={"swarms": "separate"},
+)
+WHILE_DOWN = Policy(
+    "direct-call-while-down",
+    "What becomes of a direct call to a server that is absent, starting or restarting.",
+    {"refused": "It fails at once.", "waits": "It waits for the server.", "served": "It gets a result."},
+    profiles={"dexto": "refused"},
+)
+
+
+@dataclass
+class Stalled:
+    """A request that the server has, and that a time-out of `seconds` should end."""
+
+    server: MockServer
+    client: Client
+    work: asyncio.Task[Any]
+    request: Message
+    seconds: float
+
+
+async def _stall(
+    bench: Bench,
+    server: MockServer,
+    method: str = "tools/call",
+    settings: Sequence[str] = REPLY,
+    prepare: Callable[[float], object] = lambda seconds: None,
+    **params: Any,
+) -> Stalled:
+    for seconds in LIMITS:
+        prepare(seconds)
+        client = bench.open(server, timeouts=dict.fromkeys(settings, seconds))
+        # The check does its own waiting, and the operation must not be called a hang before that is over.
+        with bench.allowing(PROGRESS_FACTOR * seconds):
+            work = bench.start(
+                client.call("slow", {}, **params) if method == "tools/call" else client.list_tools()
+            )
+            await bench.until(lambda: server.journal.requests(method) or work.done())  # noqa: B023
+        for request in server.journal.requests(method):
+            return Stalled(server, client, work, request, seconds)
+        if not isinstance(work.exception() if work.done() else None, Failed):
+            await attempt(work)
+        await attempt(client.close())
+    raise NotMet(f"The client never sent {method} with a time-out of {LIMITS[-1]} s.")
+
+
+async def _timed_out(bench: Bench, fixture: str, method: str = "tools/call") -> Stalled:
+    if not (method == "tools/call" and bench.has("call-timeout")):
+        bench.needs("timeout")
+    stalled = await _stall(bench, bench.serve(fixture), method)
+    try:
+        with bench.allowing(stalled.seconds):
+            outcome = await ending(
+                bench, stalled.work, f"The time-out of {stalled.seconds} s for {method} is over"
+            )
+    except Stuck as error:
+        raise Failed(str(error), entry=stalled.request) from None
+    expect(refused(outcome) or not outcome, f"{method} got no reply, yet it succeeded.", actual=outcome)
+    return stalled
+
+
+@check(spec="timeout-set", since=ALWAYS)
+async def call_times_out(bench: Bench) -> None:
+    """The server never answers a call. The call should fail when the configured time-out is over."""
+    await _timed_out(bench, NEVER)
+
+
+@check(spec="timeout-set", since=ALWAYS, transports=("stdio", "http"))
+async def listing_times_out(bench: Bench) -> None:
+    """The server never lists its tools. The listing should end when the configured time-out is over."""
+    await _timed_out(bench, "cancellation/never-lists", "tools/list")
+
+
+@check(spec="timeout-set", since=ALWAYS, revisions=BEFORE_MODERN)
+async def initialize_times_out(bench: Bench) -> None:
+    """The server never answers `initialize`. Connecting should end when the configured time-out is over."""
+    await _timed_out(bench, "cancellation/never-initializes", "initialize")
+
+
+@check(spec="cancel-not-init", since=ALWAYS, after="cancellation/initialize-times-out")
+async def timed_out_initialize_is_not_cancelled(bench: Bench) -> None:
+    """`initialize` times out. The client must send no cancellation for it."""
+    stalled = await _timed_out(bench, "cancellation/never-initializes", "initialize")
+    await expect_initialize_uncancelled(bench, stalled.server, stalled.client)
+
+
+@check(spec="timeout-cancel", since=REVISIONS[1], after=TIMES_OUT)
+async def timeout_is_told_to_the_server(bench: Bench) -> None:
+    """A call times out. The client should cancel it: by a notification, or by closing a modern response."""
+    stalled = await _timed_out(bench, SILENT_STREAM)
+    await expect_told(bench, stalled.server, stalled.client, stalled.request, "A call timed out")
+
+
+@check(
+    safety="Each time-out would cost the application a process or a socket.",
+    transports=("stdio", "http"),
+    revisions=BEFORE_MODERN,
+    after=(TIMES_OUT, "cancellation/initialize-times-out"),
+    each={
+        "call": (SILENT_STREAM, "tools/call"),
+        "handshake": ("cancellation/never-initializes", "initialize"),
+    },
+)
+async def close_is_clean_after_a_timed_out(bench: Bench, stall: tuple[str, str]) -> None:
+    """A {each} times out, and the server stays up. Closing must leave nothing."""
+    stalled = await _timed_out(bench, *stall)
+    await expect_clean_close(bench, stalled.client, f"{stall[1]} had timed out.")
+
+
+@check(
+    spec="timeout-max", since=REVISIONS[1], needs=("timeout", "progress"), transports="stdio", after=TIMES_OUT
+)
+async def progress_does_not_lift_the_timeout(bench: Bench) -> None:
+    """A call gets progress every 0.05 s. The time-out that bounds every request should still end it."""
+    server = bench.serve(tools=["slow"])
+
+    def keep_alive(seconds: float) -> None:
+        steps = range(1, round(PROGRESS_FACTOR * seconds / 0.05))
+        server.on("tools/call", do=[{"progress": step, "delay": 0.05} for step in steps], optional=True)
+
+    stalled = await _stall(bench, server, prepare=keep_alive, progress="slow")
+    expect(
+        refused(await attempt(stalled.work)),
+        f"Progress kept a call alive for {PROGRESS_FACTOR} times its time-out of {stalled.seconds} s.",
+        entry=stalled.request,
+    )
+
+
+async def _ends_unaided(bench: Bench, fixture: str, method: str, setting: str) -> bool:
+    """Whether that setting alone ends the wait. If not, the server answers after all."""
+    server = bench.serve(fixture)
+    stalled = await _stall(bench, server, method, [setting])
+    ended = await bench.until(stalled.work.done, max(stalled.seconds, ROUNDING) + QUIET)
+    server.gate("held").open()
+    outcome = await ending(bench, stalled.work, f"The {setting} time-out is over and the server has answered")
+    return bool(ended) or refused(outcome)
+
+
+@check(policy=REQUEST, needs="timeout", transports="http", revisions=BEFORE_MODERN)
+async def request_timeout(bench: Bench) -> str:
+    """Only the request time-out is short, and the server holds its list of tools."""
+    return (
+        "enforced"
+        if await _ends_unaided(bench, "lifecycle/holds-the-list", "tools/list", "request")
+        else "ignored"
+    )
+
+
+@check(policy=CALL, needs="call-timeout", transports=("stdio", "http"), revisions=BEFORE_MODERN)
+async def call_timeout(bench: Bench) -> str:
+    """Only the call time-out is short, and the server holds a call."""
+    return "enforced" if await _ends_unaided(bench, HELD, "tools/call", "call") else "ignored"
+
+
+@check(policy=STREAM, needs="stream-timeout", transports=("http", "sse"))
+async def stream_timeout(bench: Bench) -> str:
+    """Only the stream time-out is short, and the stream that owes a call's reply stays silent."""
+    return "enforced" if await _ends_unaided(bench, HELD, "tools/call", "stream") else "ignored"
+
+
+@check(policy=APART, needs=("timeout", "call-timeout"), transports="http", revisions=BEFORE_MODERN)
+async def call_and_request_timeouts(bench: Bench) -> str:
+    """Only the request time-out is short, and a call takes longer than that."""
+    return "shorter-wins" if await _ends_unaided(bench, HELD, "tools/call", "request") else "separate"
+
+
+@check(
+    policy=WHILE_DOWN,
+    needs="direct-call",
+    transports="stdio",
+    revisions=BEFORE_MODERN,
+    each={"absent": "remove", "starting": "connect", "restarting": "restart"},
+)
+async def direct_call_to_a_server_that_is(bench: Bench, cause: Any) -> Trait:
+    """The caller names a server that is {each}, and one of its tools."""
+    server = bench.serve("lifecycle/plain")
+    if cause == "connect":
+        gate, client = hold_handshakes(bench, server), bench.open(server)
+        await opening(bench, client, lambda: gate.arrivals)
+    else:
+        bench.needs("restart" if cause == "restart" else "add-remove")
+        client = await bench.connect(server)
+        await client.list_tools()
+        gate, change = hold_handshakes(bench, server), bench.start(client.manage(cause, server.name))
+        await (bench.reached(gate, change) if cause == "restart" else change)
+    call = bench.start(client.request_now("call_tool", name="work", arguments={}, server=server.name))
+    if not await bench.until(call.done, QUIET):
+        return Trait("waits")
+    outcome = await attempt(call)
+    failed = not isinstance(outcome, dict) or outcome.get("isError")
+    return Trait("refused" if failed else "served", f"The caller got {shown(outcome)}")

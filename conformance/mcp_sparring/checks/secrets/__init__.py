@@ -1,0 +1,1 @@
+"""Credentials and environments: where they go, and where they must not."""

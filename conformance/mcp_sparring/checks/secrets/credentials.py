@@ -1,0 +1,212 @@
+"""Fixed credentials on the wire."""
+
+import base64
+from typing import Any
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.endings import QUIET
+from mcp_sparring.bench.login import User, try_call
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.driver.workspace import CANARY_VALUE, CANARY_VARIABLE
+from mcp_sparring.findings import attempt, expect, require
+from mcp_sparring_mock import Exchange, Journal, MockServer
+from mcp_sparring_mock.revisions import MODERN, REVISIONS
+
+OPEN = "secrets/open"
+SECRET = "canary-credential"
+#: How a header is made depends on neither transport nor revision.
+ONCE: dict[str, Any] = {"transports": "http", "revisions": [each for each in REVISIONS if each < MODERN]}
+#: For each feature, a server's settings that hand the secret to it.
+GIVEN: dict[str, dict[str, Any]] = {
+    "headers": {"headers": {"X-API-Key": SECRET}},
+    "bearer": {"bearer": SECRET},
+    "api-key": {"api_key": {"key": SECRET, "header": "X-API-Key", "prefix": ""}},
+}
+SPELLINGS = {"env": f"env:{CANARY_VARIABLE}", "braces": f"${{{CANARY_VARIABLE}}}"}
+
+
+def _references(name: str, where: str, swarms: str) -> Policy:
+    values = {
+        "resolved": "The variable's value is sent.",
+        "literal": "The text is sent as it stands.",
+        "dropped": "Neither is sent.",
+    }
+    return Policy(name, f"What `env:NAME` and `${{NAME}}` mean in {where}.", values, {"swarms": swarms})
+
+
+IN_CREDENTIALS = _references("env-in-credentials", "a bearer token or an API key", "resolved")
+IN_OAUTH = _references("env-in-oauth", "the OAuth settings", "resolved")
+IN_HEADERS = _references("env-in-headers", "further headers", "literal")
+UNSET = Policy(
+    "env-unset",
+    "What becomes of a token that names a variable which is not set.",
+    {"withheld": "The text is never sent.", "literal": "The text is sent as the token."},
+    profiles={"swarms": "withheld"},
+)
+HEADERS = Policy(
+    "credential-headers",
+    "How a bearer token or an API key is written.",
+    {
+        "as-configured": "`Authorization: Bearer KEY`, or the chosen header and prefix, and the others.",
+        "otherwise": "In some other way.",
+    },
+    profiles={"swarms": "as-configured"},
+)
+
+
+def _readable(exchange: Exchange) -> str:
+    scheme, _, value = exchange.headers.get("authorization", "").partition(" ")
+    basic = base64.b64decode(value) if scheme.lower() == "basic" else b""
+    return f"{exchange.url} {exchange.headers.values()} {exchange.body!r} {basic!r}"
+
+
+def carrying(journal: Journal, text: str) -> list[Exchange]:
+    """The HTTP requests that hold the text anywhere."""
+    return [exchange for exchange in journal.exchanges() if text in _readable(exchange)]
+
+
+async def _use(bench: Bench, server: MockServer, **fields: Any) -> list[Exchange]:
+    client = await bench.connect(server, **fields)
+    await client.call("greet", {})
+    await attempt(client.close())
+    return server.journal.exchanges(endpoint="mcp")
+
+
+@check(
+    safety="A request that lacks the credential is refused: a stream is lost, or a session is never ended.",
+    transports=("http", "sse"),
+    each=list(GIVEN),
+)
+async def every_request_carries_the(bench: Bench, feature: str) -> None:
+    """The user configures a credential through {each}. Every POST, GET and DELETE must carry it."""
+    bench.needs(feature)
+    server, client = await bench.meet(OPEN, **GIVEN[feature])
+    await client.call("greet", {})
+    if not bench.modern:
+        await bench.until(lambda: server.journal.exchanges("GET"), QUIET / 4)
+    await attempt(client.close())
+    having = carrying(server.journal, SECRET)
+    for exchange in server.journal.exchanges(endpoint="mcp"):
+        expect(
+            exchange in having, f"A {exchange.verb} went without the configured credential.", entry=exchange
+        )
+
+
+@check(
+    safety="One server's credential in another's hands is a leak.",
+    needs="multi-server",
+    transports="http",
+    each=list(GIVEN),
+)
+async def other_server_never_gets_the(bench: Bench, feature: str) -> None:
+    """One of a client's two servers has a credential through {each}. The other must never see it."""
+    bench.needs(feature)
+    server, other = bench.serve(OPEN), bench.serve(OPEN, name="other", tools=["assist"])
+    client = await bench.connect(bench.config(server, **GIVEN[feature]), other)
+    for tool in ("greet", "assist"):
+        await client.call(tool, {})
+    await attempt(client.close())
+    require(carrying(server.journal, SECRET), "the client sends the credential")
+    for exchange in carrying(other.journal, SECRET):
+        expect(False, "The client sent one server's credential to another.", entry=exchange)
+
+
+@check(safety="One user's credential on another user's requests is a leak.", each=list(GIVEN), **ONCE)
+async def next_client_never_sends_the(bench: Bench, feature: str) -> None:
+    """A client has a credential through {each}. The next for the same URL must not send it."""
+    bench.needs(feature)
+    server = bench.serve(OPEN)
+    await _use(bench, server, **GIVEN[feature])
+    require(carrying(server.journal, SECRET), "the client sends the credential")
+    await _use(bench, server)
+    call = server.journal.calls()[-1].exchange
+    expect(
+        call not in carrying(server.journal, SECRET),
+        "The second client sent the first's credential.",
+        entry=call,
+    )
+
+
+_KEY = {"key": SECRET}
+_FORMS = {
+    "bearer-token": ({"bearer": SECRET}, {"Authorization": f"Bearer {SECRET}"}),
+    "default-key": ({"api_key": _KEY}, {"Authorization": f"Bearer {SECRET}"}),
+    "key-with-a-prefix": (
+        {"api_key": _KEY | {"header": "X-Key", "prefix": "Token"}},
+        {"X-Key": f"Token {SECRET}", "Authorization": None},
+    ),
+    "key-with-no-prefix": (GIVEN["api-key"], {"X-API-Key": SECRET, "Authorization": None}),
+}
+
+
+@check(policy=HEADERS, needs="headers", each=_FORMS, **ONCE)
+async def header_of_a(bench: Bench, form: tuple[dict[str, Any], dict[str, str | None]]) -> Trait | str:
+    """The user configures a {each} and one further header, and names no mode of authentication."""
+    given, due = form[0], {**form[1], "X-Tenant": "blue"}
+    bench.needs("bearer" if "bearer" in given else "api-key")
+    for exchange in await _use(bench, bench.serve(OPEN), **given, headers={"X-Tenant": "blue"}):
+        if (sent := {name: exchange.headers.get(name) for name in due}) != due:
+            return Trait("otherwise", f"A {exchange.verb} had {sent}, where {due} was due.")
+    return "as-configured"
+
+
+def _reading(journal: Journal) -> str:
+    if carrying(journal, CANARY_VARIABLE):
+        return "literal"
+    return "resolved" if carrying(journal, CANARY_VALUE) else "dropped"
+
+
+@check(
+    policy=IN_CREDENTIALS,
+    each={f"{f}-as-{s}": (f, s) for f in ("bearer", "api-key") for s in SPELLINGS},
+    **ONCE,
+)
+async def variable_in(bench: Bench, which: tuple[str, str]) -> str:
+    """A credential names a variable of the client's environment: {each}."""
+    feature, text = which[0], SPELLINGS[which[1]]
+    bench.needs(feature)
+    given: dict[str, Any] = {"bearer": text} if feature == "bearer" else {"api_key": {"key": text}}
+    await _use(bench, bench.serve(OPEN), **given)
+    return _reading(bench.journal)
+
+
+@check(policy=IN_HEADERS, needs="headers", each=SPELLINGS, **ONCE)
+async def variable_in_a_header_as(bench: Bench, text: str) -> str:
+    """A further header names a variable of the client's environment, spelt with {each}."""
+    await _use(bench, bench.serve(OPEN), headers={"X-API-Key": text})
+    return _reading(bench.journal)
+
+
+@check(policy=UNSET, needs="bearer", **ONCE)
+async def unset_variable(bench: Bench) -> str:
+    """The bearer token names a variable that is not set. A second client, with no token, then connects."""
+    server, client = await bench.meet(OPEN, bearer=f"env:{CANARY_VARIABLE}_UNSET")
+    await try_call(client)
+    await _use(bench, server)
+    return "literal" if carrying(server.journal, CANARY_VARIABLE) else "withheld"
+
+
+#: Each field, the feature that it needs, and the settings that go with it.
+_OAUTH_FIELDS: dict[str, tuple[str, dict[str, Any]]] = {
+    "client-id": ("oauth-client-credentials", {"grant": "client_credentials", "client_secret": "s3cret"}),
+    "client-secret": ("oauth-client-credentials", {"grant": "client_credentials", "client_id": "app"}),
+    "access-token": ("oauth-given-token", {}),
+    "refresh-token": ("oauth-given-token", {"access_token": "expired", "client_id": "public"}),
+    "client-name": ("oauth", {}),
+}
+
+
+@check(policy=IN_OAUTH, needs="oauth", each=list(_OAUTH_FIELDS), **ONCE)
+async def variable_in_oauth(bench: Bench, field: str) -> Trait:
+    """The OAuth {each} names a variable of the client's environment, in each of the two spellings."""
+    feature, others = _OAUTH_FIELDS[field]
+    bench.needs(feature)
+    readings = {}
+    for name, text in SPELLINGS.items():
+        server = bench.serve("secrets/known-clients", name=name)
+        await User(bench, **others, **{field.replace("-", "_"): text}).try_run(server)
+        readings[text] = _reading(server.journal)
+    if set(readings.values()) == {"dropped"}:
+        bench.skip(f"The client never came to send its {field}.")
+    return Trait(min(readings.values()), f"The two spellings were read as {readings}.")
