@@ -89,7 +89,7 @@ def judge_servers(
 
 def _judged(case: Case, traffic: Traffic) -> dict[Case, Verdict]:
     assert case.check.judge
-    met = {}
+    met: dict[Case, Verdict] = {}
     for entry, problem in case.check.judge(traffic):
         if problem:
             return {case: Verdict(case, problem, entry)}

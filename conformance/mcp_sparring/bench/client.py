@@ -71,7 +71,7 @@ class Client:
 
     async def list(self, key: str, **params: Any) -> "Items":
         """`tools`, `prompts`, `resources` or `resourceTemplates`. Where the caller must page, this does."""
-        op, items, cursors = _LISTS[key], [], set()
+        op, items, cursors = _LISTS[key], [], set[str]()
         while True:
             page = await self.request(op, **params)
             try:

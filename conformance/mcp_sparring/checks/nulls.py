@@ -145,8 +145,18 @@ async def argument_arrives_named_like(bench: Bench, fixture: str) -> None:
     server, client = await bench.meet(f"nulls/{fixture}")
     if refused(await attempt(client.list_tools())):
         return
-    for name in schema_of(server)["properties"]:
-        await expect_unchanged(server, client, {name: "given"}, may_refuse=True)
+    # One call for each, so that a refusal of one name does not hide the loss of another.
+    calls = {name: await arrival(server, client, {name: "given"}) for name in schema_of(server)["properties"]}
+    lost = {
+        n: call
+        for n, call in calls.items()
+        if call and (call.params.get("arguments") or {}).get(n) != "given"
+    }
+    expect(
+        not lost,
+        f"The client silently lost the arguments {list(lost)}.",
+        entry=next(iter(lost.values()), None),
+    )
 
 
 @check(safety=LOST, transports="stdio")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mcp_sparring.plugin.options import OPTIONS
+from mcp_sparring.options import OPTIONS
 
 _DESCRIBED = {name: (placeholder, text) for name, placeholder, _, text in OPTIONS}
 

@@ -38,7 +38,6 @@ class AdapterProcess:
         self._numbers = itertools.count(1)
         self._pending: dict[int, asyncio.Future[Response]] = {}
         self._reading: asyncio.Task[None] | None = None
-        self._pipes: list[asyncio.BaseTransport] = []
         self._cpu = 0.0
         #: For each client, who hears its events.
         self.listeners: dict[str, Callable[[Event], None]] = {}
@@ -59,6 +58,7 @@ class AdapterProcess:
         except OSError as error:
             raise AdapterBroke(f"Cannot start {shlex.join(launch.argv)}: {error.strerror}.") from None
         self.pid = self._process.pid
+        self._pipes: list[Any] = [self._process.stdin, self._process.stdout]
         workspace.guard(self.pid, alive=True)
         self._root = psutil.Process(self.pid)
 
@@ -145,8 +145,8 @@ class AdapterProcess:
         self._break(AdapterExited("The adapter was ended."))
         if self._reading:
             self._reading.cancel()
-        for pipe in self._pipes or [self._process.stdin, self._process.stdout]:
-            pipe.close()  # type: ignore[union-attr]
+        for pipe in self._pipes:
+            pipe.close()
 
     async def _read(self, reader: asyncio.StreamReader) -> None:
         try:

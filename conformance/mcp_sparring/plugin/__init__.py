@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import pytest
 
-from mcp_sparring.plugin.options import OPTIONS
+from mcp_sparring.options import OPTIONS
 
 if TYPE_CHECKING:
     from mcp_sparring_mock import Mock
@@ -22,7 +22,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(
             f"--mcp-{name}", metavar=placeholder, action="append" if repeats else "store", help=text
         )
-        parser.addini(f"mcp_{name.replace('-', '_')}", text, type="linelist" if repeats else "string")
+        kind: Literal["linelist", "string"] = "linelist" if repeats else "string"
+        parser.addini(f"mcp_{name.replace('-', '_')}", text, type=kind)
 
 
 # Ahead of xdist, which starts its workers in the same hook.

@@ -17,8 +17,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from mcp_sparring.catalogue import matches
 from mcp_sparring.errors import UsageError
+from mcp_sparring.options import OPTIONS
 from mcp_sparring.plugin.items import CARRIED
-from mcp_sparring.plugin.options import OPTIONS
 from mcp_sparring.plugin.suite import CONTROLLER, Controller
 from mcp_sparring.report.terminal import show
 from mcp_sparring.suite.plan import Plan

@@ -14,8 +14,8 @@ from mcp_sparring.driver.launch import Launch
 from mcp_sparring.driver.wire import Hello
 from mcp_sparring.errors import UsageError
 from mcp_sparring.findings import AdapterBroke
+from mcp_sparring.options import OPTIONS
 from mcp_sparring.plugin.items import CARRIED, ROOT, Carrier, SuiteCollector, explanation
-from mcp_sparring.plugin.options import OPTIONS
 from mcp_sparring.report.model import Client, Report
 from mcp_sparring.report.text import printable
 from mcp_sparring.suite.plan import Plan

@@ -70,9 +70,10 @@ class Plan:
     def unsupported(self, case: Case) -> str | None:
         """What the case needs and the client does not declare."""
         hello = self.hello
-        needed = [(case.transport, hello.transports), (case.revision, hello.revisions)]
-        lacking = [word for word, has in needed if word not in has]
-        lacking += [feature for feature in case.check.needs if feature not in hello.features]
+        declared = {*hello.transports, *hello.revisions, *hello.features}
+        lacking = [
+            word for word in (case.transport, case.revision, *case.check.needs) if word not in declared
+        ]
         return f"The client does not declare {', '.join(lacking)}." if lacking else None
 
     def _is_given(self, case: Case) -> bool:

@@ -74,7 +74,8 @@ def frozen_profile_text(report: Report) -> str:
     for result in sorted(report.results, key=lambda result: result.id):
         if result.policy and result.trait:
             observed.setdefault(result.policy, {})[result.id] = result.trait
-    policies, cases = {}, {}
+    policies: dict[str, str] = {}
+    cases: dict[str, str] = {}
     for policy, traits in sorted(observed.items()):
         values = list(traits.values())
         policies[policy] = max(values, key=values.count)
