@@ -8,6 +8,7 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.catalogue.checks import MADE, Check, check
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.explore.invariants import hold_to_invariants
+from mcp_sparring.findings import Failed, Stuck
 from mcp_sparring_mock import Script, ScriptError
 from mcp_sparring_mock.revisions import TRANSPORTS
 from mcp_sparring_mock.script import dump_script, load_script
@@ -17,15 +18,23 @@ ALWAYS_TRUE = (
     "With any legal server, each tool is listed and reachable, arguments and results arrive as sent, "
     "and each call ends and runs once."
 )
-_WORDS_IN_NAME = 7
+_WORDS_IN_NAME = 10
 
 
-def as_check(script: Script, name: str = "example", file: Path | None = None) -> Check:
-    """The check `explore/<name>`, on the script's transport and revisions."""
+def as_check(
+    script: Script, name: str = "example", file: Path | None = None, *, hasty: bool = False
+) -> Check:
+    """The check `explore/<name>`, on the script's transport and revisions.
+
+    A hang costs a new adapter, but with `hasty` only if the client then fails to close.
+    """
 
     async def body(bench: Bench) -> None:
         bench.fixture = str(file) if file else None
-        await hold_to_invariants(bench, script)
+        try:
+            await hold_to_invariants(bench, script)
+        except Stuck as stuck:
+            raise Failed(str(stuck)) if hasty else stuck from None
 
     body.__name__, body.__doc__ = (
         name,

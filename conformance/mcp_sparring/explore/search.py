@@ -1,10 +1,10 @@
 """Runs generated scripts through the suite's runner, and shrinks those that fail."""
 
-import contextlib
+import itertools
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import hypothesis
@@ -14,6 +14,8 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from mcp_sparring.catalogue.checks import Case
 from mcp_sparring.environments.cache import cache_root
 from mcp_sparring.explore.cases import as_check
+from mcp_sparring.explore.drafts import Draft, script_of
+from mcp_sparring.explore.shrinking import shrink
 from mcp_sparring.report.model import Outcome, Result
 from mcp_sparring.suite.runner import Runner
 from mcp_sparring_mock import Script
@@ -22,6 +24,7 @@ from mcp_sparring_mock.script import dump_script
 #: The patience while a hang shrinks. What comes of that is confirmed with the full one.
 _HASTY = 0.25
 _CONFIRMATIONS = 2
+_BATCH = 50
 _STUCK = re.compile(r"The client (hangs|crashed|blocks|keeps busy|is in a loop)")
 
 
@@ -43,12 +46,8 @@ class Finding:
         return re.split(r"[.,\n]| after ", result.message)[0]
 
 
-class _Found(Exception):
+class _OutOfTime(Exception):
     pass
-
-
-class _Enough(BaseException):
-    """Hypothesis lets this through. It has no bound on shrinking, and counts repeated scripts."""
 
 
 class Search:
@@ -56,7 +55,6 @@ class Search:
         self._runner, self._progress = runner, progress
         #: How the examples ended. Those that were tried in shrinking do not count.
         self.outcomes: Counter[Outcome] = Counter()
-        self._tried: dict[str, list[Finding]] = {}
         self._always_broken: dict[str, bool] = {}
 
     def judge(self, case: Case) -> list[Result]:
@@ -64,81 +62,58 @@ class Search:
         run = self._runner.run(case)
         return [run.result, *(breach for breach in run.broken if not self._breaks_anyway(breach.id))]
 
-    def findings(
-        self, scripts: st.SearchStrategy[Script], *, seed: int, examples: int, shrink_seconds: float
-    ) -> Iterator[Finding]:
-        """One for each kind. Each round draws the same examples again, and remembers how they ended."""
+    def findings(self, drafts: Iterable[Draft], shrink_seconds: float) -> Iterator[Finding]:
+        """The first of each kind, shrunk."""
         kinds: set[str] = set()
-        while trail := self._round(scripts, kinds, seed, examples, shrink_seconds):
-            kinds.add(trail[0].kind)
-            yield self._confirmed(trail[0], trail[-1])
-            # Every further example with that fault would cost the patience.
-            if trail[0].result.outcome != "failed" or _STUCK.match(trail[0].kind):
-                return
+        for draft in drafts:
+            found = self._tried(script_of(draft))
+            failures = [each for each in found if each.result.unexpected]
+            self.outcomes[(failures or found)[0].result.outcome] += 1
+            for first in (each for each in failures if each.kind not in kinds):
+                kinds.add(first.kind)
+                self._progress(f"Shrinking, for at most {shrink_seconds:g} s: {first.kind}.")
+                yield self._confirmed(first, self._shrunk(draft, first, time.monotonic() + shrink_seconds))
+                # Every further example with that fault would cost the patience, or a new adapter.
+                if first.result.outcome != "failed" or _STUCK.match(first.kind):
+                    return
 
-    def _round(
-        self, scripts: st.SearchStrategy[Script], known: set[str], seed: int, examples: int, seconds: float
-    ) -> list[Finding]:
-        """The first finding of a new kind, and the ever smaller ones of that kind."""
-        trail: list[Finding] = []
-        deadline, driver = float("inf"), self._runner.driver
+    def _tried(self, script: Script) -> list[Finding]:
+        hasty = self._runner.driver.patience < self._runner.plan.patience
+        return [Finding(script, result) for result in self.judge(as_check(script, hasty=hasty).cases[0])]
 
-        @hypothesis.seed(seed)
-        @hypothesis.settings(
-            hypothesis.settings.get_profile("default"),
-            max_examples=10 * examples,
-            database=None,
-            deadline=None,
-            phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-            report_multiple_bugs=False,
-            suppress_health_check=list(hypothesis.HealthCheck),
-            verbosity=hypothesis.Verbosity.quiet,
-        )
-        @hypothesis.given(scripts)
-        def holds(script: Script) -> None:
-            nonlocal deadline
-            key = dump_script(script, "json")
-            spent = time.monotonic() >= deadline if trail else self.outcomes.total() >= examples
-            if spent and key not in self._tried:
-                raise _Enough
-            for found in self._remembered(key, script, counts=not trail):
-                if found.kind == trail[0].kind if trail else found.kind not in known:
-                    if not trail:
-                        self._progress(f"Shrinking, for at most {seconds:g} s: {found.kind}.")
-                        deadline = time.monotonic() + seconds
-                        if found.kind.startswith("The client hangs"):
-                            driver.patience = min(_HASTY, driver.patience)
-                    trail.append(found)
-                    raise _Found
+    def _again(self, script: Script, kind: str) -> Finding | None:
+        return next((f for f in self._tried(script) if f.result.unexpected and f.kind == kind), None)
 
+    def _shrunk(self, draft: Draft, first: Finding, deadline: float) -> Finding:
+        smallest, driver = first, self._runner.driver
+        # Many drafts make the same script.
+        known = {dump_script(first.script, "json"): True}
+
+        def fails(smaller: Draft) -> bool:
+            nonlocal smallest
+            script = script_of(smaller)
+            if (key := dump_script(script, "json")) not in known:
+                if time.monotonic() >= deadline:
+                    raise _OutOfTime
+                again = self._again(script, first.kind)
+                known[key], smallest = bool(again), again or smallest
+            return known[key]
+
+        if first.kind.startswith("The client hangs"):
+            driver.patience = min(_HASTY, driver.patience)
         try:
-            with contextlib.suppress(_Found), _home_in_cache():
-                holds()
-        except _Enough:
-            trail += [replace(last, minimal=False) for last in trail[-1:]]
+            shrink(draft, fails)
+        except _OutOfTime:
+            return replace(smallest, minimal=False)
         finally:
             driver.patience = self._runner.plan.patience
-        return trail
-
-    def _remembered(self, key: str, script: Script, *, counts: bool) -> list[Finding]:
-        """Many draws give the same script. One answer for each also keeps races from Hypothesis."""
-        if key not in self._tried:
-            results = self.judge(as_check(script).cases[0])
-            self._tried[key] = [Finding(script, result) for result in results if result.unexpected]
-            if counts:
-                self.outcomes[
-                    self._tried[key][0].result.outcome if self._tried[key] else results[0].outcome
-                ] += 1
-        return self._tried[key]
+        return smallest
 
     def _confirmed(self, first: Finding, smallest: Finding) -> Finding:
-        for found, minimal in [(smallest, smallest.minimal), (first, False)]:
-            for _ in range(_CONFIRMATIONS):
-                for result in self.judge(as_check(found.script).cases[0]):
-                    again = Finding(found.script, result, minimal)
-                    if result.unexpected and again.kind == first.kind:
-                        return again
-        return Finding(first.script, first.result, minimal=False, repeats=False)
+        for found in [smallest] * _CONFIRMATIONS + [replace(first, minimal=False)] * _CONFIRMATIONS:
+            if again := self._again(found.script, first.kind):
+                return replace(again, minimal=found.minimal)
+        return replace(first, minimal=False, repeats=False)
 
     def _breaks_anyway(self, case_id: str) -> bool:
         """The suite reports such a rule already, and it would fail nearly every example."""
@@ -148,11 +123,38 @@ class Search:
         return self._always_broken[case_id]
 
 
-@contextlib.contextmanager
-def _home_in_cache() -> Iterator[None]:
-    """Even with no database, Hypothesis keeps tables in the current folder."""
+def drawn(drafts: st.SearchStrategy[Draft], seed: int, count: int) -> Iterator[Draft]:
+    """That many different drafts. They come in batches, each of which begins with small ones."""
+    seen: set[str] = set()
+    for number in itertools.count():
+        for draft in _batch(drafts, f"{seed}/{number}"):
+            if (key := repr(draft)) not in seen:
+                seen.add(key)
+                yield draft
+                if len(seen) >= count:
+                    return
+
+
+def _batch(drafts: st.SearchStrategy[Draft], seed: str) -> list[Draft]:
+    batch: list[Draft] = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        hypothesis.settings.get_profile("default"),
+        max_examples=_BATCH,
+        database=None,
+        deadline=None,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(drafts)
+    def collect(draft: Draft) -> None:
+        batch.append(draft)
+
+    # Even with no database, Hypothesis keeps tables in the current folder.
     set_hypothesis_home_dir(cache_root() / "hypothesis")
     try:
-        yield
+        collect()
     finally:
         set_hypothesis_home_dir(None)
+    return batch

@@ -12,8 +12,8 @@ from typing import Any
 
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.explore.cases import FAMILY, write_case
-from mcp_sparring.explore.search import Finding, Search
-from mcp_sparring.explore.strategies import scripts, settings_among
+from mcp_sparring.explore.search import Finding, Search, drawn
+from mcp_sparring.explore.strategies import drafts, settings_among
 from mcp_sparring.report.evidence import evidence
 from mcp_sparring.report.model import Client, Report, Result
 from mcp_sparring.report.text import counted, printable
@@ -54,12 +54,8 @@ def explore(settings: Settings, effort: Effort, say: Say, progress: Say) -> int:
             )
         progress(f"Exploring {hello.name} {hello.version} with --seed {seed}.")
         search, found = Search(runner, progress), []
-        for finding in search.findings(
-            scripts(transports, revisions),
-            seed=seed,
-            examples=effort.examples,
-            shrink_seconds=effort.shrink_seconds,
-        ):
+        examples = drawn(drafts(transports, revisions), seed, effort.examples)
+        for finding in search.findings(examples, effort.shrink_seconds):
             found.append(finding.result)
             say(_saved(finding, settings, Path(effort.save)))
             if not effort.keep_going:

@@ -1,13 +1,12 @@
 """Hypothesis strategies for legal servers, and for calls to them. Each shrinks towards the plainest."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from hypothesis import strategies as st
 
 from mcp_sparring.catalogue.checks import exists
+from mcp_sparring.explore.drafts import JSON_SPELLINGS, Draft, given, script_of, whole_result
 from mcp_sparring.explore.values import input_schemas, json_values, object_schemas, seldom, texts, values_for
 from mcp_sparring_mock import Script
 from mcp_sparring_mock.entries import Json
@@ -60,14 +59,15 @@ def _blocks(draw: st.DrawFn, revision: Revision) -> Json:
 
 
 @st.composite
-def results(draw: st.DrawFn, revision: Revision = LEGACY, output_schema: Json | None = None) -> Json:
-    """Whole results of `tools/call`. With a schema, structured content that fits it, and its JSON as text."""
+def _results(draw: st.DrawFn, revision: Revision, output_schema: Json | None) -> Json:
     if output_schema is not None:
-        value = draw(values_for(output_schema))
-        text = json.dumps(value, ensure_ascii=False)
-        return {"content": [{"type": "text", "text": text}], "structuredContent": value}
-    result: Json = {"content": draw(st.lists(_blocks(revision), max_size=3))}
-    return result | ({"isError": True} if draw(seldom(3)) else {})
+        return {"structuredContent": draw(values_for(output_schema))}
+    return given(content=draw(st.lists(_blocks(revision), max_size=3)), isError=draw(seldom(3)))
+
+
+def results(revision: Revision = LEGACY, output_schema: Json | None = None) -> st.SearchStrategy[Json]:
+    """Whole results of `tools/call`. With a schema, structured content that fits it, and its JSON as text."""
+    return _results(revision, output_schema).map(whole_result)
 
 
 @st.composite
@@ -77,7 +77,7 @@ def pagings(draw: st.DrawFn, revision: Revision = LEGACY) -> Json:
     # Before 2026-07-28 a client may take an empty cursor for the end.
     cursor = texts() if revision >= MODERN else texts().filter(bool)
     cursors = draw(st.lists(cursor, max_size=len(sizes), unique=True))
-    return _given(sizes=sizes, cursors=cursors)
+    return given(sizes=sizes, cursors=cursors)
 
 
 @st.composite
@@ -88,7 +88,7 @@ def deliveries(draw: st.DrawFn, transport: Transport = "http") -> list[Json]:
     )
     spell: Json = {}
     for flag in sorted(draw(flags)):
-        if flag in ("ascii", "spaces"):
+        if flag in JSON_SPELLINGS:
             spell[flag] = True
         elif transport != "stdio":
             spell |= (
@@ -96,7 +96,7 @@ def deliveries(draw: st.DrawFn, transport: Transport = "http") -> list[Json]:
             )
     cuts = draw(st.lists(st.integers(-60, 120).filter(bool), max_size=2, unique=True))
     drip = draw(st.sampled_from([0, 0, 0, 0, 64, 13]))
-    actions = _given(
+    actions = given(
         progress=int(draw(seldom())),
         reply_as=draw(st.booleans()) and transport == "http" and "sse",
         spell=spell,
@@ -106,26 +106,16 @@ def deliveries(draw: st.DrawFn, transport: Transport = "http") -> list[Json]:
     return [{kind: value} for kind, value in actions.items()]
 
 
-@dataclass
-class _Call:
-    arguments: Json | None
-    #: Replies that are held back go out in this order, after all the others. 0 is not held.
-    turn: int
-    delivery: list[Json]
-
-
 @st.composite
-def _calls(draw: st.DrawFn, schema: Json, transport: Transport) -> _Call:
+def _calls(draw: st.DrawFn, schema: Json, transport: Transport) -> Json:
     arguments = draw(values_for(schema))
-    return _Call(
-        arguments if draw(st.booleans()) else arguments or None,
-        draw(st.sampled_from([0, 0, 2, 1])),
-        draw(deliveries(transport)) if draw(st.booleans()) else [],
+    return ({"arguments": arguments} if arguments or draw(st.booleans()) else {}) | given(
+        turn=draw(st.sampled_from([0, 0, 2, 1])), delivery=draw(st.booleans()) and draw(deliveries(transport))
     )
 
 
 @st.composite
-def _tools(draw: st.DrawFn, transport: Transport, revision: Revision) -> tuple[Json, list[_Call]]:
+def _tools(draw: st.DrawFn, transport: Transport, revision: Revision) -> Json:
     tool: Json = {"name": draw(tool_names())}
     if draw(st.sampled_from([False, True, True])):
         tool["inputSchema"] = draw(input_schemas(headers=revision >= MODERN))
@@ -134,48 +124,31 @@ def _tools(draw: st.DrawFn, transport: Transport, revision: Revision) -> tuple[J
     if answer == "structured" and revision >= _STRUCTURED:
         tool["outputSchema"] = draw(object_schemas(1))
     if answer != "echo":
-        tool["result"] = draw(results(revision, tool.get("outputSchema")))
-    return tool, draw(st.lists(_calls(tool.get("inputSchema", {"type": "object"}), transport), max_size=2))
+        tool["result"] = draw(_results(revision, tool.get("outputSchema")))
+    calls = _calls(tool.get("inputSchema", {"type": "object"}), transport)
+    return tool | {"calls": draw(st.lists(calls, min_size=1, max_size=2))}
 
 
 @st.composite
-def scripts(
-    draw: st.DrawFn, transports: Sequence[Transport] = TRANSPORTS, revisions: Sequence[Revision] = REVISIONS
-) -> Script:
-    """A legal server on one `transport` and revision, with valid `calls`, and rules for its replies."""
+def drafts(draw: st.DrawFn, transports: Sequence[Transport], revisions: Sequence[Revision]) -> Draft:
     transport, revision = draw(st.sampled_from(settings_among(transports, revisions)))
-    drawn = draw(
-        st.lists(_tools(transport, revision), min_size=1, max_size=4, unique_by=lambda t: t[0]["name"])
+    tools = st.lists(_tools(transport, revision), min_size=1, max_size=4, unique_by=lambda tool: tool["name"])
+    http = st.sets(st.sampled_from([("session", False), ("get_stream", False), ("resumable", True)]))
+    return given(
+        tools=draw(tools),
+        paging=draw(st.booleans()) and draw(pagings(revision)),
+        listing=draw(seldom(3)) and draw(deliveries(transport)),
+        http=transport == "http" and revision < MODERN and dict(sorted(draw(http))),
+        transport=transport,
+        revision=revision,
     )
-    calls = [(tool["name"], call) for tool, own in drawn for call in own]
-    held = sorted((call.turn, nth) for nth, (_, call) in enumerate(calls, 1) if call.turn)
-    gates = {nth: [{"gate": f"reply-{place}"}] for place, (_, nth) in enumerate(held, 1)}
-    rules: list[Json] = [
-        {"when": {"method": "tools/call", "nth": nth}, "do": actions}
-        for nth, (_, call) in enumerate(calls, 1)
-        if (actions := [*gates.get(nth, []), *call.delivery])
-    ]
-    if draw(seldom(3)) and (actions := draw(deliveries(transport))):
-        rules.append({"when": {"method": "tools/list"}, "do": actions})
-    odd_http = st.sets(st.sampled_from([("session", False), ("get_stream", False), ("resumable", True)]))
-    http = dict(sorted(draw(odd_http)))
-    return Script.model_validate(
-        {
-            "transport": transport,
-            "revisions": [revision],
-            # A client may rename a tool, and is followed by its description.
-            "tools": [tool | {"description": f"Tool {n}."} for n, (tool, _) in enumerate(drawn, 1)],
-            "calls": [
-                {"tool": name} | ({} if call.arguments is None else {"arguments": call.arguments})
-                for name, call in calls
-            ],
-        }
-        | _given(
-            paging=draw(st.booleans()) and draw(pagings(revision)),
-            http=transport == "http" and revision < MODERN and http,
-            rules=rules,
-        )
-    )
+
+
+def scripts(
+    transports: Sequence[Transport] = TRANSPORTS, revisions: Sequence[Revision] = REVISIONS
+) -> st.SearchStrategy[Script]:
+    """A legal server on one `transport` and revision, with valid `calls`, and rules for its replies."""
+    return drafts(transports, revisions).map(script_of)
 
 
 def settings_among(
@@ -190,7 +163,3 @@ def settings_among(
     ]
     current = [pair for revision in (LEGACY, MODERN) for pair in pairs if pair[1] == revision]
     return current * 2 + pairs
-
-
-def _given(**fields: object) -> Json:
-    return {key: value for key, value in fields.items() if value}

@@ -5,6 +5,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
+from mcp_sparring.explore.drafts import HEADER_TYPES
 from mcp_sparring_mock.entries import Json
 
 #: Each has tripped up some parser, framing or encoder.
@@ -127,7 +128,7 @@ def input_schemas(draw: st.DrawFn, *, headers: bool = False) -> Json:
         elif extra == "$ref":
             schema.setdefault("$defs", {})[f"Part{number}"] = part
             schema["properties"][key] = {"$ref": f"#/$defs/Part{number}"}
-        elif extra == "header" and headers and part.get("type") in _TYPES[:3]:
+        elif extra == "header" and headers and part.get("type") in HEADER_TYPES:
             part["x-mcp-header"] = f"Part{number}"
     return schema
 
