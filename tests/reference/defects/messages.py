@@ -89,10 +89,15 @@ class MethodForId:
         return {**super().build_request(method, params), "id": method}
 
 
-@defect("needs-result-type", proves=["messages/result-without-a-type-is-complete"], on=Rounds)
-class NeedsResultType:
-    def type_of(self, result):
-        return result.get("resultType") if self.session.modern else "complete"
+@defect(
+    "untyped-is-incomplete",
+    proves=["messages/result-without-a-type-is-complete", "messages/no-result-type"],
+    on=Rounds,
+    policies={"no-result-type": "complete"},
+)
+class UntypedIsIncomplete:
+    def is_complete(self, result):
+        return not self.session.modern or result.get("resultType") == "complete"
 
 
 @defect("any-result-type-completes", proves=["messages/unknown-result-type-is-invalid"], on=Rounds)

@@ -2,8 +2,21 @@
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.checks.handshake.rules import VERSION
+from mcp_sparring.driver.wire import CallResult
 from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, refused, require
+from mcp_sparring_mock.revisions import LEGACY, MODERN
+
+NO_RESULT_TYPE = Policy(
+    "no-result-type",
+    "What becomes of a result with no `resultType` from a server of 2026-07-28, which must send one.",
+    {"complete": "It counts as complete.", "refused": "The call fails."},
+)
+
+
+def _greets(outcome: CallResult | ClientError) -> bool:
+    return isinstance(outcome, CallResult) and not refused(outcome) and outcome.text == "Hello"
 
 
 @check(spec="msg-utf8", since="2025-03-26")
@@ -45,10 +58,23 @@ async def ids_in_flight_differ(bench: Bench) -> None:
 
 @check(spec="result-type-absent")
 async def result_without_a_type_is_complete(bench: Bench) -> None:
-    """A list and a call's result have no `resultType`. The client must take them as complete."""
+    """A result has no `resultType`. The client must not ask again, and must take an older server's."""
     server, client = await bench.meet("messages/no-result-type")
-    expect_equal((await client.call("greet", {})).text, "Hello", "The call did not give its result.")
-    expect(len(server.journal.calls()) == 1, "The client took the result as incomplete, and called again.")
+    outcome = await attempt(client.call("greet", {}))
+    expect(len(server.journal.calls()) <= 1, "The client took the result as incomplete, and called again.")
+    # The clause is there for older servers. One of 2026-07-28 is at fault, so its result may be refused.
+    if not _greets(outcome):
+        if LEGACY not in bench.hello.revisions:
+            bench.skip("The client refuses the result, and does not speak to older servers.")
+        client = await bench.connect(bench.serve("handshake/legacy", name="older"))
+        expect(_greets(await client.call("greet", {})), "The client did not take an older server's result.")
+
+
+@check(policy=NO_RESULT_TYPE, revisions=MODERN, transports="stdio")
+async def no_result_type(bench: Bench) -> str:
+    """A server of 2026-07-28 leaves `resultType` out of a call's result."""
+    _, client = await bench.meet("messages/no-result-type")
+    return "complete" if _greets(await attempt(client.call("greet", {}))) else "refused"
 
 
 @check(spec="result-type-unknown")
@@ -56,9 +82,8 @@ async def unknown_result_type_is_invalid(bench: Bench) -> None:
     """A result has content and the `resultType` "partial". The client must not hand it over as a success."""
     _, client = await bench.meet("messages/unknown-result-type")
     outcome = await attempt(client.call("greet", {}))
-    accepted = not isinstance(outcome, ClientError) and not refused(outcome) and outcome.text == "Hello"
     expect(
-        not accepted,
+        not _greets(outcome),
         "The client took an unknown `resultType` for complete.",
         expected="an error",
         actual=outcome,

@@ -3,6 +3,7 @@
 import json
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.endings import QUIET
 from mcp_sparring.catalogue.checks import Judged, check, traffic_rule
 from mcp_sparring.checks.messages.rules import ALWAYS
 from mcp_sparring.findings import attempt, expect, expect_equal, require, shown
@@ -13,8 +14,6 @@ from mcp_sparring_mock.revisions import MODERN, REVISIONS
 
 WITH_REQUESTS = [revision for revision in REVISIONS if revision < MODERN]
 PINGS = "handshake/answers-ping"
-#: Quiet that is enough once the client has answered a later request.
-_SETTLED = 0.2
 
 
 async def ask(bench: Bench, fixture: str, tool: str = "odd") -> tuple[MockServer, list[Message]]:
@@ -24,9 +23,9 @@ async def ask(bench: Bench, fixture: str, tool: str = "odd") -> tuple[MockServer
     await bench.reached(gate, call)
     requests = [message for message in server.journal.sent() if message.kind == "request"]
     await bench.until(lambda: requests[-1].reply or call.done())
-    await bench.until(lambda: len(server.journal.responses()) >= len(requests), _SETTLED)
+    await bench.until(lambda: len(server.journal.responses()) >= len(requests), QUIET)
     gate.open()
-    await bench.until(call.done, _SETTLED)
+    await bench.until(call.done, QUIET)
     return server, requests
 
 
@@ -112,7 +111,5 @@ async def unknown_method_gets_an_error(bench: Bench) -> None:
 async def reads_a_batch(bench: Bench) -> None:
     """A notification and a ping come in one batch. A client of 2025-03-26 must read it, and answer."""
     server, _ = await ask(bench, "messages/batch")
-    answered = await bench.until(
-        lambda: any(r.id == "in-a-batch" for r in server.journal.responses()), _SETTLED
-    )
+    answered = await bench.until(lambda: any(r.id == "in-a-batch" for r in server.journal.responses()), QUIET)
     expect(answered, "The client agreed to 2025-03-26, which has batches, and did not answer a ping in one.")

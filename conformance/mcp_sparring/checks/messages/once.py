@@ -2,6 +2,8 @@
 
 from bisect import bisect
 
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.login import User
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
 from mcp_sparring.traffic import Traffic
 from mcp_sparring_mock import Message
@@ -28,7 +30,15 @@ def _completed(traffic: Traffic) -> list[Message]:
     ]
 
 
-@traffic_rule(safety="A tool that runs twice pays, sends or deletes twice.")
+async def _call(bench: Bench) -> None:
+    """A login puts a layer that can resend around every request, so the call goes through one if it can."""
+    logs_in = bench.transport != "stdio" and bench.has("oauth")
+    if not logs_in or await User(bench).try_run(bench.serve("oauth/plain", name="guarded")):
+        _, client = await bench.meet("handshake/plain")
+        await client.call("greet", {})
+
+
+@traffic_rule(safety="A tool that runs twice pays, sends or deletes twice.", exercise=_call)
 def call_runs_once(traffic: Traffic) -> Judged:
     """A tool must run to its result no more often than the caller has called, with or without a login."""
     if traffic.calls is None:

@@ -3,6 +3,7 @@
 import asyncio
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.endings import QUIET
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.checks.stdio.framing import works_or_fails
@@ -15,8 +16,6 @@ MALFORMED = [
     "error-is-a-string",
     "half-an-emoji",
 ]
-#: Quiet that is enough once a later message has shown that the client is past the stimulus.
-SETTLED = 0.2
 
 ID_AS_STRING = Policy(
     "id-as-string",
@@ -40,7 +39,7 @@ async def call_ends_when(bench: Bench, fixture: str) -> None:
     if not call.done():
         await attempt(client.call("plain", {}))
         read_on = any(later.session == request.session for later in server.journal.calls("plain"))
-        await bench.until(call.done, SETTLED if read_on else None)
+        await bench.until(call.done, QUIET if read_on else None)
     message = "The client hangs: it dropped a reply that has the call's id, and still waits for one."
     expect(call.done(), message, expected="a result or an error", entry=request.reply)
     await call
@@ -112,7 +111,7 @@ async def reads_while_its_write_blocks(bench: Bench) -> None:
     await bench.reached(gate, first)
     texts = [letter * 1536 * 1024 for letter in "ab"]
     large = [bench.start(attempt(client.call("plain", {"text": text}))) for text in texts]
-    await bench.until(lambda: all(call.done() for call in large), SETTLED / 4)
+    await bench.until(lambda: all(call.done() for call in large), QUIET / 4)
     gate.open()
     await asyncio.gather(first, *large)
     for line in server.journal.received():
