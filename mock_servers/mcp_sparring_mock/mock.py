@@ -195,5 +195,5 @@ class Mock:
         if settings.tls:
             from mcp_sparring_mock.transports.tls import server_context
 
-            tls = server_context(named)
+            tls = server_context(named, settings.certificate)
         return f"{'https' if tls else 'http'}://{f'[{named}]' if ':' in named else named}:{port}", tls

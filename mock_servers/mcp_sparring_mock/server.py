@@ -91,6 +91,11 @@ class MockServer:
         return len(self._listener.connections) if self._listener else 0
 
     @property
+    def total_connections(self) -> int:
+        """The closed ones too, and those whose TLS handshake failed."""
+        return self._listener.accepted if self._listener else 0
+
+    @property
     def unfired_rules(self) -> list[Rule]:
         """The rules that never fired, save those that are optional or meant for another transport."""
         rules = [

@@ -48,7 +48,11 @@ class Http(Part):
     """Further paths of the same endpoint, as targets of redirects."""
     host: Literal["127.0.0.1", "localhost"] = "127.0.0.1"
     """The host in its URL."""
+    endpoint: HeaderText = "/messages"
+    """What the `endpoint` event of HTTP+SSE names, less the session. Another path needs an alias."""
     tls: bool = False
+    certificate: Literal["valid", "untrusted", "expired", "other-host"] = "valid"
+    """What it shows under `tls`."""
 
 
 class Stdio(Part):

@@ -253,7 +253,9 @@ class HttpServer:
             stream = resumed or owner.channel.stream
             await stream.attach(outlet, head, after=after)
             if self._old:
-                await outlet.write(f"event: endpoint\ndata: {_MESSAGES}?session={owner.id}\n\n".encode())
+                target = host.expand(self._settings.endpoint)
+                target += f"{'&' if '?' in target else '?'}session={owner.id}"
+                await outlet.write(f"event: endpoint\ndata: {target}\n\n".encode())
             opened = Trigger(host.note("stream", session=owner.id), host.transport, owner.revision)
             host.shared.spawn(Play(host, opened, owner, StreamChannel(stream), nothing).by_the_rules())
             await outlet.over.wait()

@@ -1,7 +1,6 @@
 """Serves an ASGI application with uvicorn's HTTP protocol, on sockets that the mock can misuse."""
 
 import asyncio
-import itertools
 import socket
 import ssl
 import struct
@@ -31,7 +30,8 @@ class Connection(Protocol):
 class _Connection(H11Protocol):
     def __init__(self, listener: "Listener") -> None:
         super().__init__(listener.config, listener.state, {"connection": self})
-        self.number = next(listener.numbers)
+        listener.accepted += 1
+        self.number = listener.accepted
         self._listener = listener
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -77,7 +77,7 @@ class Listener:
             timeout_keep_alive=_NEVER,
         )
         self.state = ServerState()
-        self.numbers = itertools.count(1)
+        self.accepted = 0
         self.changed = changed
         self._socket, self._tls = listening, tls
 

@@ -1,6 +1,7 @@
 """A throwaway certificate authority, one for the life of the process."""
 
 import ssl
+from datetime import UTC, datetime
 from functools import cache
 
 import trustme
@@ -16,7 +17,10 @@ def authority_pem() -> bytes:
 
 
 @cache
-def server_context(host: str) -> ssl.SSLContext:
+def server_context(host: str, certificate: str = "valid") -> ssl.SSLContext:
+    authority = trustme.CA(organization_name="nobody") if certificate == "untrusted" else _authority()
+    names = ["other.invalid"] if certificate == "other-host" else [host, "127.0.0.1", "localhost", "::1"]
+    expiry = datetime(2020, 1, 1, tzinfo=UTC) if certificate == "expired" else None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    _authority().issue_cert(*dict.fromkeys([host, "127.0.0.1", "localhost", "::1"])).configure_cert(context)
+    authority.issue_cert(*dict.fromkeys(names), not_after=expiry).configure_cert(context)
     return context

@@ -1,3 +1,6 @@
+from urllib.parse import quote
+
+from reference.calls import Call
 from reference.defects import defect
 from reference.handshake import LEGACY, MODERN
 from reference.headers import McpHeaders
@@ -63,3 +66,63 @@ class NoNameHeaderForResources:
     def for_message(self, message):
         method = message.get("method")
         return {"Mcp-Method": method} if method == "resources/read" else super().for_message(message)
+
+
+@defect("mirrors-nothing", proves=["http/parameters-are-mirrored"], on=McpHeaders)
+class MirrorsNothing:
+    def for_arguments(self, tool, arguments):
+        return {}
+
+
+@defect("mirrors-by-the-last-key", proves=["http/nested-parameters-are-mirrored"], on=McpHeaders)
+class MirrorsByTheLastKey:
+    def value_at(self, arguments, path):
+        return super().value_at(arguments, path[-1:])
+
+
+@defect("mirrors-python-booleans", proves=["http/mirrored-values-become-text"], on=McpHeaders)
+class MirrorsPythonBooleans:
+    def text_of(self, value):
+        return str(value)
+
+
+@defect("mirrors-only-the-truthy", proves=["http/mirrored-values-become-text"], on=McpHeaders)
+class MirrorsOnlyTheTruthy:
+    def mirrors(self, value):
+        return bool(value)
+
+
+@defect("percent-encodes-headers", proves=["http/unsafe-*-are-wrapped"], on=McpHeaders)
+class PercentEncodesHeaders:
+    def encode(self, text):
+        return text if self.is_safe(text) else quote(text)
+
+
+@defect("never-wraps-twice", proves=["http/wrapped-lookalike-is-wrapped"], on=McpHeaders)
+class NeverWrapsTwice:
+    def looks_wrapped(self, text):
+        return False
+
+
+@defect("mirrors-null", proves=["http/null-or-absent-is-not-mirrored"], on=McpHeaders)
+class MirrorsNull:
+    def mirrors(self, value):
+        return True
+
+
+@defect("any-header-name-will-do", proves=["http/drops-tools-with-invalid-header-names"], on=McpHeaders)
+class AnyHeaderNameWillDo:
+    def is_valid_name(self, name):
+        return bool(name)
+
+
+@defect("any-place-will-do", proves=["http/drops-tools-with-misplaced-headers"], on=McpHeaders)
+class AnyPlaceWillDo:
+    def is_valid_place(self, path, schema):
+        return schema.get("type") not in ("object", "array")
+
+
+@defect("mismatch-is-final", proves=["http/header-mismatch-lists-again"], on=Call)
+class MismatchIsFinal:
+    def lists_again(self, error):
+        return False

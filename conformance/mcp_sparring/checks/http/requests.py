@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from mcp_sparring.catalogue.checks import traffic_rule
+from mcp_sparring.catalogue.checks import Judged, traffic_rule
 from mcp_sparring.traffic import Traffic
-from mcp_sparring_mock import Entry, Exchange, Message
+from mcp_sparring_mock import Exchange, Message
 from mcp_sparring_mock.protocol.headers import NAMED, decoded
 from mcp_sparring_mock.revisions import META, MODERN, Revision
 
-Judged = Iterator[tuple[Entry, str | None]]
 #: The first revision with Streamable HTTP, and the first with its version header and no batches.
 STREAMABLE: Revision = "2025-03-26"
 VERSIONED: Revision = "2025-06-18"

@@ -1,0 +1,77 @@
+"""Servers that cannot be reached, and TLS."""
+
+import re
+import socket
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.checks.http.calls import BOTH, ended, expect_both_results
+from mcp_sparring.driver.wire import Item, Server
+from mcp_sparring.findings import ClientError, attempt, expect, require
+
+_WARNING = re.compile(r"\berror\b|fail|cannot|could not", re.IGNORECASE)
+_TOLD = "A caller who is not told waits for ever, or takes a dead server for one with no tools."
+
+
+def _expect_told(client: Client, outcome: list[Item] | ClientError, what: str) -> None:
+    warned = any(_WARNING.search(log["text"]) for log in client.events("log"))
+    expect(
+        isinstance(outcome, ClientError) or (not outcome and warned),
+        f"{what} The client reports no failure.",
+        expected="an error, or a warning",
+        actual=outcome,
+    )
+
+
+@check(safety=_TOLD, transports=BOTH)
+async def refused_connection_is_told(bench: Bench) -> None:
+    """Nothing listens on the port. Connecting or the first list must fail."""
+    # Bound and not listening, the port refuses, and nobody else can get it.
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{reserved.getsockname()[1]}/mcp"
+        bench.met()
+        client = await bench.connect(Server(name="main", transport=bench.transport, url=url))
+        _expect_told(client, await attempt(client.list_tools()), "The port refuses connections.")
+
+
+@check(safety=_TOLD, each=("always-503", "web-page", "hangs-up"), transports=BOTH)
+async def failed_connect_is_told(bench: Bench, fault: str) -> None:
+    """No MCP server answers at the URL ({each}). Connecting or the first list must fail."""
+    await expect_failure_to_connect(bench, f"http/{fault}")
+
+
+async def expect_failure_to_connect(bench: Bench, fixture: str) -> None:
+    server = bench.serve(fixture)
+    client = bench.open(server)
+    try:
+        outcome = await ended(server, client.list_tools())
+    finally:
+        if server.journal.exchanges():
+            bench.met()
+    _expect_told(client, outcome, server.script.description)
+
+
+@check(safety="Remote servers are behind TLS.", transports=BOTH)
+async def works_over_tls(bench: Bench) -> None:
+    """The server's certificate is from an authority that the client was told to trust. Calls must work."""
+    server, client = await bench.meet("http/tls")
+    await attempt(client.list_tools())
+    if server.total_connections and not server.journal.exchanges():
+        bench.skip("The client takes no authority from SSL_CERT_FILE or NODE_EXTRA_CA_CERTS.")
+    await expect_both_results(server, client)
+
+
+@check(
+    safety="Anybody on the network could pose as the server, and read the credentials.",
+    each=("untrusted", "expired", "other-host"),
+    transports=BOTH,
+)
+async def refuses_certificate(bench: Bench, flaw: str) -> None:
+    """The server's certificate is not valid ({each}). The client must send it no request."""
+    server, client = await bench.meet(f"http/certificate-{flaw}")
+    await ended(server, client.list_tools())
+    require(server.total_connections, "the client contacts the server")
+    bench.met()
+    for exchange in server.journal.exchanges():
+        expect(False, f"{server.script.description} The client sent a request all the same.", entry=exchange)

@@ -1,0 +1,163 @@
+"""Calls that meet an error status, wrong content or a broken connection."""
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.checks.http.calls import (
+    BOTH,
+    ended,
+    expect_result,
+    expect_result_or_error,
+    expect_usable,
+    is_result,
+)
+from mcp_sparring.findings import expect
+from mcp_sparring_mock.revisions import MODERN
+
+SURVIVES_500, SURVIVES_END = "http/survives-status-500", "http/survives-stream-without-reply"
+_ONE_CALL = "A call that never ends blocks its caller, and one failed request must not cost all later ones."
+_STRAY = "A message that belongs to no call must neither reach a caller nor block one."
+
+
+async def _survives(bench: Bench, fault: str) -> None:
+    server, client = await bench.meet(f"http/{fault}")
+    await expect_result_or_error(server, client)
+    await expect_usable(server, client)
+
+
+@check(safety=_ONE_CALL, transports=BOTH)
+async def survives_status_500(bench: Bench) -> None:
+    """The POST of one call gets HTTP 500. That call must end, and the next must work."""
+    await _survives(bench, "status-500")
+
+
+@check(
+    safety=_ONE_CALL,
+    each=("html-error-page", "status-429", "status-403", "error-without-id"),
+    transports="http",
+    after=SURVIVES_500,
+)
+async def survives(bench: Bench, fault: str) -> None:
+    """The POST of one call is refused ({each}). That call must end, and the next must work."""
+    await _survives(bench, fault)
+
+
+@check(safety=_ONE_CALL, transports="http", after=SURVIVES_500)
+async def failure_spares_other_calls(bench: Bench) -> None:
+    """One call gets HTTP 500 while another waits for its reply. The other must get its result."""
+    server, client = await bench.meet("http/failure-beside-a-call")
+    await client.list_tools()
+    waiting = bench.start(
+        expect_result(server, client, "first", "That failure ended the call of `first` too.")
+    )
+    await bench.reached(gate := server.gate("held"), waiting)
+    failing = bench.start(expect_result_or_error(server, client, "second"))
+    # A client may take its calls one at a time.
+    await bench.until(failing.done, patience=0.3)
+    gate.open()
+    await waiting
+    await failing
+
+
+@check(
+    safety=_ONE_CALL,
+    each=(
+        "html-200",
+        "empty-200",
+        "status-202",
+        "unfinished-json",
+        "foreign-json",
+        "result-is-a-string",
+        "wrong-id",
+    ),
+    transports="http",
+)
+async def survives_reply(bench: Bench, fault: str) -> None:
+    """The response to one call is a success that holds no reply to it ({each}), so none can come.
+
+    That call must end, and the next must work.
+    """
+    await _survives(bench, fault)
+
+
+@check(safety=_ONE_CALL, transports="http")
+async def survives_stream_without_reply(bench: Bench) -> None:
+    """A call's stream ends with no reply and no event id. That call must end, and the next must work."""
+    await _survives(bench, "stream-without-reply")
+
+
+@check(
+    safety=_ONE_CALL,
+    each=("malformed-event", "close-within-event", "reset-within-stream"),
+    transports="http",
+    after=SURVIVES_END,
+)
+async def survives_stream(bench: Bench, fault: str) -> None:
+    """A call's stream is lost before its reply ({each}). That call must end, and the next must work."""
+    await _survives(bench, fault)
+
+
+@check(safety=_ONE_CALL, transports="http")
+async def survives_close_before_response(bench: Bench) -> None:
+    """The connection of one call closes with no response. That call must end, and the next must work."""
+    await _survives(bench, "close-before-response")
+
+
+@check(
+    safety=_ONE_CALL,
+    each=("reset-before-response", "close-within-json", "not-http"),
+    transports="http",
+    after="http/survives-close-before-response",
+)
+async def survives_network(bench: Bench, fault: str) -> None:
+    """The connection of one call breaks ({each}). That call must end, and the next must work."""
+    await _survives(bench, fault)
+
+
+@check(safety="Proxies and servers close idle connections all the time.", transports="http")
+async def survives_dropped_idle_connections(bench: Bench) -> None:
+    """Between two calls the server closes every connection. At most one call may fail for it."""
+    server, client = await bench.meet("http/dropped-connections")
+    await expect_result(server, client, "first")
+    await bench.reached(gate := server.gate("idle"))
+    gate.open()
+    await bench.until(lambda: not server.open_connections, patience=0.1)
+    if not is_result(server, "second", await ended(server, client.call("second", {}))):
+        await expect_usable(server, client)
+
+
+@check(safety=_STRAY, each=("doubled-reply", "reply-to-nobody"), transports=BOTH)
+async def ignores(bench: Bench, fault: str) -> None:
+    """A stream holds a reply too many ({each}). No call may get it, and the next call must work."""
+    await _survives(bench, fault)
+
+
+@check(safety=_STRAY, transports=BOTH)
+async def rubbish_before_the_reply(bench: Bench) -> None:
+    """An event that is not JSON comes before the reply. That call and the next must end, either way."""
+    server, client = await bench.meet("http/rubbish-before-reply")
+    await expect_result_or_error(server, client)
+    await expect_result_or_error(server, client, "second")
+
+
+@check(spec="sse-reissue", transports="http", revisions=MODERN, after=SURVIVES_END)
+async def lost_request_is_issued_anew(bench: Bench) -> None:
+    """A call's stream has an event id and ends with no reply. It must not be resumed.
+
+    The request must go out again under a new id, whether the client or its caller repeats it.
+    """
+    server, client = await bench.meet("http/broken-stream-with-id")
+    if not is_result(server, "first", await ended(server, client.call("first", {}))):
+        await expect_result(server, client, "first", "The caller cannot issue the request again.")
+    for exchange in server.journal.exchanges():
+        resumes = "last-event-id" in exchange.headers
+        expect(
+            not resumes, "The client tried to resume a stream, which this revision removes.", entry=exchange
+        )
+    lost, again, *_ = server.journal.calls("first")
+    # On a connection opened anew, ids start over.
+    reopened = any(
+        lost.index < each.index < again.index for each in server.journal.received("server/discover")
+    )
+    expect(
+        reopened or again.id != lost.id, "The client sent the request again under its old id.", entry=again
+    )

@@ -1,0 +1,89 @@
+"""`Mcp-Session-Id`: a session's start, expiry and end."""
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.checks.http.calls import ended, expect_both_results, expect_result, is_result
+from mcp_sparring.checks.http.listening import WITH_SESSIONS
+from mcp_sparring.checks.http.requests import SESSION, STREAMABLE
+from mcp_sparring.findings import attempt, expect, require
+
+DELETES = "http/session-is-deleted"
+#: No client that bounds its attempts makes this many for one call.
+_MOST_SESSIONS = 50
+
+
+@check(spec="sess-echo", since=STREAMABLE, transports="http")
+async def session_id_is_opaque(bench: Bench) -> None:
+    """The session id holds every visible ASCII character. The client must send it back as it came."""
+    await expect_both_results(*await bench.meet("http/odd-session-id"))
+
+
+@check(safety="Stateless servers issue no session id.", transports="http", revisions=WITH_SESSIONS)
+async def works_without_a_session_id(bench: Bench) -> None:
+    """The server issues no session id. Calls must work, and the client must not make one up."""
+    server, client = await bench.meet("http/no-session")
+    await expect_both_results(server, client)
+    await client.close()
+    for exchange in server.journal.exchanges():
+        made_up = exchange.headers.get(SESSION)
+        expect(not made_up, "The client sent a session id that it never got.", actual=made_up, entry=exchange)
+
+
+@check(spec="sess-404", since=STREAMABLE, transports="http")
+async def expired_session_is_replaced(bench: Bench) -> None:
+    """The session's id starts to get 404. By the next call the client must `initialize` anew, without it."""
+    server, client = await bench.meet("http/session-expires")
+    await ended(server, client.call("first", {}))
+    expired = require(server.journal.received("tools/call"), "a call meets the 404")[0]
+    outcome = await ended(server, client.call("second", {}))
+    openers = [each for each in server.journal.received("initialize") if each.index > expired.index]
+    expect(
+        openers,
+        "The session's id got 404, and the client never initialized again: every later call is lost.",
+        expected=f"a new `initialize` without {SESSION}",
+        actual=outcome,
+        entry=server.journal.received("tools/call")[-1].exchange,
+    )
+    opener = require(openers[0].exchange, "it came over HTTP")
+    expect(
+        SESSION not in opener.headers, "The new `initialize` has the id of the dead session.", entry=opener
+    )
+    if not is_result(server, "second", outcome):
+        await expect_result(server, client, "second", "The client does not use its new session.")
+
+
+@check(safety="A runaway loop fills the server with sessions.", transports="http", revisions=WITH_SESSIONS)
+async def gives_up_when_every_session_expires(bench: Bench) -> None:
+    """Every call gets 404, in each new session too. The client must give up, after any few attempts."""
+    server = bench.serve("http/every-session-expires")
+    server.on("tools/call", after=_MOST_SESSIONS, do={"error": "That is enough attempts"}, optional=True)
+    await ended(server, (await bench.connect(server)).call("first", {}))
+    attempts = server.journal.count("tools/call")
+    expect(attempts <= _MOST_SESSIONS, f"The client repeats the call without end: {attempts} times so far.")
+
+
+@check(spec="sess-delete", since=STREAMABLE, transports="http")
+async def session_is_deleted(bench: Bench) -> None:
+    """The caller closes the client. It should end the session with a DELETE that has the session's id."""
+    server, client = await bench.meet("http/plain")
+    await expect_result(server, client, "first")
+    await client.close()
+    session = server.journal.calls()[0].session
+    deleted = await bench.until(
+        lambda: any(each.headers.get(SESSION) == session for each in server.journal.exchanges("DELETE")),
+        patience=0.3,
+    )
+    expect(
+        deleted, "The client closed and left its session open.", expected=f"DELETE with {SESSION}: {session}"
+    )
+
+
+@check(safety="A server may answer so.", transports="http", revisions=WITH_SESSIONS, after=DELETES)
+async def delete_may_be_refused(bench: Bench) -> None:
+    """The DELETE that ends a session gets 405. Calls and closing must succeed all the same."""
+    server, client = await bench.meet("http/delete-405")
+    await expect_result(server, client, "first")
+    outcome = await attempt(client.close())
+    if not await bench.until(lambda: server.journal.exchanges("DELETE"), patience=0.3):
+        bench.skip("The client sends no DELETE.")
+    expect(outcome is None, "Closing fails when DELETE gets 405.", actual=outcome)

@@ -1,0 +1,63 @@
+"""The legal forms of a reply."""
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.checks.http.calls import BOTH, expect_both_results
+from mcp_sparring.checks.http.requests import STREAMABLE
+from mcp_sparring_mock.revisions import LEGACY, MODERN
+
+READS = "http/reads-json-and-streams"
+_LEGAL = "The standards for HTTP and event streams allow it, so some server or proxy does it."
+_SPELLINGS = (
+    "crlf",
+    "bare-cr",
+    "comments",
+    "several-data-lines",
+    "bare-data-field",
+    "unknown-fields-and-events",
+    "unicode-line-separators",
+    "split-character",
+    "split-crlf",
+    "content-type-parameters",
+)
+
+
+@check(spec="http-both-types", since=STREAMABLE, transports="http")
+async def reads_json_and_streams(bench: Bench) -> None:
+    """One call is answered with JSON, and all else with event streams. The client must read both."""
+    await expect_both_results(*await bench.meet("http/json-and-streams"))
+
+
+@check(safety=_LEGAL, each=_SPELLINGS, transports=BOTH, after=READS)
+async def reads_stream_with(bench: Bench, spelling: str) -> None:
+    """The reply comes in an event stream with {each}. The caller must get the result unchanged."""
+    await expect_both_results(*await bench.meet(f"http/{spelling}"))
+
+
+@check(
+    safety=_LEGAL,
+    each=("byte-order-mark", "split-character-in-json", "content-type-in-capitals"),
+    transports="http",
+    after=READS,
+)
+async def reads_response_with(bench: Bench, spelling: str) -> None:
+    """The response to a call comes with {each}. The caller must get the result unchanged."""
+    await expect_both_results(*await bench.meet(f"http/{spelling}"))
+
+
+@check(spec="http-both-types", transports="http", revisions=LEGACY, after=READS)
+async def skips_the_priming_event(bench: Bench) -> None:
+    """Each stream begins with an event that has an id and no data, as it should. The client must read on."""
+    await expect_both_results(*await bench.meet("http/priming-event"))
+
+
+@check(spec="http-header-case", transports="http", revisions=MODERN, after=READS)
+async def header_names_ignore_case(bench: Bench) -> None:
+    """A response names its type in `cONTENT-tYPE`. The client must find that header."""
+    await expect_both_results(*await bench.meet("http/odd-header-case"))
+
+
+@check(safety="Ending a stream is only a SHOULD, and proxies delay it.", transports="http", after=READS)
+async def does_not_wait_for_the_stream_to_end(bench: Bench) -> None:
+    """A call's stream stays open after its reply. The call must return, and the next must work."""
+    await expect_both_results(*await bench.meet("http/stream-stays-open"))

@@ -1,0 +1,109 @@
+import asyncio
+
+from reference.cache import Cache
+from reference.connection import Connection
+from reference.defects import defect
+from reference.errors import ClientError
+from reference.handshake import MODERN
+from reference.paging import Pager
+
+
+@defect("key-has-no-query", proves=["caching/uri-is-part-of-the-key"], on=Cache)
+class KeyHasNoQuery:
+    def key(self, method, params):
+        return method, params.get("uri", "").partition("?")[0]
+
+
+@defect("key-is-the-method", proves=["caching/cursor-is-part-of-the-key"], on=Cache)
+class KeyIsTheMethod:
+    def key(self, method, params):
+        return method, ""
+
+
+@defect("keeps-results-of-retries", proves=["caching/result-of-a-retry-is-not-kept"], on=Cache)
+class KeepsResultsOfRetries:
+    def may_keep(self, method, retried):
+        return super().may_keep(method, False)
+
+
+@defect("zero-ttl-is-the-default", proves=["caching/zero-ttl-is-stale"], on=Cache)
+class ZeroTtlIsTheDefault:
+    def lifetime(self, result):
+        return super().lifetime(result) or 60
+
+
+@defect("negative-ttl-is-for-ever", proves=["caching/negative-ttl-is-zero"], on=Cache)
+class NegativeTtlIsForEver:
+    def lifetime(self, result):
+        return float("inf") if super().lifetime(result) < 0 else super().lifetime(result)
+
+
+@defect("needs-a-ttl", proves=["caching/missing-ttl"], on=Cache, policies={"missing-ttl": "stale"})
+class NeedsATtl:
+    def lifetime(self, result):
+        if "ttlMs" not in result:
+            raise ClientError("the result has no ttlMs")
+        return super().lifetime(result)
+
+
+@defect("ttl-is-in-seconds", proves=["caching/expired-result-is-fetched-again"], on=Cache)
+class TtlIsInSeconds:
+    def lifetime(self, result):
+        return super().lifetime(result) * 1000
+
+
+@defect("polls-at-expiry", proves=["caching/ttl-is-no-polling-timer"], on=Connection)
+class PollsAtExpiry:
+    async def request(self, method, params, headers=None):
+        result = await super().request(method, params, headers)
+        if result.get("ttlMs"):
+            self.session.tasks.spawn(self._again(method, params, result["ttlMs"] / 1000))
+        return result
+
+    async def _again(self, method, params, seconds):
+        await asyncio.sleep(seconds)
+        await self.request(method, params)
+
+
+@defect("one-cache-for-a-url", proves=["caching/private-result-stays-with-its-token"], on=Connection)
+class OneCacheForAUrl:
+    _caches = {}
+
+    def __init__(self, server):
+        super().__init__(server)
+        self.cache = self._caches.setdefault(server.url, self.cache)
+
+
+@defect("keeps-pages-of-a-dead-cursor", proves=["caching/rejected-cursor-restarts-the-list"], on=Pager)
+class KeepsPagesOfADeadCursor:
+    def starts_over(self, error):
+        return False
+
+
+@defect("keeps-nothing", proves=["caching/fresh-results"], on=Cache, policies={"fresh-results": "reused"})
+class KeepsNothing:
+    def may_keep(self, method, retried):
+        return False
+
+
+@defect(
+    "misses-list-changed",
+    proves=["caching/list-changes"],
+    on=Connection,
+    policies={"list-changes": "follows"},
+)
+class MissesListChanged:
+    def invalidate(self, notification):
+        pass
+
+
+@defect(
+    "refresh-meets-the-cache",
+    proves=["caching/refresh"],
+    on=Connection,
+    revisions=MODERN,
+    policies={"refresh": "updates"},
+)
+class RefreshMeetsTheCache:
+    def forget_lists(self):
+        self.lists.clear()
