@@ -25,7 +25,7 @@ from mcp_sparring_mock.revisions import META, MODERN
 MIB = 1024 * 1024
 HEADERS = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
 HEADERS |= {"mcp-protocol-version": MODERN, "mcp-method": "tools/list"}
-PARAMS = {"_meta": {f"{META}protocolVersion": MODERN, f"{META}clientCapabilities": {}}}
+PARAMS: dict[str, Any] = {"_meta": {f"{META}protocolVersion": MODERN, f"{META}clientCapabilities": {}}}
 REQUEST = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": PARAMS}).encode()
 
 

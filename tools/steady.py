@@ -107,8 +107,10 @@ def main(
     settings, reports, faults = Settings(client=client, only=only or []), dict[int, Report](), list[str]()
 
     def note(what: str, found: list[str]) -> None:
-        print(f"{what}: {'FAULT' if found else 'nothing left'}", flush=True)
-        faults.extend(f"{what}: {fault}" for fault in found)
+        print(
+            f"{what}: {'FAULT' if found else 'nothing left'}", *map(printable, found), sep="\n  ", flush=True
+        )
+        faults.extend(found)
 
     for seed in range(1, runs + 1):
         count, loops = 1 if seed % 5 == 3 else workers, 0 if seed % 4 else _BUSY_LOOPS
@@ -122,10 +124,11 @@ def main(
         for count in (1, workers):
             found = _ended_early(replace(settings, shuffle=str(seed)), count, after, ending)
             note(f"{ending}, -n {count}, --shuffle {seed}", found)
-    if faults := faults + differences(reports):
-        print("", *map(printable, faults), sep="\n")
+    differing = differences(reports)
+    print(*map(printable, differing or [f"{runs} runs gave the same verdicts."]), sep="\n")
+    if faults or differing:
+        print(f"Faults: {len(faults)}. Cases that differ: {len(differing)}. The reports are in {report_dir}.")
         raise typer.Exit(1)
-    print(f"{runs} runs gave the same verdicts.")
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ def protocol_schema() -> Json:
         for op, operation in OPERATIONS.items()
         for part, shape in (("params", operation.params), ("result", operation.result))
     }
-    lines = [wire.Request, wire.Response, wire.Event]
+    lines: list[type[Wire]] = [wire.Request, wire.Response, wire.Event]
     found, schema = models_json_schema(
         [(model, "validation") for model in (*lines, *parts.values())], schema_generator=_Generator
     )
