@@ -7,16 +7,16 @@ from typing import Any
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.findings import ClientError, Failed, Stuck, attempt, expect, require
+from mcp_sparring.findings import ClientError, Failed, Stuck, attempt, expect, require, same
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import META, REVISIONS, Revision
-from mcp_sparring_mock.rulebook import contains
 
 Json = dict[str, Any]
 
 ALWAYS = REVISIONS[0]
 ELICITATION: Revision = "2025-06-18"
 DECLARED = "features/handlers-are-declared"
+NO_RETRY = "The client does not retry after `input_required`."
 #: What the caller answers to the questions of `features/questions`.
 ANSWERS: dict[str, Json] = {
     "elicitation": {
@@ -99,6 +99,11 @@ async def ask(bench: Bench, server: MockServer, client: Client, tool: str) -> An
     return Answer(None if reply.error else reply.result, reply.error.get("code"), reply, reply.body)
 
 
+def needs_a_retry(bench: Bench, client: Client, answer: Answer) -> None:
+    if bench.modern and not (answer.result or any(map(client.events, ANSWERS))):
+        bench.skip(NO_RETRY)
+
+
 def decline(_: Json) -> Json:
     """A handler that fails."""
     raise PermissionError("The user declined.")
@@ -131,8 +136,7 @@ async def relays(bench: Bench, kind: str) -> None:
         bench.skip(f"The client does not declare {kind} in {bench.revision}.")
     server, client = await bench.meet("features/questions", handlers={kind: ANSWERS[kind]})
     answer = await ask(bench, server, client, kind)
-    if bench.modern and not (answer.result or client.events(kind)):
-        bench.skip("The client does not retry after `input_required`.")
+    needs_a_retry(bench, client, answer)
     [tool] = [tool for tool in server.script.tools or () if tool.name == kind]
     question = (tool.rounds or [])[0].requests[kind].get("params", {})
     heard = client.events(kind)
@@ -142,12 +146,12 @@ async def relays(bench: Bench, kind: str) -> None:
 
 
 def _holds(whole: Any, part: Any) -> bool:
-    """`contains`, also for the objects in a list."""
+    """Equality, save that objects may have further keys."""
     if isinstance(part, list):
         return isinstance(whole, list) and len(whole) == len(part) and all(map(_holds, whole, part))
     if isinstance(part, dict):
         return isinstance(whole, dict) and all(_holds(whole.get(key), part[key]) for key in part)
-    return contains(whole, part)
+    return same(whole, part)
 
 
 @check(

@@ -2,7 +2,7 @@
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.features.asking import ANSWERS, DECLARED, ELICITATION, Answer, ask, capability
+from mcp_sparring.checks.features.asking import ANSWERS, DECLARED, ELICITATION, ask, capability, needs_a_retry
 from mcp_sparring.findings import Failed, attempt, expect, expect_equal, refused, same
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
@@ -11,11 +11,6 @@ RELAYS = "features/relays-elicitation"
 FORM = {"elicitation": ANSWERS["elicitation"]}
 DECLINES_URLS = {"elicitation": {"action": "decline"}, "elicitation-url": {"action": "decline"}}
 INVALID_PARAMS = -32602
-
-
-def _needs_a_retry(bench: Bench, client: Client, answer: Answer) -> None:
-    if bench.modern and not (answer.result or client.events("elicitation")):
-        bench.skip("The client does not retry after `input_required`.")
 
 
 async def _expect_unfetched(server: MockServer, client: Client) -> None:
@@ -30,6 +25,10 @@ async def no_mode_means_form(bench: Bench) -> None:
     """An elicitation request has no `mode`. The client must put it before the user as a form."""
     server, client = await bench.meet("features/questions", handlers=FORM)
     answer = await ask(bench, server, client, "elicitation")
+    if bench.modern and not client.events("elicitation"):
+        with_mode = bench.serve("features/form-defaults", name="control")
+        other = await bench.connect(with_mode, handlers=FORM)
+        needs_a_retry(bench, other, await ask(bench, with_mode, other, "elicitation"))
     expect(
         any(question.get("requestedSchema") for question in client.events("elicitation")),
         "The client did not treat a request with no `mode` as a form.",
@@ -52,7 +51,7 @@ async def refusal_stays_a_refusal(bench: Bench) -> None:
     server, client = await bench.meet("features/form-defaults", handlers=handlers)
     for action in ("decline", "cancel"):
         answer = await ask(bench, server, client, "elicitation")
-        _needs_a_retry(bench, client, answer)
+        needs_a_retry(bench, client, answer)
         sent = answer.result or {}
         refusal = sent.get("action") != "accept" and not sent.get("content")
         expect(refusal, f"The user chose {action}, but the server got more.", actual=sent, entry=answer.entry)
@@ -68,7 +67,7 @@ async def defaults_fill_the_form(bench: Bench) -> None:
     handlers = {"elicitation": {"action": "accept", "content": changed}}
     server, client = await bench.meet("features/form-defaults", handlers=handlers)
     answer = await ask(bench, server, client, "elicitation")
-    _needs_a_retry(bench, client, answer)
+    needs_a_retry(bench, client, answer)
     question = ((server.script.tools or [])[0].rounds or [])[0].requests["elicitation"]["params"]
     defaults = {name: field["default"] for name, field in question["requestedSchema"]["properties"].items()}
     expect(answer.result, "The client refused a legal form or answer.", actual=answer.seen)
@@ -91,7 +90,7 @@ async def form_answer_is_validated(bench: Bench) -> None:
     handlers = {"elicitation": {"action": "accept", "content": {"name": "Zoë", "age": "old"}}}
     server, client = await bench.meet("features/questions", handlers=handlers)
     answer = await ask(bench, server, client, "elicitation")
-    _needs_a_retry(bench, client, answer)
+    needs_a_retry(bench, client, answer)
     content = (answer.result or {}).get("content") or {}
     expect(
         content.get("age") != "old",

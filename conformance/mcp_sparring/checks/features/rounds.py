@@ -9,7 +9,7 @@ from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.client import Handlers
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.checks.features.asking import ANSWERS, DECLARED, Json, handlers
+from mcp_sparring.checks.features.asking import ANSWERS, DECLARED, NO_RETRY, Json, handlers
 from mcp_sparring.checks.features.elicitation import FORM
 from mcp_sparring.findings import attempt, expect, expect_equal, refused, require
 from mcp_sparring_mock import Message, MockServer
@@ -50,7 +50,7 @@ async def _retries(
         if request.reply and request.reply.result.get("resultType") == "input_required"
     ]
     if not rounds:
-        bench.skip("The client does not retry after `input_required`.")
+        bench.skip(NO_RETRY)
     return rounds
 
 

@@ -1,6 +1,6 @@
 """The forms in which a client hands input schemas to a model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
@@ -13,7 +13,7 @@ from mcp_sparring_mock import MockServer
 USABLE = "schemas/rich-input-schemas-are-usable"
 #: The objects with an optional property in `schemas/optional-properties`, and arguments that have one.
 ITEM, NULLED = {"needed": "x", "optional": "a"}, {"needed": "x", "optional": None}
-PLACES = {
+PLACES: dict[str, Callable[[Any], Any]] = {
     "flat": lambda item: item,
     "nested": lambda item: {"one": item, "many": [ITEM]},
     "nested items": lambda item: {"one": ITEM, "many": [item]},

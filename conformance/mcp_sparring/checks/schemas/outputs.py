@@ -1,12 +1,13 @@
 """Validating results against output schemas."""
 
+import contextlib
 import re
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.driver.wire import CallResult
-from mcp_sparring.findings import ClientError, Failed, attempt, expect, refused, shown
+from mcp_sparring.findings import ClientError, Failed, Stuck, attempt, expect, refused, shown
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY, MODERN, Revision
 
@@ -89,7 +90,7 @@ async def output_is_validated_on_every_page(bench: Bench) -> None:
     expect(
         not missed,
         f"The client accepted bad results from the tools of pages {missed} of 3. "
-        "Does each page of tools/list replace the output schemas that it keeps?",
+        "Does it keep the output schemas of only one page of tools/list?",
     )
 
 
@@ -230,10 +231,15 @@ async def validation_is_bounded(bench: Bench) -> None:
     """
     _, client = await bench.meet("schemas/costly-output")
     seconds = bench.adapter.cpu_seconds
-    limit, call = seconds() + bench.patience, bench.start(outcome_of(client, "costly"))
-    await bench.until(lambda: call.done() or seconds() > limit)
-    if not call.done() and seconds() > limit:
-        call.cancel()
-        await bench.restart()
-        raise Failed(f"The client has spent {bench.patience:g} s of processor time on one small schema.")
-    await call
+    began, call = seconds(), bench.start(outcome_of(client, "costly"))
+    # On a busy machine the hard limit of the wait can come first, and must give the same verdict.
+    with contextlib.suppress(Stuck):
+        await bench.until(lambda: call.done() or seconds() - began > bench.patience)
+        if call.done():
+            await call
+            return
+    client.raise_crash()
+    spent = seconds() - began
+    call.cancel()
+    await bench.restart()
+    raise Failed(f"The client is not through with one small schema after {spent:.1f} s of processor time.")
