@@ -1,6 +1,7 @@
 """The process that a client launches."""
 
 import os
+import select
 import signal
 import subprocess
 
@@ -95,8 +96,20 @@ def test_closing_stdout_or_stdin_leaves_it_running(start):
     assert mute.call() == End("eof")
     assert text_of(deaf.call()) == "hé"
     with pytest.raises(BrokenPipeError):
-        list(map(deaf.send, [b" " * 4096] * 1000))
+        deaf.send(b" ")
     assert (mute.process.poll(), deaf.process.poll()) == (None, None)
+
+
+def test_writes_block_while_it_does_not_read(start):
+    peer = start("stdio", do=[{"reading": False}])
+    peer.call()
+    stdin, line = peer.process.stdin.fileno(), b" " * 4095 + b"\n"
+    written = 0
+    while written < 16_000_000 and select.select([], [stdin], [], 0.1)[1]:
+        written += os.write(stdin, line)
+    assert written < 16_000_000
+    peer.server.do({"reading": True})
+    assert text_of(peer.call()) == "hé"
 
 
 def test_a_client_that_closes_stdout_is_noted(mock, connect):

@@ -3,11 +3,12 @@
 import asyncio
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.client import CLOSING
 from mcp_sparring.bench.endings import QUIET
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.checks.stdio.framing import works_or_fails
-from mcp_sparring.findings import attempt, expect, expect_equal, require
+from mcp_sparring.findings import Stuck, attempt, expect, expect_equal, require
 
 MALFORMED = [
     "result-is-a-string",
@@ -96,7 +97,15 @@ async def call_ends_when_stdout_closes(bench: Bench) -> None:
 )
 async def call_ends_when_stdin_is_closed(bench: Bench) -> None:
     """The server closes stdin and lives on. The next call meets a broken pipe, and must end."""
-    await works_or_fails(bench, "stdio/stdin-closed")
+    try:
+        await works_or_fails(bench, "stdio/stdin-closed")
+    except Stuck:
+        # A client may stop the server before it tells its caller, and this one cannot see its stdin end.
+        client = bench.clients[0]
+        await bench.until(lambda: client.idle, (CLOSING - 1) * bench.patience)
+        client.raise_crash()
+        message = "The client hangs: its request met a broken pipe, and it still waits for a reply."
+        expect(client.idle, message, expected="a result or an error")
 
 
 @check(
