@@ -43,7 +43,7 @@ class Finding:
         result = self.result
         if not result.check.startswith("explore/"):
             return result.check
-        return re.split(r"[.,\n]| after ", result.message)[0]
+        return re.split(r"\.\s|\.$|\n| after ", result.message)[0]
 
 
 class _OutOfTime(Exception):

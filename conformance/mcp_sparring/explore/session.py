@@ -42,6 +42,8 @@ def explore(settings: Settings, effort: Effort, say: Say, progress: Say) -> int:
     """Returns the exit status."""
     for word in set(effort.transport) - set(TRANSPORTS):
         raise unknown("transport", word, TRANSPORTS)
+    if effort.examples < 1:
+        raise UsageError("--examples must be at least 1.")
     seed = secrets.randbelow(1_000_000) if effort.seed is None else effort.seed
     with Runner(Plan(settings), settings.launch(progress)) as runner:
         hello, began = runner.greet(), time.monotonic()
@@ -93,6 +95,9 @@ def explore_client(client: str | None = None, **flags: Any) -> None:
     The keywords are the flags, with `_` for `-`. Those that may be repeated take lists.
     """
     __tracebackhide__ = True
+    valid = {*Effort.__dataclass_fields__, *Settings.__dataclass_fields__}
+    for name in flags.keys() - valid:
+        raise unknown("keyword", name, valid)
     effort = Effort(**{name: flags.pop(name) for name in Effort.__dataclass_fields__ if name in flags})
     lines: list[str] = []
     if explore(Settings(client, **flags), effort, lines.append, print):

@@ -52,6 +52,8 @@ def _replacements(place: Place, value: Any) -> list[Any]:
         return _shorter(value) if place[-1] == "text" else []
     if place[2:] == ("name",):
         return _shorter(value) + (["a"] if len(value) == 1 and value != "a" else [])
+    if place[:-1] == ("paging", "sizes"):
+        return [_CUT, *range(value)]
     if not _FREE.intersection(place[:-1]):
         return [_CUT]
     if isinstance(value, dict | list):

@@ -1,6 +1,7 @@
 """Strategies for text, JSON, schemas, and the values that fit a schema."""
 
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 from hypothesis import strategies as st
@@ -46,8 +47,10 @@ _ODD_KEYS = [
 _TYPES = ["string", "integer", "boolean", "number"]
 #: JavaScript holds every integer up to here exactly.
 _SAFE = 2**53 - 1
+_FIRST = itemgetter(0)
 
 
+@cache
 def seldom(one_in: int = 4) -> st.SearchStrategy[bool]:
     return st.sampled_from([False] * (one_in - 1) + [True])
 
@@ -87,6 +90,7 @@ def json_values(depth: int = 2) -> st.SearchStrategy[Any]:
     return st.booleans().flatmap(lambda nests: nested if nests else scalar)
 
 
+@cache
 @st.composite
 def _schemas(draw: st.DrawFn, depth: int) -> Json:
     kind = draw(st.sampled_from(["any", *_TYPES, *(["array", "array", "object"] if depth else [])]))
@@ -104,11 +108,12 @@ def _schemas(draw: st.DrawFn, depth: int) -> Json:
     return schema | {"type": [kind, "null"]}
 
 
+@cache
 @st.composite
 def object_schemas(draw: st.DrawFn, depth: int = 2) -> Json:
     """Schemas of objects: required, optional and nullable keys, with lists and objects `depth` deep."""
     entry = st.tuples(keys(), _schemas(depth), st.booleans())
-    entries = draw(st.lists(entry, max_size=depth + 1, unique_by=lambda entry: entry[0]))
+    entries = draw(st.lists(entry, max_size=depth + 1, unique_by=_FIRST))
     schema: Json = {"type": "object", "properties": {key: part for key, part, _ in entries}}
     if required := [key for key, _, needed in entries if needed]:
         schema["required"] = required
@@ -117,6 +122,7 @@ def object_schemas(draw: st.DrawFn, depth: int = 2) -> Json:
     return schema
 
 
+@cache
 @st.composite
 def input_schemas(draw: st.DrawFn, *, headers: bool = False) -> Json:
     """`object_schemas` whose keys may have a default, a `$ref` or, with `headers`, an `x-mcp-header`."""
