@@ -99,6 +99,11 @@ class Runner:
         # Otherwise an adapter that hangs without connecting would cost the patience in every case.
         if dead := self._remembered.get((case.transport, case.revision)):
             return CaseRun(result=self._result(case, dead, "error", _no_verdict(dead)))
+        # Likewise for a client that cannot log in.
+        if "oauth" in case.check.needs and case.check.id != LOGS_IN:
+            login = await self._rested_on(LOGS_IN, case)
+            if login and login.outcome in ("failed", "blocked"):
+                return CaseRun(result=self._blocked(case, Trial(None), login))
         body = case.check.body or usual_exercise
         key = (body, case.transport, case.revision)
         trial = self._remembered.get(key) or await self._trial(case, body)
@@ -181,15 +186,10 @@ class Runner:
         if doubtful or isinstance(trial.ending, Exception):
             names += case.check.after
         for name in names:
-            blocker = self.plan.catalogue.cases.get(f"{name}[{case.transport}-{case.revision}]")
-            if blocker is None:
+            if (other := await self._rested_on(name, case)) is None:
                 continue
-            if blocker not in self._remembered:
-                self._remembered[blocker] = (await self._run(blocker)).result
-            other: Result = self._remembered[blocker]
             if other.outcome in ("failed", "blocked") and other.level != "policy":
-                result = self._result(case, trial, "blocked", other.message)
-                return result.model_copy(update={"blocked_by": other.blocked_by or other.id})
+                return self._blocked(case, trial, other)
             if (
                 trial.unmet
                 and name in (*case.check.after, LOGS_IN)
@@ -197,6 +197,17 @@ class Runner:
             ):
                 return self._result(case, trial, "unsupported", f"It rests on {name}: {other.message}")
         return None
+
+    async def _rested_on(self, name: str, case: Case) -> Result | None:
+        """The result of another check on the same transport and revision, if it has such a case."""
+        other = self.plan.catalogue.cases.get(f"{name}[{case.transport}-{case.revision}]")
+        if other and other not in self._remembered:
+            self._remembered[other] = (await self._run(other)).result
+        return self._remembered.get(other)
+
+    def _blocked(self, case: Case, trial: Trial, by: Result) -> Result:
+        result = self._result(case, trial, "blocked", by.message)
+        return result.model_copy(update={"blocked_by": by.blocked_by or by.id})
 
     def _trait_result(self, case: Case, trial: Trial) -> Result:
         policy, ending = case.check.policy, trial.ending

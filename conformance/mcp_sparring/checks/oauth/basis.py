@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.login import LOGS_IN, logins, token_requests, try_call
 from mcp_sparring.catalogue.checks import Function, check
-from mcp_sparring.findings import expect
+from mcp_sparring.findings import Stuck, expect
 from mcp_sparring_mock import Exchange, Journal
 from mcp_sparring_mock.revisions import Revision
 
@@ -66,11 +66,10 @@ async def expect_to_give_up(bench: Bench, client: Client, tool: str, why: str) -
 
     ending = bench.start(try_call(client, tool))
     await bench.until(lambda: ending.done() or tries() > MOST_ATTEMPTS)
-    refreshes = len(token_requests(bench.journal, "refresh_token"))
-    expect(
-        tries() <= MOST_ATTEMPTS,
-        f"{why}, and the client tries without end: {refreshes} refreshes and "
-        f"{len(logins(bench.journal))} logins so far.",
-        expected="an error after a few tries",
-    )
+    if tries() > MOST_ATTEMPTS:
+        refreshes = len(token_requests(bench.journal, "refresh_token"))
+        raise Stuck(
+            f"{why}, and the client tries without end: {refreshes} refreshes and "
+            f"{len(logins(bench.journal))} logins so far."
+        )
     expect(await ending, f"{why}, and the client reports a success.")

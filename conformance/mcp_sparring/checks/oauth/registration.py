@@ -38,7 +38,12 @@ async def expect_identity(user: User, server: MockServer, client_id: str, what: 
     for registration in server.journal.exchanges(endpoint="register"):
         expect(False, f"The client registers itself, though it was given {what}.", entry=registration)
     for login in logins(server.journal):
-        expect_equal(login.query.get("client_id"), client_id, f"The client does not use {what}.", entry=login)
+        expect_equal(
+            login.query.get("client_id"),
+            client_id,
+            f"The client was given {what}, and logs in under another.",
+            entry=login,
+        )
     if error:
         raise error
 
