@@ -27,7 +27,7 @@ def script_of(draft: Draft) -> Script:
     calls = [(tool["name"], call) for tool in draft["tools"] for call in tool.get("calls", ())]
     held = sorted((call["turn"], nth) for nth, (_, call) in enumerate(calls, 1) if call.get("turn"))
     gates = {nth: [{"gate": f"reply-{place}"}] for place, (_, nth) in enumerate(held, 1)}
-    rules = [
+    rules: list[Json] = [
         {"when": {"method": "tools/call", "nth": nth}, "do": [*gates.get(nth, ()), *call.get("delivery", ())]}
         for nth, (_, call) in enumerate(calls, 1)
     ]

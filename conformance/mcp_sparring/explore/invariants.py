@@ -106,7 +106,7 @@ async def _make_calls(bench: Bench, server: MockServer, client: Client, names: d
         if call.tool in names:
             task = bench.start(attempt(client.call_tool(names[call.tool], call.arguments)))
             made.append(_Made(tools[call.tool], call.arguments, len(server.journal.calls()), task))
-            if not (gates and await bench.until(all_pending_are_held, _ONE_AT_A_TIME)):
+            if not gates or await bench.until(all_pending_are_held, _ONE_AT_A_TIME) is None:
                 await release(gates)
                 await task
     await release(gates)

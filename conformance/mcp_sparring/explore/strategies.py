@@ -39,7 +39,6 @@ def tool_names() -> st.SearchStrategy[str]:
     return st.lists(pieces, min_size=1, max_size=4).map("".join)
 
 
-@cache
 @st.composite
 def _blocks(draw: st.DrawFn, revision: Revision) -> Json:
     kind = draw(st.sampled_from(["text"] * 8 + ["image", "resource", "audio", "resource_link"]))
@@ -71,7 +70,6 @@ def results(revision: Revision = LEGACY, output_schema: Json | None = None) -> s
     return _results(revision, output_schema).map(whole_result)
 
 
-@cache
 @st.composite
 def pagings(draw: st.DrawFn, revision: Revision = LEGACY) -> Json:
     """A script's `paging`: pages of any size, empty ones too, and odd cursors."""
@@ -82,7 +80,6 @@ def pagings(draw: st.DrawFn, revision: Revision = LEGACY) -> Json:
     return given(sizes=sizes, cursors=cursors)
 
 
-@cache
 @st.composite
 def deliveries(draw: st.DrawFn, transport: Transport = "http") -> list[Json]:
     """A rule's `do` that changes how a reply travels, and not what it says."""
@@ -117,7 +114,6 @@ def _calls(draw: st.DrawFn, schema: Json, transport: Transport) -> Json:
     )
 
 
-@cache
 @st.composite
 def _tools(draw: st.DrawFn, transport: Transport, revision: Revision) -> Json:
     tool: Json = {"name": draw(tool_names())}

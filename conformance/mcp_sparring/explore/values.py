@@ -90,13 +90,12 @@ def json_values(depth: int = 2) -> st.SearchStrategy[Any]:
     return st.booleans().flatmap(lambda nests: nested if nests else scalar)
 
 
-@cache
 @st.composite
 def _schemas(draw: st.DrawFn, depth: int) -> Json:
     kind = draw(st.sampled_from(["any", *_TYPES, *(["array", "array", "object"] if depth else [])]))
     if kind == "any":
         return {}
-    schema = draw(object_schemas(depth - 1)) if kind == "object" else {"type": kind}
+    schema: Json = draw(object_schemas(depth - 1)) if kind == "object" else {"type": kind}
     if kind == "array":
         schema["items"] = draw(_schemas(depth - 1))
     if kind == "string" and draw(seldom()):
@@ -108,7 +107,6 @@ def _schemas(draw: st.DrawFn, depth: int) -> Json:
     return schema | {"type": [kind, "null"]}
 
 
-@cache
 @st.composite
 def object_schemas(draw: st.DrawFn, depth: int = 2) -> Json:
     """Schemas of objects: required, optional and nullable keys, with lists and objects `depth` deep."""
@@ -122,7 +120,6 @@ def object_schemas(draw: st.DrawFn, depth: int = 2) -> Json:
     return schema
 
 
-@cache
 @st.composite
 def input_schemas(draw: st.DrawFn, *, headers: bool = False) -> Json:
     """`object_schemas` whose keys may have a default, a `$ref` or, with `headers`, an `x-mcp-header`."""
