@@ -15,14 +15,21 @@ def read_toml(path: Path, keys: list[str]) -> tomlkit.TOMLDocument:
     try:
         if path.stat().st_size > _LARGEST:
             raise UsageError(f"{path} is larger than the limit of 1 MiB.")
-        document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        document = tomlkit.parse(text)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not in UTF-8. Save it with that encoding.") from None
     except (TOMLKitError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}. Text needs straight quotes.") from None
-    if (version := document.get("version", 1)) != 1:
+        number = getattr(error, "line", 0)
+        line = (
+            f" That line is {text.splitlines()[number - 1]!r:.200}."
+            if 0 < number <= len(text.splitlines())
+            else ""
+        )
+        raise UsageError(f"{path} is not valid TOML: {error}.{line}") from None
+    if str(version := document.get("version", 1)) != "1":
         raise UsageError(f"{path} has version {version!r}, and this mcp-sparring reads version 1.")
     for key in document:
         if key not in ("version", *keys):

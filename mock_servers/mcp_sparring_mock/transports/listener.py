@@ -1,6 +1,7 @@
 """Serves an ASGI application with uvicorn's HTTP protocol, on sockets that the mock can misuse."""
 
 import asyncio
+import logging
 import socket
 import ssl
 import struct
@@ -13,6 +14,8 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.server import ServerState
 
 _NEVER = 10**9
+#: uvicorn warns of every malformed request, and of the upgrade to HTTP/2 that Java asks for.
+_ERRORS_ONLY = logging.Logger(__name__, logging.ERROR)
 
 
 class Connection(Protocol):
@@ -88,7 +91,7 @@ class Listener:
     async def start(self) -> None:
         def accept() -> _Connection:
             connection = _Connection(self)
-            connection.access_log = False
+            connection.access_log, connection.logger = False, _ERRORS_ONLY
             return connection
 
         self._server = await asyncio.get_running_loop().create_server(
