@@ -15,7 +15,7 @@ from benchmarks.figure import Figure
 def _milliseconds(folder: str, *flags: str, **environment: str) -> float:
     argv = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *flags]
     began = time.perf_counter()
-    subprocess.run(argv, cwd=folder, env=os.environ | environment, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(argv, cwd=folder, env=os.environ | environment, capture_output=True, check=True)
     return 1000 * (time.perf_counter() - began)
 
 
