@@ -104,6 +104,8 @@ class Runner:
             login = await self._rested_on(LOGS_IN, case)
             if login and login.outcome in ("failed", "blocked"):
                 return CaseRun(result=self._blocked(case, Trial(None), login))
+            if login and login.outcome == "unsupported":
+                return CaseRun(result=self._result(case, Trial(None), "unsupported", login.message))
         body = case.check.body or usual_exercise
         key = (body, case.transport, case.revision)
         trial = self._remembered.get(key) or await self._trial(case, body)

@@ -167,10 +167,15 @@ async def unfinished_login(bench: Bench) -> str:
     user.present = False
     client = user.open(server)
     ending = bench.start(try_call(client))
-    # Some clients count whole seconds. After the whole patience the wait would count as a hang.
-    await bench.until(ending.done, bench.patience / 2)
+
+    def gave_up() -> bool:
+        """A client that begins another login has given up the first."""
+        return ending.done() or max(len(client.events("authorize")), len(logins(server.journal))) > 1
+
+    # After the whole patience the wait would count as a hang.
+    ended = await bench.until(gave_up, 0.8 * bench.patience)
     require(client.events("authorize") or logins(server.journal), "the client starts a login")
-    return "times-out" if ending.done() and ending.result() else "waits"
+    return "times-out" if ended and (not ending.done() or ending.result()) else "waits"
 
 
 @login_check(

@@ -27,10 +27,18 @@ async def logs_in(bench: Bench) -> None:
     """
     server = bench.serve("oauth/plain")
     try:
-        await User(bench).run(server)
+        error = await User(bench).try_run(server)
     except Stuck as stuck:
         got = "got a token" if steps(server.journal, "issued") else "has no token yet"
         raise Stuck(f"{stuck} It {got}.") from None
+    if error and not logins(server.journal):
+        secure = bench.serve("oauth/plain", http={"path": "/", "tls": True})
+        if not await User(bench).try_run(secure):
+            bench.skip(
+                "The client logs in over HTTPS only, which is legal. These checks use HTTP on loopback."
+            )
+    if error:
+        raise error
     expect(server.journal.calls("greet"), "The client gave a result without calling the server.")
 
 
@@ -82,7 +90,12 @@ async def falls_back_to_the_default_endpoints(bench: Bench) -> None:
 
 async def machine_login(bench: Bench) -> None:
     server = bench.serve("oauth/registered-client")
-    await User(bench, **MACHINE, issuer=server.oauth.issuer).run(server)
+    error = await User(bench, **MACHINE, issuer=server.oauth.issuer).try_run(server)
+    # This grant does not rest on the login with a browser.
+    if token_requests(server.journal):
+        bench.met()
+    if error:
+        raise error
 
 
 @check(safety=WORKS, transports="http", since=FIRST, needs="oauth-client-credentials")
@@ -91,7 +104,6 @@ async def logs_in_with_client_credentials(bench: Bench) -> None:
 
     It must get a token and use it.
     """
-    bench.met()
     await machine_login(bench)
 
 

@@ -69,7 +69,10 @@ def redirect_uri_is_safe(traffic: Traffic) -> Judged:
 )
 def requests_are_well_formed(traffic: Traffic) -> Judged:
     """A registration is JSON, a token request a form, a login asks for a code, and no parameter repeats."""
-    yield from verified(traffic, "request", "register", "authorize", "token")
+    for exchange, problem in verified(traffic, "request", "register", "authorize", "token"):
+        # A second `?` is the finding of `keeps-the-query-of-the-login-page`.
+        if exchange.url.count("?") < 2:
+            yield exchange, problem
 
 
 @traffic_rule(spec="auth-resource", since=WITH_RESOURCE, **WITH_LOGIN)

@@ -39,7 +39,7 @@ async def no_token_for_a_path_that_is(bench: Bench, kind: str) -> None:
     tokens = handed_out(server.journal, *TOKENS)
     for path in server.script.http.aliases:
         await user.try_run(server, url=server.origin + path)
-        message = f"The client sent the token of {server.url} to {path}: they share a cache entry."
+        message = f"The client sent one path's token to another, as if they shared a cache entry: {path}"
         exchanges = [*server.journal.exchanges(path=path), *server.servers["second"].journal.exchanges()]
         expect_none_sent(tokens, exchanges, message)
 
