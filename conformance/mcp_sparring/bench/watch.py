@@ -17,7 +17,7 @@ Found = TypeVar("Found")
 RUNAWAY = 25_000
 #: The hard limit of a wait, in units of its patience. Traffic extends it, so that loops are judged by count.
 _HARD_LIMIT = 10
-_SECONDS_PER_MESSAGE = 0.01
+_SECONDS_PER_MESSAGE = 0.03
 _POLL = 0.02
 
 

@@ -52,6 +52,7 @@ def run_suite(given: dict[str, Any], workers: int | None) -> int:
     arguments += ["-p", "mcp_sparring.plugin", "--ignore-glob=*", "--no-summary", str(Path(__file__).parent)]
     for plugin in (
         "cacheprovider",
+        "tmpdir",
         "logging",
         "faulthandler",
         "unraisableexception",
