@@ -120,6 +120,17 @@ async def expired_result_is_fetched_again(bench: Bench) -> None:
     await _expect_fetched_again(bench, "caching/short-lived", _lists(bench), wait=0.08)
 
 
+@check(spec="cache-expiry", after=(FOLLOWS, STALE))
+async def each_page_has_its_own_ttl(bench: Bench) -> None:
+    """Page 1 stays fresh and page 2 does not. The next listing should fetch page 2 again."""
+    server, client = await bench.meet("caching/short-lived-last-page")
+    await expect_whole_list(server, client)
+    asked = len(server.journal.cursors_received)
+    await client.list_tools()
+    again = len(server.journal.cursors_received) > asked
+    expect(again, "The client kept page 2, whose `ttlMs` is 0, for as long as page 1.")
+
+
 @check(spec="cache-no-poll")
 async def ttl_is_no_polling_timer(bench: Bench) -> None:
     """A list stays fresh for 60 ms, and then nobody uses it. The client should not fetch it on its own."""

@@ -52,6 +52,14 @@ class TtlIsInSeconds:
         return super().lifetime(result) * 1000
 
 
+@defect("first-page-sets-the-ttl", proves=["caching/each-page-has-its-own-ttl"], on=Cache)
+class FirstPageSetsTheTtl:
+    def put(self, method, params, result, retried):
+        if "cursor" not in params:
+            self._ttl = result.get("ttlMs")
+        super().put(method, params, {**result, "ttlMs": self._ttl}, retried)
+
+
 @defect("polls-at-expiry", proves=["caching/ttl-is-no-polling-timer"], on=Connection)
 class PollsAtExpiry:
     async def request(self, method, params, headers=None):

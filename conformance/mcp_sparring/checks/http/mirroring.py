@@ -1,6 +1,6 @@
 """The `Mcp-Name` and `Mcp-Param-*` headers of 2026-07-28."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
@@ -112,7 +112,7 @@ async def null_or_absent_is_not_mirrored(bench: Bench) -> None:
 async def unsafe_names_are_wrapped(bench: Bench) -> None:
     """A tool, a prompt and a resource have non-ASCII names. `Mcp-Name` must hold them in Base64."""
     server, client = await bench.meet("http/unsafe-names")
-    uses = [client.call_tool(tool.name, {}) for tool in await client.list_tools()]
+    uses: list[Awaitable[object]] = [client.call_tool(tool.name, {}) for tool in await client.list_tools()]
     if bench.has("prompts"):
         uses += [client.get_prompt(prompt.name) for prompt in await client.list("prompts")]
     if bench.has("resources"):

@@ -102,7 +102,9 @@ def post_accepts_both_types(traffic: Traffic) -> Judged:
 @traffic_rule(spec="http-get-accept", since=STREAMABLE, transports="http")
 def get_accepts_events(traffic: Traffic) -> Judged:
     """The `Accept` header of a GET must list `text/event-stream`."""
-    for get in (exchange for exchange in _after_handshake(traffic) if exchange.verb == "GET"):
+    # Before a login, a GET may be only a way to get the challenge.
+    exchanges = _after_handshake(traffic) if traffic.server.script.auth else traffic.exchanges
+    for get in (each for each in exchanges if (each.verb, each.endpoint) == ("GET", "mcp")):
         yield get, None if EVENTS in _media_types(get, "Accept") else _differs(get, "Accept", EVENTS)
 
 
