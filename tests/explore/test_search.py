@@ -87,9 +87,16 @@ def test_a_planted_defect_is_found_shrunk_and_kept(defect):
 @pytest.mark.slow
 def test_with_no_time_to_shrink_a_hang_is_saved_as_it_was_found():
     defect = "defect=loses-tool-error-that-overtakes"
-    run = explore("--seed", "1", "--option", defect, "--shrink-seconds", "0", "--keep-going")
+    run = explore("--seed", "1", "--option", defect, "--shrink-seconds", "0")
     assert run.returncode == 1
     assert "may not be the smallest" in run.stdout
+
+
+@pytest.mark.slow
+def test_the_search_can_go_on_past_a_hang():
+    run = explore("--seed", "1", "--option", "defect=loses-tool-error-that-overtakes", "--keep-going")
+    assert run.returncode == 1
+    assert "1 finding in 200 examples" in run.stdout
 
 
 @pytest.mark.slow

@@ -166,6 +166,10 @@ class Bench:
         """The files that have appeared under HOME in this case. They are removed after it."""
         return self._driver.stored_files()
 
+    def hurry(self, patience: float) -> None:
+        """Wait less in this case. What is found so must be confirmed with the full patience."""
+        self._watch.patience = min(patience, self.patience)
+
     def has(self, feature: str) -> bool:
         return feature in self.hello.features
 

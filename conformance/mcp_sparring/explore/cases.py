@@ -22,19 +22,21 @@ _WORDS_IN_NAME = 10
 
 
 def as_check(
-    script: Script, name: str = "example", file: Path | None = None, *, hasty: bool = False
+    script: Script, name: str = "example", file: Path | None = None, *, patience: float | None = None
 ) -> Check:
     """The check `explore/<name>`, on the script's transport and revisions.
 
-    A hang costs a new adapter, but with `hasty` only if the client then fails to close.
+    A `patience` makes hangs cheap: they are found sooner, and cost no new adapter if the client closes.
     """
 
     async def body(bench: Bench) -> None:
         bench.fixture = str(file) if file else None
+        if patience:
+            bench.hurry(patience)
         try:
             await hold_to_invariants(bench, script)
         except Stuck as stuck:
-            raise Failed(str(stuck)) if hasty else stuck from None
+            raise Failed(str(stuck)) if patience else stuck from None
 
     body.__name__, body.__doc__ = (
         name,

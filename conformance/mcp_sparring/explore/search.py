@@ -21,11 +21,12 @@ from mcp_sparring.suite.runner import Runner
 from mcp_sparring_mock import Script
 from mcp_sparring_mock.script import dump_script
 
-#: The patience while a hang shrinks. What comes of that is confirmed with the full one.
+#: The patience once a hang is known. Whatever is reported has failed with the full one.
 _HASTY = 0.25
 _CONFIRMATIONS = 2
 _BATCH = 50
-_STUCK = re.compile(r"The client (hangs|crashed|blocks|keeps busy|is in a loop)")
+#: Every further example with such a fault would cost the hard limit, or a new adapter.
+_DEAR = re.compile(r"The client (crashed|blocks|keeps busy|is in a loop)")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Finding:
     minimal: bool = True
     #: False if the script did not fail again.
     repeats: bool = True
+
+    @property
+    def hangs(self) -> bool:
+        return self.result.message.startswith("The client hangs")
 
     @property
     def kind(self) -> str:
@@ -65,27 +70,32 @@ class Search:
     def findings(self, drafts: Iterable[Draft], shrink_seconds: float) -> Iterator[Finding]:
         """The first of each kind, shrunk."""
         kinds: set[str] = set()
+        hangs = False
         for draft in drafts:
-            found = self._tried(script_of(draft))
+            found = self._tried(script_of(draft), hasty=hangs)
+            if hangs and any(each.result.unexpected and each.kind not in kinds for each in found):
+                found = self._tried(script_of(draft))
             failures = [each for each in found if each.result.unexpected]
             self.outcomes[(failures or found)[0].result.outcome] += 1
             for first in (each for each in failures if each.kind not in kinds):
                 kinds.add(first.kind)
+                hangs |= first.hangs
                 self._progress(f"Shrinking, for at most {shrink_seconds:g} s: {first.kind}.")
                 yield self._confirmed(first, self._shrunk(draft, first, time.monotonic() + shrink_seconds))
-                # Every further example with that fault would cost the patience, or a new adapter.
-                if first.result.outcome != "failed" or _STUCK.match(first.kind):
+                if first.result.outcome != "failed" or _DEAR.match(first.kind):
                     return
 
-    def _tried(self, script: Script) -> list[Finding]:
-        hasty = self._runner.driver.patience < self._runner.plan.patience
-        return [Finding(script, result) for result in self.judge(as_check(script, hasty=hasty).cases[0])]
+    def _tried(self, script: Script, *, hasty: bool = False) -> list[Finding]:
+        case = as_check(script, patience=_HASTY if hasty else None).cases[0]
+        return [Finding(script, result) for result in self.judge(case)]
 
-    def _again(self, script: Script, kind: str) -> Finding | None:
-        return next((f for f in self._tried(script) if f.result.unexpected and f.kind == kind), None)
+    def _again(self, script: Script, kind: str, *, hasty: bool = False) -> Finding | None:
+        return next(
+            (f for f in self._tried(script, hasty=hasty) if f.result.unexpected and f.kind == kind), None
+        )
 
     def _shrunk(self, draft: Draft, first: Finding, deadline: float) -> Finding:
-        smallest, driver = first, self._runner.driver
+        smallest = first
         # Many drafts make the same script.
         known = {dump_script(first.script, "json"): True}
 
@@ -95,18 +105,14 @@ class Search:
             if (key := dump_script(script, "json")) not in known:
                 if time.monotonic() >= deadline:
                     raise _OutOfTime
-                again = self._again(script, first.kind)
+                again = self._again(script, first.kind, hasty=first.hangs)
                 known[key], smallest = bool(again), again or smallest
             return known[key]
 
-        if first.kind.startswith("The client hangs"):
-            driver.patience = min(_HASTY, driver.patience)
         try:
             shrink(draft, fails)
         except _OutOfTime:
             return replace(smallest, minimal=False)
-        finally:
-            driver.patience = self._runner.plan.patience
         return smallest
 
     def _confirmed(self, first: Finding, smallest: Finding) -> Finding:

@@ -1,4 +1,4 @@
-"""Hypothesis strategies for legal servers, and for calls to them. Each shrinks towards the plainest."""
+"""Hypothesis strategies for legal servers, and for calls to them."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -83,22 +83,17 @@ def pagings(draw: st.DrawFn, revision: Revision = LEGACY) -> Json:
 @st.composite
 def deliveries(draw: st.DrawFn, transport: Transport = "http") -> list[Json]:
     """A rule's `do` that changes how a reply travels, and not what it says."""
-    flags = st.sets(
-        st.sampled_from(["ascii", "spaces", "comments", "tight", "multiline", "crlf", "cr", "event"])
-    )
-    spell: Json = {}
-    for flag in sorted(draw(flags)):
-        if flag in JSON_SPELLINGS:
-            spell[flag] = True
-        elif transport != "stdio":
-            spell |= (
-                {"newline": flag} if flag in ("crlf", "cr") else {flag: None if flag == "event" else True}
-            )
+    streams = transport == "sse" or (transport == "http" and draw(st.sampled_from([False, True, True])))
+    spell: Json = {flag: True for flag in JSON_SPELLINGS if draw(seldom())}
+    if streams:
+        spell |= {flag: True for flag in ("comments", "tight", "multiline") if draw(seldom())}
+        spell |= given(newline=draw(st.sampled_from([None, "crlf", "cr"])))
+        spell |= {"event": None} if draw(seldom()) else {}
     cuts = draw(st.lists(st.integers(-60, 120).filter(bool), max_size=2, unique=True))
     drip = draw(st.sampled_from([0, 0, 0, 0, 64, 13]))
     actions = given(
         progress=int(draw(seldom())),
-        reply_as=draw(st.booleans()) and transport == "http" and "sse",
+        reply_as=streams and transport == "http" and "sse",
         spell=spell,
         split=cuts,
         drip=drip and {"bytes": drip, "every": 0.001},
@@ -154,7 +149,7 @@ def scripts(
 def settings_among(
     transports: Sequence[Transport], revisions: Sequence[Revision]
 ) -> list[tuple[Transport, Revision]]:
-    """The pairs that exist, the plainest first. Those of the two current revisions are there three times."""
+    """The pairs that exist. The current revisions are there more often, and most of all over HTTP."""
     pairs = [
         (t, r)
         for r in sorted(revisions, reverse=True)
@@ -162,4 +157,4 @@ def settings_among(
         if t in transports and exists(t, r)
     ]
     current = [pair for revision in (LEGACY, MODERN) for pair in pairs if pair[1] == revision]
-    return current * 2 + pairs
+    return current * 2 + [pair for pair in current if pair[0] == "http"] * 2 + pairs
