@@ -13,6 +13,7 @@ TRANSPORTS: tuple[Transport, ...] = get_args(Transport)
 LEGACY: Revision = "2025-11-25"
 #: The first revision in which every request stands alone.
 MODERN: Revision = "2026-07-28"
+BEFORE_MODERN = tuple(revision for revision in REVISIONS if revision < MODERN)
 
 META = "io.modelcontextprotocol/"
 

@@ -36,6 +36,8 @@ class TypeScriptSdk extends Adapter {
     this.config = config;
     this.authProvider = this.#authProvider(config.server);
     await this.#withLogin(() => {
+      // A caller that has closed its client does not make another when the login ends.
+      if (this.closed) throw new Error("the client was closed during the login");
       // A client whose first attempt ended in a login may still hold that attempt's transport.
       this.client = this.#newClient();
       return this.#open(signal);
@@ -82,6 +84,7 @@ class TypeScriptSdk extends Adapter {
   }
 
   async close() {
+    this.closed = true;
     if (this.config.options["terminate-session"] === "true" && this.transport?.sessionId) {
       // A call of its own, whose failure is not one of close(). The client's onerror has reported it.
       await this.transport.terminateSession().catch(() => {});

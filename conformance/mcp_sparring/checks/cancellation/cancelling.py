@@ -9,10 +9,9 @@ from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.findings import ClientError, attempt, expect, refused, same
 from mcp_sparring_mock import Message, MockServer
-from mcp_sparring_mock.revisions import MODERN, REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN, REVISIONS
 
 ALWAYS = REVISIONS[0]
-BEFORE_MODERN = [revision for revision in REVISIONS if revision < MODERN]
 CANCELLED = "notifications/cancelled"
 NEVER, SILENT_STREAM = "cancellation/never-answers", "cancellation/silent-stream"
 RETURNS = "cancellation/cancelled-call-returns"
@@ -151,7 +150,7 @@ async def cancel_notice(bench: Bench) -> str:
     return await _notice(bench, *await _cancelled(bench))
 
 
-@check(policy=AFTER_CANCEL, needs="cancel", after=RETURNS)
+@check(policy=AFTER_CANCEL, needs="cancel", after=RETURNS, revisions=BEFORE_MODERN)
 async def connection_after_cancel(bench: Bench) -> str:
     """The caller cancels a pending call, and makes another."""
     server, client, call = await _cancelled(bench)

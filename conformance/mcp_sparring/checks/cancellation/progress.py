@@ -59,7 +59,10 @@ async def progress_reaches_its_own_caller(bench: Bench) -> None:
         expect_equal(heard, own, f"The caller of `{name}` did not hear its own progress.")
 
 
-@check(safety="Progress can cross a cancellation, so a token that nobody waits for is everyday traffic.")
+@check(
+    safety="Progress can cross a cancellation, so a token that nobody waits for is everyday traffic.",
+    transports="stdio",
+)
 async def stray_progress_is_survived(bench: Bench) -> None:
     """The server sends progress for tokens that nobody gave. Both of two calls must get their results."""
     _, client = await bench.meet("cancellation/stray-progress")

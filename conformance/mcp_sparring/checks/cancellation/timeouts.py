@@ -11,7 +11,6 @@ from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.checks.cancellation.cancelling import (
     ALWAYS,
-    BEFORE_MODERN,
     NEVER,
     SILENT_STREAM,
     expect_initialize_uncancelled,
@@ -19,7 +18,7 @@ from mcp_sparring.checks.cancellation.cancelling import (
 )
 from mcp_sparring.findings import Failed, NotMet, Stuck, attempt, expect, refused, shown
 from mcp_sparring_mock import Message, MockServer
-from mcp_sparring_mock.revisions import REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
 
 HELD = "cancellation/held-stream"
 TIMES_OUT = "cancellation/call-times-out"

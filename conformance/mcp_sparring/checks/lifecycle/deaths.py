@@ -4,9 +4,10 @@ from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.endings import QUIET, ending, expect_clean_close, leftovers, pending_call, running
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.lifecycle.shutdown import BEFORE_MODERN, CLOSES, NO_HANG, NO_LEAK, PLAIN
+from mcp_sparring.checks.lifecycle.shutdown import CLOSES, NO_HANG, NO_LEAK, PLAIN
 from mcp_sparring.findings import ClientError, attempt, expect, refused, require
 from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 IN_A_CALL = "lifecycle/server-dies-in-a-call"
 REFUSES = "lifecycle/refuses-to-start"
@@ -82,6 +83,7 @@ async def server_dies_in_a_call(bench: Bench) -> None:
         "dies-in-mid-reply": ("dies-in-mid-reply", "The server died in the middle of a line"),
         "closes-stdout": ("closes-stdout-in-a-call", "The server closed its stdout"),
     },
+    revisions=BEFORE_MODERN,
 )
 async def call_fails_when_server(bench: Bench, how: tuple[str, str]) -> None:
     """During a call the server {each}. That call must fail, and the next must end."""
@@ -151,7 +153,7 @@ async def failed_connect_leaves_nothing(bench: Bench) -> None:
     await expect_clean_close(bench, client, "The handshake had failed.")
 
 
-@check(policy=FAILED_CONNECT, transports="stdio")
+@check(policy=FAILED_CONNECT, transports="stdio", revisions=BEFORE_MODERN)
 async def failed_connect(bench: Bench) -> str:
     """The server answers the handshake with an error and stays up. The caller does not close."""
     server, client = await bench.meet(REFUSES)

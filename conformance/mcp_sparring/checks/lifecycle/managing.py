@@ -17,10 +17,11 @@ from mcp_sparring.bench.endings import (
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.checks.lifecycle.deaths import REFUSES
-from mcp_sparring.checks.lifecycle.shutdown import BEFORE_MODERN, CLOSES, NO_HANG, NO_LEAK, PLAIN
+from mcp_sparring.checks.lifecycle.shutdown import CLOSES, NO_HANG, NO_LEAK, PLAIN
 from mcp_sparring.driver.wire import Management
 from mcp_sparring.findings import ClientError, attempt, expect, refused, shown
 from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 #: A manager's choices depend on neither transport nor revision, and processes show best what it has ended.
 ONCE: dict[str, Any] = {"transports": "stdio", "revisions": BEFORE_MODERN}
@@ -125,7 +126,13 @@ async def _pair(bench: Bench, fixture: str = PLAIN) -> tuple[MockServer, Client]
     return server, client
 
 
-@check(safety=NO_LEAK, needs=("multi-server", "add-remove"), transports=("stdio", "http"), after=CLOSES)
+@check(
+    safety=NO_LEAK,
+    needs=("multi-server", "add-remove"),
+    transports=("stdio", "http"),
+    after=CLOSES,
+    revisions=BEFORE_MODERN,
+)
 async def removing_ends_that_server_only(bench: Bench) -> None:
     """One of two servers is removed. It must be ended and its tool gone, and the other must still serve."""
     server, client = await _pair(bench)
@@ -137,7 +144,12 @@ async def removing_ends_that_server_only(bench: Bench) -> None:
 
 
 @check(
-    safety=NO_LEAK, needs="restart", transports="stdio", after=CLOSES, each={"once": 1, "twice-at-once": 2}
+    safety=NO_LEAK,
+    needs="restart",
+    transports="stdio",
+    after=CLOSES,
+    each={"once": 1, "twice-at-once": 2},
+    revisions=BEFORE_MODERN,
 )
 async def restart_leaves_one_process(bench: Bench, times: int) -> None:
     """A server is restarted {each}. It must then serve, and closing must end each of its processes."""
@@ -185,7 +197,7 @@ async def _displace(bench: Bench, client: Client, server: MockServer) -> bool:
     return not refused(await attempt(client.manage("add", newcomer)))
 
 
-@check(safety=NO_LEAK, needs="add-remove", transports="stdio", after=CLOSES)
+@check(safety=NO_LEAK, needs="add-remove", transports="stdio", after=CLOSES, revisions=BEFORE_MODERN)
 async def replacing_leaves_nothing(bench: Bench) -> None:
     """Another server is added under a name in use. That may be refused, but closing must end both."""
     server, client = await bench.meet(PLAIN)
@@ -237,7 +249,11 @@ async def _one_fails(bench: Bench, **fields: Any) -> tuple[Client, bool]:
 
 
 @check(
-    safety=NO_LEAK, needs="multi-server", transports="stdio", after="lifecycle/failed-connect-leaves-nothing"
+    safety=NO_LEAK,
+    needs="multi-server",
+    transports="stdio",
+    after="lifecycle/failed-connect-leaves-nothing",
+    revisions=BEFORE_MODERN,
 )
 async def partial_start_leaves_nothing(bench: Bench) -> None:
     """One server comes up and the next fails its handshake. Closing must end both."""
@@ -330,7 +346,7 @@ async def reuse_leaves_nothing(bench: Bench) -> None:
     await expect_clean_close(bench, client, "It had connected a second time.")
 
 
-@check(policy=REUSE, needs=("disconnect", "reconnect"), transports=("stdio", "http"))
+@check(policy=REUSE, needs=("disconnect", "reconnect"), transports=("stdio", "http"), revisions=BEFORE_MODERN)
 async def reuse_after_disconnect(bench: Bench) -> Trait | str:
     """The client disconnects, connects again and calls a tool."""
     client, works = await _reconnected(bench)

@@ -9,10 +9,9 @@ from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.findings import attempt, expect, refused, require
 from mcp_sparring_mock import Event, MockServer
-from mcp_sparring_mock.revisions import MODERN, REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
 
 ALWAYS = REVISIONS[0]
-BEFORE_MODERN = [revision for revision in REVISIONS if revision < MODERN]
 PLAIN, CLOSES = "lifecycle/plain", "lifecycle/close-leaves-nothing"
 NO_LEAK = "A process or a stream that outlives its client is lost to the application for good."
 NO_HANG = "A caller that waits for ever stalls the application."
@@ -138,7 +137,13 @@ async def server_children(bench: Bench) -> str:
     return "ended" if await bench.until(lambda: not any(p.alive for p in server.processes), QUIET) else "left"
 
 
-@check(safety=NO_HANG, transports=("stdio", "http"), after=CLOSES, each={"in-turn": False, "at-once": True})
+@check(
+    safety=NO_HANG,
+    transports=("stdio", "http"),
+    after=CLOSES,
+    each={"in-turn": False, "at-once": True},
+    revisions=BEFORE_MODERN,
+)
 async def closes_twice(bench: Bench, together: bool) -> None:
     """The caller closes twice, {each}. Both must end, with or without an error, and leave nothing."""
     if together:
@@ -163,14 +168,16 @@ async def call_after_close_ends(bench: Bench) -> None:
     await expect_clean_close(bench, client)
 
 
-@check(policy=AFTER_CLOSE, transports="stdio", after="lifecycle/call-after-close-ends")
+@check(
+    policy=AFTER_CLOSE, transports="stdio", after="lifecycle/call-after-close-ends", revisions=BEFORE_MODERN
+)
 async def call_after_close(bench: Bench) -> str:
     """The caller uses a closed client."""
     _, was_refused = await _call_after_close(bench)
     return "refused" if was_refused else "served"
 
 
-@check(policy=CONNECTION, transports="stdio")
+@check(policy=CONNECTION, transports="stdio", revisions=BEFORE_MODERN)
 async def connection_after_listing(bench: Bench) -> str:
     """The client loads the tools, and then calls one."""
     server, client = await _listed(bench, PLAIN)

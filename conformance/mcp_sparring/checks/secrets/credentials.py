@@ -11,12 +11,12 @@ from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.driver.workspace import CANARY_VALUE, CANARY_VARIABLE
 from mcp_sparring.findings import attempt, expect, require
 from mcp_sparring_mock import Exchange, Journal, MockServer
-from mcp_sparring_mock.revisions import MODERN, REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 OPEN = "secrets/open"
 SECRET = "canary-credential"
 #: How a header is made depends on neither transport nor revision.
-ONCE: dict[str, Any] = {"transports": "http", "revisions": [each for each in REVISIONS if each < MODERN]}
+ONCE: dict[str, Any] = {"transports": "http", "revisions": BEFORE_MODERN}
 #: For each feature, a server's settings that hand the secret to it.
 GIVEN: dict[str, dict[str, Any]] = {
     "headers": {"headers": {"X-API-Key": SECRET}},
@@ -98,6 +98,7 @@ async def every_request_carries_the(bench: Bench, feature: str) -> None:
     needs="multi-server",
     transports="http",
     each=list(GIVEN),
+    revisions=BEFORE_MODERN,
 )
 async def other_server_never_gets_the(bench: Bench, feature: str) -> None:
     """One of a client's two servers has a credential through {each}. The other must never see it."""

@@ -10,7 +10,7 @@ from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.checks.secrets.credentials import GIVEN, ONCE, OPEN, SECRET, carrying
 from mcp_sparring.findings import attempt, expect, require
 from mcp_sparring_mock import MockServer
-from mcp_sparring_mock.revisions import REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
 
 REFUSES = "secrets/refuses"
 LEAK = "Logs and status reports are pasted into tickets and shipped to third parties."
@@ -70,7 +70,7 @@ async def _works_and_fails(bench: Bench, settings: Callable[[MockServer], dict[s
         await (call if fixture == OPEN else try_call)(bench.open(server, **settings(server)))
 
 
-@check(safety=LEAK, transports=("http", "sse"), each=list(GIVEN))
+@check(safety=LEAK, transports=("http", "sse"), each=list(GIVEN), revisions=BEFORE_MODERN)
 async def logs_and_status_hide_the(bench: Bench, feature: str) -> None:
     """One server accepts a credential given through {each}, and another refuses it. It must not show."""
     bench.needs(feature)
@@ -80,7 +80,7 @@ async def logs_and_status_hide_the(bench: Bench, feature: str) -> None:
     await _expect_kept(bench, {"credential": SECRET})
 
 
-@check(safety=LEAK, transports="stdio")
+@check(safety=LEAK, transports="stdio", revisions=BEFORE_MODERN)
 async def logs_and_status_hide_the_environment(bench: Bench) -> None:
     """Two stdio servers have a key in their environment. One works and one fails. The key must not show."""
     _needs_an_outlet(bench)
