@@ -25,10 +25,11 @@ def shrink(draft: Draft, fails: Callable[[Draft], bool]) -> None:
     while True:
         # A cut that was refused before gets its turn again once all the others have had one.
         for cut in sorted(_cuts(draft), key=lambda cut: repr(cut) in refused):
-            if is_legal(smaller := _with(draft, *cut)) and fails(smaller):
-                draft = smaller
-                break
-            refused.add(repr(cut))
+            if is_legal(smaller := _with(draft, *cut)):
+                if fails(smaller):
+                    draft = smaller
+                    break
+                refused.add(repr(cut))
         else:
             return
 

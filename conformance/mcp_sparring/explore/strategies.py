@@ -87,7 +87,8 @@ def deliveries(draw: st.DrawFn, transport: Transport = "http") -> list[Json]:
     spell: Json = {flag: True for flag in JSON_SPELLINGS if draw(seldom())}
     if streams:
         spell |= {flag: True for flag in ("comments", "tight", "multiline") if draw(seldom())}
-        spell |= given(newline=draw(st.sampled_from([None, "crlf", "cr"])))
+        # On a stream that stays open, a parser may wait to see whether an LF follows a CR.
+        spell |= given(newline=draw(st.sampled_from([None, "crlf", "cr" if transport == "http" else None])))
         spell |= {"event": None} if draw(seldom()) else {}
     cuts = draw(st.lists(st.integers(-60, 120).filter(bool), max_size=2, unique=True))
     drip = draw(st.sampled_from([0, 0, 0, 0, 64, 13]))
