@@ -228,6 +228,20 @@ def test_a_script_can_end_a_login(user_of, action, error):
     assert user.refresh(tokens)["error"] == error
 
 
+def test_a_former_issuer_still_refreshes_but_its_tokens_are_refused(user_of, web):
+    user = user_of(**ELSEWHERE)
+    tokens, endpoint = user.log_in(), user.server.oauth.token_endpoint
+    user.server.oauth.swap_issuer("new")
+    form = {"grant_type": "refresh_token", "client_id": user.client_id, "resource": user.server.url}
+    fresh = web.post(endpoint, data=form | {"refresh_token": tokens["refresh_token"]}).json()
+    assert "not from this server's issuer" in user.ask(fresh).headers["www-authenticate"]
+
+
+def test_a_separate_resource_must_be_an_alias(user_of):
+    with pytest.raises(ValueError, match="Add it to `http"):
+        user_of({"separate": {"/other": []}})
+
+
 def test_step_up(user_of):
     user = user_of({"scopes": "read", "tool_scopes": {"write": "read write"}})
     assert 'scope="read"' in user.ask().headers["www-authenticate"]

@@ -64,7 +64,7 @@ class OAuthControls:
             raise ValueError(f"The server {self._host.name} has no `auth.oauth`, so it has no issuer to swap")
         if name not in able:
             raise ValueError(f"No server {name!r} has `auth.issuer`. These have: {', '.join(able)}")
-        self._resource.issuer_names = [name]
+        self._resource.swap_issuer(name)
         self._host.note("oauth", step="swapped", issuer=self.issuer)
 
     def add_client(self, client_id: str, **fields: Any) -> None:

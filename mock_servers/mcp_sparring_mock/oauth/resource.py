@@ -22,7 +22,9 @@ class ProtectedResource:
     def __init__(self, host: Host, settings: Protection) -> None:
         self._host, self._settings = host, settings
         #: The names of its authorization servers. With none, it is its own.
-        self.issuer_names = settings.issuers
+        self._issuer_names = settings.issuers
+        #: A swap does not make an issuer forget this resource.
+        self._former: list[AuthorizationServer] = []
         self._paths = [host.url.removeprefix(host.origin), *settings.separate]
         self.needs_resource = bool(settings.metadata_at) and max(host.script.revisions) >= "2025-06-18"
         #: For each location of metadata, the path of the endpoint that it describes.
@@ -33,12 +35,18 @@ class ProtectedResource:
         }
 
     def issuers(self, path: str = "") -> list[AuthorizationServer]:
-        names = self._settings.separate.get(path) or self.issuer_names
+        names = self._settings.separate.get(path) or self._issuer_names
         hosts = [self._host.group[name] for name in names] or [self._host]
         return [host.guard.issuer for host in hosts if host.guard and host.guard.issuer]
 
+    def swap_issuer(self, name: str) -> None:
+        self._former += [issuer for issuer in self.issuers() if issuer not in self._former]
+        self._issuer_names = [name]
+
     def urls_served_by(self, issuer: AuthorizationServer | None) -> list[str]:
-        return [self._host.origin + path for path in self._paths if issuer in self.issuers(path)]
+        return [
+            self._host.origin + path for path in self._paths if issuer in self.issuers(path) + self._former
+        ]
 
     def metadata(self, location: str) -> Json:
         path, scopes = self.described[location], self._settings.scopes_supported

@@ -112,6 +112,13 @@ class Script(Offers):
             self.check_issuers()
         return self
 
+    @model_validator(mode="after")
+    def _resources_are_aliases(self) -> Self:
+        for path in self.auth.oauth.separate if self.auth and self.auth.oauth else ():
+            if path not in self.http.aliases:
+                raise ValueError(f"`separate` names {path!r}. Add it to `http.aliases` too")
+        return self
+
     def check_issuers(self) -> None:
         """Every name in an `auth.oauth.issuers` must be that of an authorization server."""
         auths = {name: script.auth for name, script in {"main": self, **self.servers}.items() if script.auth}

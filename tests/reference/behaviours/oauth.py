@@ -3,8 +3,10 @@ import os
 import shlex
 from urllib.parse import urlsplit
 
+from reference.auth.discovery import Discovery
 from reference.auth.grants import Login
 from reference.deadlines import within
+from reference.errors import AuthError
 from reference.variants import behaves
 
 
@@ -23,3 +25,10 @@ class OpensABrowser:
             await (await asyncio.create_subprocess_exec(*command)).wait()
             async with within(self.time_limit(), "the login"):
                 return await target
+
+
+@behaves("login-transport=https", on=Discovery)
+class HttpsOnly:
+    def check_url(self, url):
+        if urlsplit(url).scheme != "https":
+            raise AuthError(f"refused the OAuth URL {url}, which is not HTTPS")

@@ -25,7 +25,7 @@ PREREGISTERED = "oauth/uses-a-given-client-id"
 
 
 def registered_user(bench: Bench, server: MockServer, **more: Any) -> User:
-    given = {"client_id": "app", "client_secret": "app-secret", "issuer": server.oauth.issuer}
+    given: dict[str, Any] = {"client_id": "app", "client_secret": "app-secret", "issuer": server.oauth.issuer}
     return User(bench, **(given | more))
 
 
