@@ -201,9 +201,7 @@ class Bench:
 
     async def close_clients(self) -> None:
         """Close what the check left open. How a client closes is for the lifecycle checks to judge."""
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._end_tasks()
         self.mock.open_gates()
         for client in self.clients:
             if client.closing is None:
@@ -212,6 +210,7 @@ class Bench:
 
     async def clear(self, *, discard: bool) -> None:
         """Stop the mock, and leave the adapter fit for the next case or else end it."""
+        await self._end_tasks()
         self.mock.close()
         if discard or not await self._settles(_CLOSE_UNAIDED):
             self._driver.discard()
@@ -219,6 +218,11 @@ class Bench:
             client.release()
         for file in self.stored_files():
             file.unlink(missing_ok=True)
+
+    async def _end_tasks(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _settles(self, patience: float) -> bool:
         with contextlib.suppress(Stuck, AdapterBroke):
