@@ -186,7 +186,7 @@ class StreamableHttp(HttpTransport):
     async def close(self):
         if self.session_id:
             with contextlib.suppress(ClientError):
-                async with within(2, "ending the session"):
+                async with within(min(2, self.caller.timeouts["request"]), "ending the session"):
                     await self.end_session()
             self.session_id = None
 

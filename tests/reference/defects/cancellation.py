@@ -2,9 +2,11 @@ import asyncio
 import contextlib
 
 from reference.catalogue import Catalogue
+from reference.connection import Connection
 from reference.deadlines import Deadlines
 from reference.defects import defect
 from reference.errors import ClientError, ConnectionLost, TimedOut
+from reference.http import StreamableHttp
 from reference.progress import Progress
 from reference.session import Session
 from reference.stdio import Stdio
@@ -92,6 +94,18 @@ class LateReplyGoesToTheNext:
             waiting.set_result(reply)
 
 
+@defect("late-reply-is-fatal", proves=ours("reply-after-a-timeout-is-ignored"), on=Session)
+class LateReplyIsFatal:
+    def on_stray_reply(self, reply):
+        self.lost(ConnectionLost(f"a reply to the unknown request {reply['id']}"))
+
+
+@defect("late-reply-is-fatal", on=Connection)
+class StaysDown:
+    async def revive(self):
+        pass
+
+
 @defect("unknown-cancellation-is-fatal", proves=ours("ignores-cancellations-*"), on=Session)
 class UnknownCancellationIsFatal:
     def on_cancelled(self, params):
@@ -148,6 +162,13 @@ class TimeoutDropsTheProcess:
     async def abandon(self, request, sending, cause):
         if isinstance(cause, TimedOut):
             self.session.transport = self.parts.make(Stdio, self.session)
+
+
+@defect("delete-has-no-timeout", proves=ours("close-outlasts-an-unanswered-delete"), on=StreamableHttp)
+class DeleteHasNoTimeout:
+    async def close(self):
+        if self.session_id:
+            await self.end_session()
 
 
 @defect("progress-restarts-the-clock", proves=ours("progress-does-not-lift-the-timeout"), on=Deadlines)

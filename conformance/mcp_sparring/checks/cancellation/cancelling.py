@@ -7,7 +7,7 @@ from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.endings import QUIET, ending, expect_clean_close, opening, pending_call, under_way
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.findings import ClientError, attempt, expect, refused, same
+from mcp_sparring.findings import ClientError, Failed, attempt, expect, refused, same
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN, REVISIONS
 
@@ -254,5 +254,5 @@ async def withdrawn_question_gets_no_response(bench: Bench) -> None:
     may_answer.set()
     server.gate("withdrawn").open()
     await work
-    for response in early:
-        expect(False, "The client stopped for the cancellation, and still sent a response.", entry=response)
+    if early:
+        raise Failed("The client stopped for the cancellation, and still sent a response.", entry=early[0])

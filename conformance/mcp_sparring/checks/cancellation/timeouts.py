@@ -16,7 +16,7 @@ from mcp_sparring.checks.cancellation.cancelling import (
     expect_initialize_uncancelled,
     expect_told,
 )
-from mcp_sparring.findings import Failed, NotMet, Stuck, attempt, expect, refused, shown
+from mcp_sparring.findings import ClientError, Failed, NotMet, Stuck, attempt, expect, refused, shown
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
 
@@ -30,6 +30,7 @@ REPLY = ("request", "call")
 ROUNDING = 1
 #: How many times its limit a call is kept alive with progress.
 PROGRESS_FACTOR = 6
+TRIES = 10
 
 
 def _setting(name: str, what: str, **profiles: str) -> Policy:
@@ -170,6 +171,38 @@ async def progress_does_not_lift_the_timeout(bench: Bench) -> None:
         f"Progress kept a call alive for {PROGRESS_FACTOR} times its time-out of {stalled.seconds} s.",
         entry=stalled.request,
     )
+
+
+@check(spec="cancel-late", since=ALWAYS, transports="stdio", after=TIMES_OUT)
+async def reply_after_a_timeout_is_ignored(bench: Bench) -> None:
+    """The reply to a call comes after its time-out. A later call should get its own result."""
+    stalled = await _timed_out(bench, "cancellation/answers-late")
+    for gate in ("slow", "work"):
+        stalled.server.gate(gate).open()
+    await bench.until(lambda: stalled.request.reply, QUIET)
+    # On a busy machine the same short time-out can end a later call too.
+    for _ in range(TRIES):
+        if not refused(outcome := await attempt(stalled.client.call("work", {}))):
+            break
+    right = not isinstance(outcome, ClientError) and "Done" in outcome.text
+    expect(right, "A late reply upset the calls after it.", expected="Done", actual=outcome)
+
+
+@check(
+    safety="A server that has stalled must not keep the application from shutting down.",
+    needs="timeout",
+    transports="http",
+    revisions=BEFORE_MODERN,
+)
+async def close_outlasts_an_unanswered_delete(bench: Bench) -> None:
+    """Every time-out is short, and the DELETE that ends the session is never answered. Closing must end."""
+    server = bench.serve("cancellation/never-ends-the-session")
+    stalled = await _stall(bench, server, settings=(*REPLY, "stream"))
+    await attempt(stalled.work)
+    with bench.allowing(stalled.seconds):
+        await attempt(stalled.client.close())
+    if not server.journal.exchanges("DELETE"):
+        bench.skip("The client sends no DELETE.")
 
 
 async def _ends_unaided(bench: Bench, fixture: str, method: str, setting: str) -> bool:

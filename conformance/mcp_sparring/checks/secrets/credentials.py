@@ -9,7 +9,7 @@ from mcp_sparring.bench.login import User, try_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.driver.workspace import CANARY_VALUE, CANARY_VARIABLE
-from mcp_sparring.findings import attempt, expect, require
+from mcp_sparring.findings import Failed, attempt, expect, require
 from mcp_sparring_mock import Exchange, Journal, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
@@ -109,8 +109,8 @@ async def other_server_never_gets_the(bench: Bench, feature: str) -> None:
         await client.call(tool, {})
     await attempt(client.close())
     require(carrying(server.journal, SECRET), "the client sends the credential")
-    for exchange in carrying(other.journal, SECRET):
-        expect(False, "The client sent one server's credential to another.", entry=exchange)
+    if leaks := carrying(other.journal, SECRET):
+        raise Failed("The client sent one server's credential to another.", entry=leaks[0])
 
 
 @check(safety="One user's credential on another user's requests is a leak.", each=list(GIVEN), **ONCE)
@@ -206,7 +206,7 @@ async def variable_in_oauth(bench: Bench, field: str) -> Trait:
     readings = {}
     for name, text in SPELLINGS.items():
         server = bench.serve("secrets/known-clients", name=name)
-        await User(bench, **others, **{field.replace("-", "_"): text}).try_run(server)
+        await User(bench, **(others | {field.replace("-", "_"): text})).try_run(server)
         readings[text] = _reading(server.journal)
     if set(readings.values()) == {"dropped"}:
         bench.skip(f"The client never came to send its {field}.")
