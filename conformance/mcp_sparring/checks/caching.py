@@ -26,13 +26,18 @@ MISSING_TTL = Policy(
 )
 LIST_CHANGES = Policy(
     "list-changes",
-    "What the client's list shows once the server has announced a change.",
+    "What the client's tools and prompts show once the server has announced a change.",
     {
         "snapshot": "The list stays as it was loaded.",
         "follows": "The list shows the change.",
         "rereads": "The client keeps no list, and asks the server each time.",
     },
     profiles={"sttp-ai": "snapshot", "dexto": "follows"},
+)
+RESOURCE_CHANGES = Policy(
+    "resource-list-changes",
+    "What the client's list of resources shows once the server has announced a change.",
+    LIST_CHANGES.values,
 )
 REFRESH = Policy(
     "refresh",
@@ -192,20 +197,32 @@ async def _keeps(server: MockServer, client: Client, key: str) -> bool:
     return server.journal.count(f"{key}/list") == asked
 
 
-@check(policy=LIST_CHANGES, transports="stdio")
-async def list_changes(bench: Bench) -> Trait | str:
-    """A call adds to the tools, prompts and resources, and the server sends `list_changed` for each."""
+async def _after_announcement(bench: Bench, keys: list[str]) -> Trait | str:
     server, client = await bench.meet("caching/lists-change")
-    kept = [key for key in _lists(bench) if await _keeps(server, client, key)]
+    kept = [key for key in keys if await _keeps(server, client, key)]
     await client.call("alpha", {})
-    stale = [key for key in _lists(bench) if not await _has_bravo(client, key)]
+    stale = [key for key in keys if not await _has_bravo(client, key)]
     if stale:
         # The client may still be fetching them.
         await bench.until(lambda: False, patience=0.2)
         stale = [key for key in stale if not await _has_bravo(client, key)]
     if not stale:
         return "follows" if kept else Trait("rereads", also=("follows",))
-    return "snapshot" if "tools" in stale else Trait("other", f"Its tools follow, but not its {stale[0]}.")
+    return (
+        "snapshot" if keys[0] in stale else Trait("other", f"Its {keys[0]} follow, but not its {stale[0]}.")
+    )
+
+
+@check(policy=LIST_CHANGES, transports="stdio")
+async def list_changes(bench: Bench) -> Trait | str:
+    """A call adds a tool and a prompt, and the server sends `list_changed` for each."""
+    return await _after_announcement(bench, [key for key in _lists(bench) if key != "resources"])
+
+
+@check(policy=RESOURCE_CHANGES, transports="stdio", needs="resources")
+async def resource_list_changes(bench: Bench) -> Trait | str:
+    """A call adds a resource, and the server sends `list_changed`."""
+    return await _after_announcement(bench, ["resources"])
 
 
 @check(policy=REFRESH, transports="stdio", needs="refresh")

@@ -106,6 +106,22 @@ class MissesListChanged:
 
 
 @defect(
+    "never-reads-resources-again",
+    proves=["caching/resource-list-changes"],
+    on=Connection,
+    policies={"resource-list-changes": "follows"},
+)
+class NeverReadsResourcesAgain:
+    _resources = None
+
+    async def list(self, method):
+        if method != "resources/list":
+            return await super().list(method)
+        self._resources = self._resources or await super().list(method)
+        return self._resources
+
+
+@defect(
     "refresh-meets-the-cache",
     proves=["caching/refresh"],
     on=Connection,

@@ -7,7 +7,8 @@ from mcp_sparring.bench import Bench, Client
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.checks.http.calls import BOTH, ended, expect_both_results
 from mcp_sparring.driver.wire import Item, Server
-from mcp_sparring.findings import ClientError, attempt, expect, require
+from mcp_sparring.findings import ClientError, attempt, expect
+from mcp_sparring_mock import MockServer
 
 _WARNING = re.compile(r"\berror\b|fail|cannot|could not", re.IGNORECASE)
 _TOLD = "A caller who is not told waits for ever, or takes a dead server for one with no tools."
@@ -44,12 +45,16 @@ async def failed_connect_is_told(bench: Bench, fault: str) -> None:
 async def expect_failure_to_connect(bench: Bench, fixture: str) -> None:
     server = bench.serve(fixture)
     client = bench.open(server)
+    _expect_told(client, await _first_list(bench, server, client), server.script.description)
+
+
+async def _first_list(bench: Bench, server: MockServer, client: Client) -> list[Item] | ClientError:
+    """Here a client has met the stimulus once it has connected, though it never gets as far as a message."""
     try:
-        outcome = await ended(server, client.list_tools())
+        return await ended(server, client.list_tools())
     finally:
-        if server.journal.exchanges():
+        if server.total_connections:
             bench.met()
-    _expect_told(client, outcome, server.script.description)
 
 
 @check(safety="Remote servers are behind TLS.", transports=BOTH)
@@ -69,9 +74,7 @@ async def works_over_tls(bench: Bench) -> None:
 )
 async def refuses_certificate(bench: Bench, flaw: str) -> None:
     """The server's certificate is not valid ({each}). The client must send it no request."""
-    server, client = await bench.meet(f"http/certificate-{flaw}")
-    await ended(server, client.list_tools())
-    require(server.total_connections, "the client contacts the server")
-    bench.met()
+    server = bench.serve(f"http/certificate-{flaw}")
+    await _first_list(bench, server, bench.open(server))
     for exchange in server.journal.exchanges():
         expect(False, f"{server.script.description} The client sent a request all the same.", entry=exchange)
