@@ -9,7 +9,7 @@ OPTIONS = [
     ("option", "KEY=VALUE", True, "Set an option that the adapter declares."),
     ("profile", "NAME", False, "Declare the policies of a bundled profile or a TOML file."),
     ("policy", "KEY=VALUE", True, "Declare a policy."),
-    ("checks", "PATH", True, "A file, folder or module with checks of your own."),
+    ("checks", "PATH", True, "A file, folder or module with checks of your own, or saved findings."),
     ("patience", "SECONDS", False, "How long a client may be idle before it counts as hung. Default: 3."),
     ("only", "GLOB", True, "Run the checks or cases that match. Only * is special."),
     ("level", "LEVEL", True, "Run the cases of this level: must, should, safety or policy."),

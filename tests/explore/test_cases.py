@@ -141,3 +141,11 @@ def test_a_finding_that_cannot_be_saved_is_shown():
     Path("taken").write_text("")
     with pytest.raises(UsageError, match=r"(?s)--save.*calls:"):
         write_case(Script.model_validate(CALL), "lost", Path("taken"))
+
+
+def test_a_folder_gives_its_cases_and_leaves_other_scripts():
+    Path("kept.yaml").write_text("tools: [a]\ncalls: [{tool: a}]")
+    Path("also.json").write_text(json.dumps(CALL))
+    Path("fixture.yaml").write_text("tools: [a]")
+    checks = Plan(Settings(checks=[str(Path.cwd())])).catalogue.checks
+    assert [name for name in checks if name.startswith("explore/")] == ["explore/also", "explore/kept"]

@@ -16,6 +16,8 @@ from mcp_sparring.catalogue.checks import BUILT_IN, MADE, Case, Check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.errors import UsageError
 
+_SCRIPTS = (".yaml", ".yml", ".json")
+
 
 class Catalogue:
     def __init__(self, checks: Iterable[Check]) -> None:
@@ -79,13 +81,20 @@ def _checks_of(module: ModuleType) -> list[Check]:
     return [check for function in functions for check in getattr(function, MADE, ())]
 
 
+def case_files(place: Path) -> list[Path]:
+    """A script, or those in a folder that have `calls`: the fixtures of a user's checks may lie there too."""
+    if not place.is_dir():
+        return [place] if place.suffix in _SCRIPTS else []
+    scripts = (file for file in sorted(place.iterdir()) if file.suffix in _SCRIPTS and file.is_file())
+    return [file for file in scripts if re.search(rb'calls"?\s*:', file.read_bytes())]
+
+
 def _own_checks(place: str) -> list[Check]:
     path = Path(place)
     if path.is_dir():
-        # The fixtures of the user's checks may lie there too, and have no `calls`.
-        scripts = [file for file in path.glob("*.y*ml") if b"calls:" in file.read_bytes()]
-        return [check for file in sorted([*path.glob("*.py"), *scripts]) for check in _own_checks(str(file))]
-    if path.suffix in (".yaml", ".yml", ".json"):
+        files = sorted([*path.glob("*.py"), *case_files(path)])
+        return [check for file in files for check in _own_checks(str(file))]
+    if path.suffix in _SCRIPTS:
         from mcp_sparring.explore.cases import read_case
 
         return [read_case(path)]

@@ -105,6 +105,8 @@ async def _make_calls(bench: Bench, server: MockServer, client: Client, names: d
     for call in script.calls or ():
         if call.tool in names:
             task = bench.start(attempt(client.call_tool(names[call.tool], call.arguments)))
+            # Of several calls that hang only one is awaited, and asyncio would print the others.
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
             made.append(_Made(tools[call.tool], call.arguments, len(server.journal.calls()), task))
             if not gates or await bench.until(all_pending_are_held, _ONE_AT_A_TIME) is None:
                 await release(gates)

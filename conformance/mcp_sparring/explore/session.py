@@ -10,6 +10,7 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
+from mcp_sparring.catalogue import case_files
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.explore.cases import FAMILY, write_case
 from mcp_sparring.explore.search import Finding, Search, drawn
@@ -71,9 +72,13 @@ def explore(settings: Settings, effort: Effort, say: Say, progress: Say) -> int:
     return _status(found) if found else 0 if search.outcomes["passed"] else 2
 
 
-def replay(settings: Settings, files: Sequence[str], say: Say, progress: Say) -> int:
+def replay(settings: Settings, places: Sequence[str], say: Say, progress: Say) -> int:
     """Run saved cases. Returns the exit status."""
-    plan = Plan(replace(settings, checks=list(files), only=[], level=[]))
+    files = {place: case_files(Path(place)) for place in places}
+    for place in (place for place, found in files.items() if not found):
+        raise UsageError(f"--replay {place}: that is no script with `calls`, and no folder that holds one.")
+    checks = list(dict.fromkeys(str(file) for found in files.values() for file in found))
+    plan = Plan(replace(settings, checks=checks, only=[], level=[]))
     with Runner(plan, settings.launch(progress)) as runner:
         runner.greet()
         search = Search(runner)
@@ -81,9 +86,7 @@ def replay(settings: Settings, files: Sequence[str], say: Say, progress: Say) ->
             result for case in plan.cases if case.check.family == FAMILY for result in search.judge(case)
         ]
     if not results:
-        raise UsageError(
-            "--replay leaves no case to run. It takes scripts with `calls`, or a folder of them."
-        )
+        raise UsageError("No case is left after --revision.")
     for result in results:
         say(_told(result) if result.unexpected else f"{result.outcome} {result.id} {result.message}".strip())
     return _status(results)
