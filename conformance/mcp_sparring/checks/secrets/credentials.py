@@ -206,7 +206,8 @@ async def variable_in_oauth(bench: Bench, field: str) -> Trait:
     readings = {}
     for name, text in SPELLINGS.items():
         server = bench.serve("secrets/known-clients", name=name)
-        await User(bench, **(others | {field.replace("-", "_"): text})).try_run(server)
+        settings: dict[str, Any] = others | {field.replace("-", "_"): text}
+        await User(bench, **settings).try_run(server)
         readings[text] = _reading(server.journal)
     if set(readings.values()) == {"dropped"}:
         bench.skip(f"The client never came to send its {field}.")
