@@ -20,6 +20,7 @@ from mcp_sparring_mock.script import ScriptSource, as_script
 Found = TypeVar("Found")
 #: After a check, how long a close may be quiet before the mock stops to help it along.
 _CLOSE_UNAIDED = 0.3
+_LONGEST_CLOSE = 5
 _WARNINGS_READ = 100_000
 
 
@@ -225,6 +226,8 @@ class Bench:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _settles(self, patience: float) -> bool:
-        with contextlib.suppress(Stuck, AdapterBroke):
-            return bool(await self.until(lambda: all(client.idle for client in self.clients), patience))
+        # No verdict hangs on this wait, so a client that is still busy is not waited for by count.
+        with contextlib.suppress(Stuck, AdapterBroke, TimeoutError):
+            async with asyncio.timeout(_LONGEST_CLOSE):
+                return bool(await self.until(lambda: all(client.idle for client in self.clients), patience))
         return False

@@ -157,7 +157,10 @@ class Run:
     def _grounds_in_must(self) -> str:
         must = self.levels["must"].checks if "must" in self.levels else Counter()
         if must["failed"]:
-            return f"{counted(must['failed'], 'must check')} failed."
+            revisions = sorted(
+                {r.revision for r in self.results if (r.level, r.outcome) == ("must", "failed")}
+            )
+            return f"{counted(must['failed'], 'must check')} failed, in {', '.join(revisions)}."
         if self.verdict == "conformant":
             return f"{counted(must['passed'], 'must check')} passed and none failed."
         if not self.report.complete or self.report.filtered:
