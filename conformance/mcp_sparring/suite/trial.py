@@ -64,7 +64,9 @@ async def run_trial(
     discard = True
     try:
         trial = _observed(bench, await _ending(bench, body))
-        discard = isinstance(trial.ending, Stuck | AdapterBroke)
+        # A client that only waited can be closed like any other, which is far quicker than a new adapter.
+        spins = isinstance(trial.ending, Stuck) and bench.adapter.is_working()
+        discard = spins or isinstance(trial.ending, AdapterBroke)
         if not discard:
             await bench.close_clients()
         trial.stderr = bench.adapter.stderr()
