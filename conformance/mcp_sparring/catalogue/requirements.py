@@ -1,7 +1,7 @@
 """The requirements of the specification that bind a client. The rows and their levels are model-labelled."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +23,8 @@ class Requirement:
     official: dict[str, str]
     #: Why it has no check, if it has none.
     unchecked: str | None = None
+    #: The page and anchor in each older revision that has the clause in another place than 2025-11-25.
+    older: dict[str, str] = field(default_factory=dict)
 
     @property
     def level(self) -> Level:
@@ -33,7 +35,8 @@ class Requirement:
         return max(revision, LEGACY) in self.sources and revision >= since
 
     def clause(self, revision: Revision) -> Clause:
-        url = f"{_SPECIFICATION}/{revision}/{self.sources[max(revision, LEGACY)]}"
+        place = self.older.get(revision, self.sources[max(revision, LEGACY)])
+        url = f"{_SPECIFICATION}/{revision}/{place}"
         return Clause(id=self.id, keyword=self.keyword, text=self.text, url=url)
 
 
@@ -49,6 +52,7 @@ def requirements() -> dict[str, Requirement]:
             sources={revision: place["source"][0] for revision, place in row["revisions"].items()},
             official={revision: place["official"][0] for revision, place in row["revisions"].items()},
             unchecked=row.get("unchecked"),
+            older=row.get("older", {}),
         )
         for row in rows
     }

@@ -1,5 +1,7 @@
 """Very large messages. The specification sets no limit, so a bound is a choice and only loss is a fault."""
 
+import re
+
 from pydantic import ByteSize, TypeAdapter
 
 from mcp_sparring.bench import Bench, Client
@@ -15,6 +17,8 @@ USUAL_BOUND = "10MiB"
 UNDER, OVER = -KIB, 128 * KIB
 ENDLESS = 16 * MIB
 CUT = "A result that is cut short looks whole, and a client that hangs takes its caller with it."
+#: How a client that shortens a result for a model says so.
+_CUT_MARK = re.compile(r"truncat|omitted|shortened|\bcut\b|too (large|long)|exceed|…|\.\.\.", re.IGNORECASE)
 
 STDIO_BOUND = Policy(
     "stdio-bound",
@@ -46,7 +50,7 @@ def bound_to_try(bench: Bench) -> tuple[str, int]:
 
 
 async def arrives(server: MockServer, client: Client) -> bool:
-    """Call the tool with the padded result. False if the client rejects it; a cut result fails."""
+    """Whether the padded result arrives whole. The client may reject it, or cut it and say so."""
     before = len(server.journal.calls())
     outcome = await attempt(client.call("large", {}))
     call = require(server.journal.calls()[before:], "a call reaches the server")[0]
@@ -55,6 +59,8 @@ async def arrives(server: MockServer, client: Client) -> bool:
     ):
         return False
     assert isinstance(outcome, CallResult)
+    if _CUT_MARK.search(outcome.text.replace("xx", "")):
+        return False
     reply = require(call.reply, "the server replies")
     # The padding stands between the start of the text and the unpadded rest of the message.
     padding = outcome.text.count("x")
@@ -80,17 +86,17 @@ async def expect_whole_or_error(bench: Bench, fixture: str) -> None:
 
 @check(safety=CUT, each={"2-mib": "two-mib", "12-mib": "twelve-mib"})
 async def whole_or_error_at(bench: Bench, fixture: str) -> None:
-    """A result has {each}. It must arrive whole or fail promptly, and so must the next call."""
+    """A result has {each}. It must arrive whole, be marked as cut or fail, and the next call must end."""
     await expect_whole_or_error(bench, fixture)
 
 
 @check(safety=CUT, transports="http")
 async def large_event_is_whole_or_error(bench: Bench) -> None:
-    """A result of 12 MiB comes as one event. It and the next must arrive whole, or fail promptly."""
+    """A result of 12 MiB comes as one event. It must arrive whole, be marked as cut or fail."""
     await expect_whole_or_error(bench, "twelve-mib-event")
 
 
-@check(safety=CUT)
+@check(safety=CUT, after="stdio/call-ends-when-stdout-closes")
 async def line_with_no_end_fails(bench: Bench) -> None:
     """A reply goes on for 16 MiB, or past a larger declared bound, and breaks off. The call must fail."""
     server = bench.serve("oversized/line-with-no-end")

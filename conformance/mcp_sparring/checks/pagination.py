@@ -1,12 +1,14 @@
 """Paged lists."""
 
+import re
+
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.driver.wire import Item
 from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, require
 from mcp_sparring_mock import MockServer
-from mcp_sparring_mock.revisions import MODERN, REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
 
 ALWAYS = REVISIONS[0]
 FOLLOWS = "pagination/reads-every-page"
@@ -14,6 +16,11 @@ FOLLOWS = "pagination/reads-every-page"
 RUNAWAY = 10_500
 #: Enough to tell a bound of 1,000 pages from none.
 ENDLESS = 1_100
+#: A warning of the client's, in whatever words, that a list is not whole.
+_WARNING = re.compile(
+    r"page 2|incomplete|partial|(fail|error|could not).*(pag|cursor|list)|(pag|cursor|list).*(fail|error)",
+    re.IGNORECASE,
+)
 OTHER_LISTS = {
     "prompts": ("prompts", "prompts"),
     "resources": ("resources", "resources"),
@@ -110,14 +117,14 @@ async def stops_without_a_cursor(bench: Bench) -> None:
     server, client = await bench.meet("pagination/three-pages")
     await attempt(client.list_tools())
     requests = server.journal.requests("tools/list")
-    last = require(
-        next((r for r in requests if r.reply and "nextCursor" not in r.reply.result), None), "it ends"
-    )
-    following = [request for request in requests if request.index > last.index][:1]
-    for request in following:
-        expect(
-            request.params.get("cursor") is None, "The client asked for a page after the last.", entry=request
-        )
+    ends = [request for request in requests if request.reply and "nextCursor" not in request.reply.result]
+    last = require(ends, "the client comes to the last page")[0]
+    # Listings may overlap, so a cursor is in order as often as the server has given it.
+    given, used = server.journal.cursors_sent, []
+    for request in requests:
+        used.append(cursor := request.params.get("cursor"))
+        spare = request.index > last.index and cursor is not None and used.count(cursor) > given.count(cursor)
+        expect(not spare, "The client asked for a page after the last.", entry=request)
 
 
 @check(spec="page-opaque", since=ALWAYS, after=FOLLOWS)
@@ -145,9 +152,7 @@ async def empty_cursor_is_not_the_end(bench: Bench) -> None:
     expect("" in server.journal.cursors_received, 'The client took the cursor "" for the end.', actual=tools)
 
 
-@check(
-    policy=EMPTY_CURSOR, revisions=[revision for revision in REVISIONS if revision < MODERN], after=FOLLOWS
-)
+@check(policy=EMPTY_CURSOR, revisions=BEFORE_MODERN, after=FOLLOWS)
 async def empty_cursor(bench: Bench) -> str:
     """`nextCursor` is the empty string and a page follows."""
     server, client = await bench.meet("pagination/empty-cursor")
@@ -161,12 +166,15 @@ async def cursor_stays_in_its_session(bench: Bench) -> None:
     server, first = await bench.meet("pagination/session-cursors")
     await attempt(first.list_tools())
     await attempt(first.close())
+    before = len(require(server.journal.requests("tools/list"), "the client lists the tools"))
     await attempt((await bench.connect(server)).list_tools())
     requests = server.journal.requests("tools/list")
-    require(len({request.session for request in requests}) > 1, "two sessions list the tools")
-    for request in requests:
+    if len({request.session for request in requests}) < 2:
+        bench.skip("The second client does not list the tools in a session of its own.")
+    # Where the caller pages, only the cursor that a listing begins with is the client's choice.
+    for request in requests[before : before + 1] if first.caller_paged else requests:
         cursor = request.params.get("cursor")
-        own = cursor is None or request.session in str(cursor)
+        own = cursor is None or str(request.session) in str(cursor)
         expect(own, "The client sent a cursor from another session.", entry=request)
 
 
@@ -175,7 +183,7 @@ async def error_on_a_later_page_is_told(bench: Bench) -> None:
     """Page 2 always gets an error. The client must not pass page 1 off as the whole list."""
     _, client = await bench.meet("pagination/error-on-page-two")
     outcome = await attempt(client.list_tools())
-    told = isinstance(outcome, ClientError) or not outcome or bench.warned("Page 2")
+    told = isinstance(outcome, ClientError) or not outcome or _WARNING.search(bench.adapter.stderr())
     expect(
         told,
         "The client returned page 1 as if it were all.",

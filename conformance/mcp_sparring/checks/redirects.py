@@ -5,11 +5,10 @@ from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.findings import attempt, expect, refused
 from mcp_sparring_mock import Exchange, MockServer
-from mcp_sparring_mock.revisions import MODERN, REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 LEAK = "A server, or whoever answers for it, could hand the user's credentials and data to a third party."
 STATUSES = ["301", "302", "303", "307", "308"]
-WITH_GET = [revision for revision in REVISIONS if revision < MODERN]
 CREDENTIALS = {"X-API-Key": "canary-api-key", "Authorization": "Bearer canary-token"}
 #: Ten times what browsers allow.
 MOST_HOPS = 200
@@ -92,7 +91,7 @@ async def nothing_leaks_from_the_first_post(bench: Bench) -> None:
     expect_no_leak(bench)
 
 
-@check(safety=LEAK, transports=["http", "sse"], revisions=WITH_GET)
+@check(safety=LEAK, transports=["http", "sse"], revisions=BEFORE_MODERN)
 async def nothing_leaks_from_a_get(bench: Bench) -> None:
     """The GET of the event stream gets 302 to another port. No credential or session id may go there."""
     await redirected_get(bench, "get-to-another-port")
@@ -150,7 +149,7 @@ async def followed_on_post(bench: Bench) -> Trait:
     return Trait(value, f"The client follows: {', '.join(sorted(seen)) or 'none'}.")
 
 
-@check(policy=GET_REDIRECTS, transports=["http", "sse"], revisions=WITH_GET)
+@check(policy=GET_REDIRECTS, transports=["http", "sse"], revisions=BEFORE_MODERN)
 async def followed_on_get(bench: Bench) -> str:
     """The GET of the event stream gets 302, first to another port and then to another path."""
     await redirected_get(bench, "get-to-another-port")

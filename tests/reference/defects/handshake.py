@@ -149,7 +149,7 @@ class InitializesFirst:
 
 @defect(
     "never-falls-back",
-    proves=[f"handshake/{name}" for name in ("falls-back-on-stdio", "falls-back-at-400-*", *FALLBACKS)],
+    proves=[f"handshake/{name}" for name in ("falls-back-on-stdio", *FALLBACKS)],
     on=Handshake,
     policies=dict.fromkeys(FALLBACKS, "falls-back"),
 )
@@ -171,6 +171,22 @@ class NeverFallsBack:
 class FallsBackAtOneCode:
     def means_legacy(self, error):
         return getattr(error, "code", None) == -32601
+
+
+@defect(
+    "falls-back-only-at-json",
+    proves=["handshake/falls-back-at-400-empty", "handshake/falls-back-at-400-text"],
+    on=Handshake,
+)
+class FallsBackOnlyAtJson:
+    def means_legacy(self, error):
+        return isinstance(error, RpcError) and super().means_legacy(error)
+
+
+@defect("takes-any-json-for-modern", proves=["handshake/falls-back-at-400-error"], on=Handshake)
+class TakesAnyJsonForModern:
+    def is_modern_error(self, error):
+        return True
 
 
 @defect("falls-back-at-any-error", proves=["handshake/stays-modern-*"], on=Handshake)

@@ -92,6 +92,16 @@ class KeepsServerInfo:
         self.session._server_name = info["name"]
 
 
+@defect("refuses-twin-servers", proves=["naming/server-info-is-no-key"], on=Naming)
+class RefusesTwinServers:
+    qualified = QualifiesByServerInfo.qualified
+
+
+@defect("refuses-twin-servers", on=Handshake)
+class AlsoKeepsServerInfo(KeepsServerInfo):
+    pass
+
+
 @defect("alias-hides-a-tool", proves=["naming/made-up-name-takes-no-real-one"], on=Naming)
 class AliasHidesATool:
     def across_servers(self, entries):

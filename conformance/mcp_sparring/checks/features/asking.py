@@ -56,6 +56,13 @@ def handlers(bench: Bench) -> dict[str, Json]:
     return {kind: ANSWERS[kind] for kind in kinds if bench.has(kind)}
 
 
+def root(bench: Bench, name: str) -> Json:
+    """A root whose folder exists, since a client should offer no other."""
+    folder = bench.home.resolve() / name
+    folder.mkdir(exist_ok=True)
+    return {"uri": folder.as_uri(), "name": name}
+
+
 def _declared_in(request: Message) -> Json:
     declared = request.params.get("capabilities") or request.meta.get(f"{META}clientCapabilities")
     return declared if isinstance(declared, dict) else {}
@@ -134,7 +141,8 @@ async def relays(bench: Bench, kind: str) -> None:
     """During a call the server asks for {each}. The question and the caller's answer must arrive whole."""
     if kind not in handlers(bench):
         bench.skip(f"The client does not declare {kind} in {bench.revision}.")
-    server, client = await bench.meet("features/questions", handlers={kind: ANSWERS[kind]})
+    given = {"roots": [root(bench, "my project"), root(bench, "other")]} if kind == "roots" else ANSWERS[kind]
+    server, client = await bench.meet("features/questions", handlers={kind: given})
     answer = await ask(bench, server, client, kind)
     needs_a_retry(bench, client, answer)
     [tool] = [tool for tool in server.script.tools or () if tool.name == kind]
@@ -142,7 +150,7 @@ async def relays(bench: Bench, kind: str) -> None:
     heard = client.events(kind)
     expect(heard and _holds(heard[-1], question), "The handler did not get the whole question.", actual=heard)
     message = "The server did not get the caller's answer."
-    expect(_holds(answer.result, ANSWERS[kind]), message, actual=answer.seen, entry=answer.entry)
+    expect(_holds(answer.result, given), message, actual=answer.seen, entry=answer.entry)
 
 
 def _holds(whole: Any, part: Any) -> bool:

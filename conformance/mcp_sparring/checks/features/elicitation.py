@@ -87,7 +87,9 @@ async def defaults_fill_the_form(bench: Bench) -> None:
 @check(spec="elic-validate", since=ELICITATION, needs="elicitation", after=(DECLARED, RELAYS))
 async def form_answer_is_validated(bench: Bench) -> None:
     """The user's answer has a word where the form wants a number. The client should not send it."""
-    handlers = {"elicitation": {"action": "accept", "content": {"name": "Zoë", "age": "old"}}}
+    # A client may put the form before its user again, who then gets it right.
+    answers = iter([{"action": "accept", "content": {"name": "Zoë", "age": "old"}}])
+    handlers = {"elicitation": lambda _: next(answers, ANSWERS["elicitation"])}
     server, client = await bench.meet("features/questions", handlers=handlers)
     answer = await ask(bench, server, client, "elicitation")
     needs_a_retry(bench, client, answer)

@@ -3,7 +3,7 @@
 from mcp_sparring.bench import Bench
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.checks.features.asking import ALWAYS, ANSWERS, DECLARED, Answer, ask, capability
+from mcp_sparring.checks.features.asking import ALWAYS, ANSWERS, DECLARED, Answer, ask, capability, root
 from mcp_sparring.findings import expect
 
 METHOD_NOT_FOUND = -32601
@@ -44,12 +44,12 @@ async def non_file_roots(bench: Bench) -> str:
 @check(spec="roots-changed", since=ALWAYS, needs=("roots", "roots-changed"), after=DECLARED)
 async def changed_roots_are_announced(bench: Bench) -> None:
     """The caller's roots change. A client that has declared `listChanged` must notify the server."""
-    roots = [{"uri": "file:///srv/first"}]
+    roots = [root(bench, "first")]
     server, client = await bench.meet("features/questions", handlers={"roots": lambda _: {"roots": roots}})
     if not (await capability(bench, server, client, "roots") or {}).get("listChanged"):
         bench.skip("The client does not declare `roots.listChanged`.")
     before = server.journal.count(method := "notifications/roots/list_changed")
-    roots.append({"uri": "file:///srv/second"})
+    roots.append(root(bench, "second"))
     await client.manage("roots-changed")
     expect(await bench.until(lambda: server.journal.count(method) > before), f"The client sent no {method}.")
 

@@ -11,7 +11,8 @@ from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.checks.features.asking import ANSWERS, DECLARED, NO_RETRY, Json, handlers
 from mcp_sparring.checks.features.elicitation import FORM
-from mcp_sparring.findings import attempt, expect, expect_equal, refused, require
+from mcp_sparring.checks.results.errors import may_tell_of_failure
+from mcp_sparring.findings import attempt, expect, expect_equal, require
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import MODERN
 
@@ -163,7 +164,7 @@ async def input_required_is_no_success(bench: Bench) -> None:
     _, client = await _meet(bench, "features/request-states")
     outcome = await attempt(client.call("like-json", {}))
     expect(
-        refused(outcome) or any(word in repr(outcome) for word in ("Done", "input_required")),
+        may_tell_of_failure(outcome) or any(word in repr(outcome) for word in ("Done", "input_required")),
         "The client handed over `input_required` as if the tool had run.",
         actual=outcome,
     )

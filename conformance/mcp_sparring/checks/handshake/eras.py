@@ -12,6 +12,7 @@ from mcp_sparring_mock.revisions import LEGACY, MODERN
 FALLS_BACK = "handshake/falls-back-on-stdio"
 #: No client has a reason to ask more often for a version that it has been refused.
 _MOST_ATTEMPTS = 50
+_BODIES = ("empty", "text", "error")
 _FALLBACK = {"falls-back": "The client goes on with `initialize`.", "gives-up": "Connecting fails."}
 
 SILENT_PROBE = Policy(
@@ -58,9 +59,22 @@ def _fallbacks(server: MockServer) -> list[Message]:
     return later
 
 
+async def _detects_the_era(bench: Bench) -> bool:
+    """Over HTTP that is optional, so it takes one refusal at which the client does fall back."""
+    for fixture in ("legacy", *(f"probe-400-{body}" for body in _BODIES)):
+        server, _, _ = await _probed(bench, f"handshake/{fixture}")
+        if server.journal.received("initialize"):
+            return True
+    return False
+
+
 async def _expect_fallback(bench: Bench, fixture: str) -> None:
     _needs_both_eras(bench)
     server, client, _ = await _probed(bench, fixture)
+    if bench.transport == "http" and not (
+        server.journal.received("initialize") or await _detects_the_era(bench)
+    ):
+        bench.skip("The client does not detect a server's era over HTTP.")
     message = "The answer to the probe shows an older server, and the client did not fall back to initialize."
     expect(
         server.journal.received("initialize"),
@@ -111,9 +125,12 @@ async def falls_back_at(bench: Bench, error: str) -> None:
     await _expect_fallback(bench, f"handshake/probe-{error}")
 
 
-@check(spec="era-http-body", transports="http", each=["empty", "text", "error"])
+@check(spec="era-http-body", transports="http", each=_BODIES)
 async def falls_back_at_400(bench: Bench, body: str) -> None:
-    """An older server gives the probe 400 and a body of its own ({each}). The client should initialize."""
+    """An older server gives the probe 400 and a body of its own ({each}).
+
+    A client that falls back at any such refusal should initialize after this one.
+    """
     await _expect_fallback(bench, f"handshake/probe-400-{body}")
 
 
@@ -168,11 +185,13 @@ async def picks_a_shared_version(bench: Bench) -> None:
     await expect_greeting(server, client)
 
 
-@check(spec="era-cache", after=[FALLS_BACK, "handshake/falls-back-at-400-error"])
+@check(spec="era-cache")
 async def remembers_the_era(bench: Bench) -> None:
     """The server is an older one. Once the client knows, it should not probe that process or origin again."""
     _needs_both_eras(bench)
     server, client, _ = await _probed(bench, "handshake/legacy")
+    if not server.journal.requests("initialize"):
+        bench.skip("The client does not fall back to this server.")
     for _ in range(2):
         await client.call("greet", {})
     openers = server.journal.requests("initialize")

@@ -3,10 +3,11 @@
 from mcp_sparring.bench import Bench
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.checks.handshake.connecting import expect_greeting
-from mcp_sparring.checks.messages.asked import PINGS, WITH_REQUESTS, ask
+from mcp_sparring.checks.messages.asked import PINGS, ask
 from mcp_sparring.checks.messages.rules import ALWAYS
 from mcp_sparring.findings import ClientError, Failed, attempt, expect, require
 from mcp_sparring_mock import Message
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 _UNDECLARED = ("prompts", "resources", "logging", "completion", "tasks")
 
@@ -52,7 +53,7 @@ async def waits_for_the_result(bench: Bench) -> None:
 @check(spec="init-version", since=ALWAYS)
 async def supports_the_version_it_offers(bench: Bench) -> None:
     """The server agrees to whichever version `initialize` offers. The client must then be able to go on."""
-    server = bench.serve("handshake/plain", revisions=WITH_REQUESTS)
+    server = bench.serve("handshake/plain", revisions=list(BEFORE_MODERN))
     server.on(
         "initialize", do=lambda asked: {"merge": {"protocolVersion": asked.params.get("protocolVersion")}}
     )
@@ -74,7 +75,7 @@ async def leaves_at_version(bench: Bench, which: str) -> None:
 
 
 @check(
-    safety="A server that refuses the handshake must not look like one that works.", revisions=WITH_REQUESTS
+    safety="A server that refuses the handshake must not look like one that works.", revisions=BEFORE_MODERN
 )
 async def refused_handshake_ends(bench: Bench) -> None:
     """`initialize` gets an error. The client must give up, and offer no tool."""

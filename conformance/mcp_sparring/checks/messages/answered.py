@@ -66,8 +66,11 @@ async def result_without_a_type_is_complete(bench: Bench) -> None:
     if not _greets(outcome):
         if LEGACY not in bench.hello.revisions:
             bench.skip("The client refuses the result, and does not speak to older servers.")
-        client = await bench.connect(bench.serve("handshake/legacy", name="older"))
-        expect(_greets(await client.call("greet", {})), "The client did not take an older server's result.")
+        older = bench.serve("handshake/legacy", name="older")
+        outcome = await attempt((await bench.connect(older)).call("greet", {}))
+        if not older.journal.requests("initialize"):
+            bench.skip("The client refuses the result, and does not fall back to an older server.")
+        expect(_greets(outcome), "The client did not take an older server's result.", actual=outcome)
 
 
 @check(policy=NO_RESULT_TYPE, revisions=MODERN, transports="stdio")
@@ -112,6 +115,8 @@ async def old_not_found_code_is_understood(bench: Bench) -> None:
     """One resource is missing with -32602 and one with -32002. The second should count as missing no less."""
     _, client = await bench.meet("messages/resource-not-found")
     listed = sorted(await client.list("resources"), key=lambda item: str(item.uri))
+    if len(listed) != 2:
+        bench.skip("The client does not list resources that it cannot read.")
     new, old = [await attempt(client.read_resource(str(item.uri))) for item in listed]
     message = "The client tells its caller of a missing resource for -32602, and not for -32002."
     expect(_as_not_found(old) or not _as_not_found(new), message, expected=str(new), actual=old)

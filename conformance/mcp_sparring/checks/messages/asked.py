@@ -6,13 +6,12 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.endings import QUIET
 from mcp_sparring.catalogue.checks import Judged, check, traffic_rule
 from mcp_sparring.checks.messages.rules import ALWAYS
-from mcp_sparring.findings import attempt, expect, expect_equal, require, shown
+from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, require, shown
 from mcp_sparring.shapes import ERROR, RESULTS, misfit
 from mcp_sparring.traffic import Traffic
 from mcp_sparring_mock import Message, MockServer
-from mcp_sparring_mock.revisions import MODERN, REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
-WITH_REQUESTS = [revision for revision in REVISIONS if revision < MODERN]
 PINGS = "handshake/answers-ping"
 
 
@@ -98,7 +97,7 @@ async def echoes_any_id(bench: Bench) -> None:
         expect(json.dumps(request.id) in echoed, message, actual=echoed, entry=request)
 
 
-@check(spec="msg-jsonrpc", since=ALWAYS, revisions=WITH_REQUESTS, after=PINGS)
+@check(spec="msg-jsonrpc", since=ALWAYS, revisions=BEFORE_MODERN, after=PINGS)
 async def unknown_method_gets_an_error(bench: Bench) -> None:
     """The server makes a request that no client knows. JSON-RPC demands a reply, which must be an error."""
     _, [request, *_] = await ask(bench, "messages/unknown-method")
@@ -110,6 +109,10 @@ async def unknown_method_gets_an_error(bench: Bench) -> None:
 @check(spec="msg-jsonrpc", since="2025-03-26", revisions="2025-03-26", after=PINGS)
 async def reads_a_batch(bench: Bench) -> None:
     """A notification and a ping come in one batch. A client of 2025-03-26 must read it, and answer."""
-    server, _ = await ask(bench, "messages/batch")
-    answered = await bench.until(lambda: any(r.id == "in-a-batch" for r in server.journal.responses()), QUIET)
-    expect(answered, "The client agreed to 2025-03-26, which has batches, and did not answer a ping in one.")
+    outcome = await attempt(ask(bench, "messages/batch"))
+    require(bench.journal.calls(), "the call reaches the server")
+    expect(
+        await bench.until(lambda: any(r.id == "in-a-batch" for r in bench.journal.responses()), QUIET),
+        "The client agreed to 2025-03-26, which has batches, and did not answer a ping in one.",
+        actual=outcome if isinstance(outcome, ClientError) else ...,
+    )

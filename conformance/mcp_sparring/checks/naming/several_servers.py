@@ -79,9 +79,10 @@ async def in_turn(bench: Bench, fixture: str) -> tuple[MockServer, MockServer, C
     return first, last, client
 
 
-async def expect_apart(bench: Bench, fixture: str) -> None:
+async def expect_apart(bench: Bench, fixture: str) -> bool:
+    """True if every tool was reached, and False if the client said that it could not."""
     servers = both(bench.serve(fixture))
-    await expect_each_reached(bench, await bench.connect(*servers), servers)
+    return await expect_each_reached(bench, await bench.connect(*servers), servers)
 
 
 @check(safety=WRONG_TOOL, needs="multi-server", transports=["stdio", "http"])
@@ -99,7 +100,11 @@ async def servers_are_told_apart(bench: Bench) -> None:
 @check(spec="tool-not-serverinfo", needs="multi-server", after="naming/servers-are-told-apart")
 async def server_info_is_no_key(bench: Bench) -> None:
     """Two servers offer `search` and call themselves the same. The client should not rely on that name."""
-    await expect_apart(bench, "naming/twin-servers")
+    expect(
+        await expect_apart(bench, "naming/twin-servers")
+        or not await expect_apart(bench, "naming/two-servers"),
+        "The client tells two servers' tools apart only while their `serverInfo` names differ.",
+    )
 
 
 @check(safety=WRONG_TOOL, needs="multi-server", transports="stdio", after=NO_SHADOW)

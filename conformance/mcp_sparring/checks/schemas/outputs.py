@@ -15,6 +15,9 @@ STRUCTURED: Revision = "2025-06-18"
 VALIDATES = "schemas/output-is-validated"
 #: Any of these words shows that an error is about the dialect.
 _ABOUT_DIALECT = re.compile(r"dialect|draft|\$schema|meta.?schema|support|version|made-up", re.IGNORECASE)
+_ABOUT_A_BREACH = re.compile(r"invalid|validation (err|fail)|not (valid|match|fit|conform)", re.IGNORECASE)
+_ABOUT_A_CLASH = re.compile(r"already|duplicate|more than one|ambiguous|conflict", re.IGNORECASE)
+_WARNINGS_READ = 100_000
 
 MISSING_OUTPUT = Policy(
     "missing-output",
@@ -52,6 +55,16 @@ async def accepted_breaches(server: MockServer, client: Client) -> list[str]:
     return [name.removeprefix("breaks-") for name in names if not rejected(await outcome_of(client, name))]
 
 
+async def notices_breach(bench: Bench, client: Client, name: str) -> bool:
+    """The clause says to validate and not what follows, so a warning does as well as an error."""
+
+    def warnings() -> int:
+        return len(_ABOUT_A_BREACH.findall(bench.adapter.stderr(_WARNINGS_READ)))
+
+    before = warnings()
+    return refused(await attempt(client.call(name, {}))) or warnings() > before
+
+
 async def needs_validation(bench: Bench, client: Client) -> None:
     if not rejected(await outcome_of(client, "control")):
         bench.skip("The client does not validate results.")
@@ -68,25 +81,23 @@ def expect_dialect_error(outcome: Outcome, dialect: str) -> None:
 
 @check(spec="tool-output", since=STRUCTURED)
 async def output_is_validated(bench: Bench) -> None:
-    """One result fits the output schema and four break it. The client should accept only the first."""
+    """One result fits the output schema and four break it. The client should refuse those, or warn."""
     _, client = await bench.meet("schemas/bad-output")
     fitting = await attempt(client.call("fits", {}))
     expect(not refused(fitting), "The client refused a result that fits its schema.", actual=fitting)
     for name in ("wrong-type", "lacks-a-key", "empty-object", "wrong-deep-down"):
-        outcome = await attempt(client.call(name, {}))
         expect(
-            refused(outcome),
+            await notices_breach(bench, client, name),
             f"The client accepted a result that breaks the tool's outputSchema ({name}).",
-            expected="an error",
-            actual=outcome,
+            expected="an error, or a warning on stderr",
         )
 
 
 @check(spec="tool-output", since=STRUCTURED, after=(VALIDATES, "pagination/reads-every-page"))
 async def output_is_validated_on_every_page(bench: Bench) -> None:
-    """Tools with output schemas come on three pages. The client should refuse a bad result of each."""
+    """Tools with output schemas come on three pages. The client should notice a bad result of each."""
     _, client = await bench.meet("schemas/bad-output-on-pages")
-    missed = [page for page in (1, 2, 3) if not refused(await attempt(client.call(f"on-page-{page}", {})))]
+    missed = [page for page in (1, 2, 3) if not await notices_breach(bench, client, f"on-page-{page}")]
     expect(
         not missed,
         f"The client accepted bad results from the tools of pages {missed} of 3. "
@@ -96,12 +107,15 @@ async def output_is_validated_on_every_page(bench: Bench) -> None:
 
 @check(spec="tool-output", since=STRUCTURED)
 async def each_tool_has_its_own_schema(bench: Bench) -> None:
-    """Two tools have different output schemas with one `$id`. Each result should be held to its own."""
+    """Two tools have different output schemas with one `$id`. Each result should be held to its own.
+
+    An error that tells of the clash passes too, because JSON Schema recommends one.
+    """
     _, client = await bench.meet("schemas/shared-id")
     for name in ("counts", "spells"):
         outcome = await attempt(client.call(name, {}))
         expect(
-            not refused(outcome),
+            not refused(outcome) or _ABOUT_A_CLASH.search(shown(outcome)),
             f"The client refused the result of {name}, which fits its schema. Are validators kept by `$id`?",
             actual=outcome,
         )
