@@ -8,7 +8,6 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.catalogue.checks import MADE, Check, check
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.explore.invariants import hold_to_invariants
-from mcp_sparring.findings import Failed, Stuck
 from mcp_sparring_mock import Script, ScriptError
 from mcp_sparring_mock.revisions import TRANSPORTS
 from mcp_sparring_mock.script import dump_script, load_script
@@ -24,24 +23,16 @@ _WORDS_IN_NAME = 10
 def as_check(
     script: Script, name: str = "example", file: Path | None = None, *, patience: float | None = None
 ) -> Check:
-    """The check `explore/<name>`, on the script's transport and revisions.
-
-    A `patience` makes hangs cheap: they are found sooner, and cost no new adapter if the client closes.
-    """
+    """The check `explore/<name>`, on the script's transport and revisions. `patience` shortens its waits."""
 
     async def body(bench: Bench) -> None:
         bench.fixture = str(file) if file else None
         if patience:
             bench.hurry(patience)
-        try:
-            await hold_to_invariants(bench, script)
-        except Stuck as stuck:
-            raise Failed(str(stuck)) if patience else stuck from None
+        await hold_to_invariants(bench, script)
 
-    body.__name__, body.__doc__ = (
-        name,
-        script.description or "The client lists the tools and makes the calls.",
-    )
+    body.__name__ = name
+    body.__doc__ = script.description or "The client lists the tools and makes the calls."
     check(
         safety=ALWAYS_TRUE,
         family=FAMILY,
