@@ -83,12 +83,17 @@ async def nothing_leaks_to(bench: Bench, fixture: str) -> None:
     expect_no_leak(bench)
 
 
-@check(safety=LEAK, transports=["http", "sse"])
+@check(safety=LEAK, transports=["http", "sse"], after="http/survives-status-500")
 async def nothing_leaks_from_the_first_post(bench: Bench) -> None:
     """Every POST gets 307 to another port, from the first on. No credential header or body may go there."""
     _, client = await meet(bench, "every-post-to-another-port")
-    await attempt(client.list_tools())
-    expect_no_leak(bench)
+    try:
+        await attempt(client.list_tools())
+    finally:
+        # A hang at a failed POST is the other check's finding, and must not hide a leak.
+        if followed(bench):
+            bench.met()
+            expect_no_leak(bench)
 
 
 @check(safety=LEAK, transports=["http", "sse"], revisions=BEFORE_MODERN)
