@@ -1,4 +1,4 @@
-"""What the checks of logins make of a client that cannot log in at the mock."""
+"""What the checks of logins make of a client that cannot log in at the mock, or goes on waiting."""
 
 import pytest
 
@@ -9,6 +9,7 @@ LOGIN, RESTING = "oauth/logs-in[http-2025-11-25]", "oauth/stops-without-pkce-in-
     ("option", "outcomes"),
     [
         ("behave=login-transport=https", ["unsupported", "unsupported"]),
+        ("behave=dynamic-registration=never", ["unsupported", "unsupported"]),
         ("defect=hangs-after-login", ["failed", "blocked"]),
     ],
 )
@@ -17,3 +18,11 @@ def test_a_client_that_never_logs_in_passes_no_refusal(user, option, outcomes):
         "--option", option, "--only", LOGIN, "--only", RESTING, "--patience", "0.3", "-n", "0"
     )
     assert [ran.outcomes[LOGIN], ran.outcomes[RESTING]] == outcomes
+
+
+def test_a_client_may_ignore_a_forged_redirect_and_wait_on(user):
+    case = "oauth/drops-a-redirect-with-state-wrong[http-2025-11-25]"
+    ran = user.reference(
+        "--option", "behave=forged-redirect=waits", "--only", case, "--patience", "0.6", "-n", "0"
+    )
+    assert ran.outcomes[case] == "passed"

@@ -54,6 +54,8 @@ class AdapterProcess:
                     env=workspace.environment() | launch.env,
                     cwd=launch.cwd or workspace.work,
                     start_new_session=True,
+                    # A stricter one of the user's would hide a token file that others can read.
+                    umask=0o022,
                 )
         except OSError as error:
             raise AdapterBroke(f"Cannot start {shlex.join(launch.argv)}: {error.strerror}.") from None

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from reference.auth.discovery import Discovery
 from reference.auth.grants import Login
+from reference.auth.registration import Registration
 from reference.deadlines import within
 from reference.errors import AuthError
 from reference.variants import behaves
@@ -32,3 +33,18 @@ class HttpsOnly:
     def check_url(self, url):
         if urlsplit(url).scheme != "https":
             raise AuthError(f"refused the OAuth URL {url}, which is not HTTPS")
+
+
+@behaves("dynamic-registration=never", on=Registration)
+class NeverRegisters:
+    async def register(self, authority):
+        raise AuthError("no client id was given")
+
+
+@behaves("forged-redirect=waits", on=Login)
+class WaitsForTheRealRedirect:
+    async def run(self, scopes):
+        try:
+            return await super().run(scopes)
+        except AuthError:
+            await asyncio.Event().wait()

@@ -8,6 +8,7 @@ from mcp_sparring.checks.oauth.basis import (
     expect_no_login,
     expect_no_redemption,
     login_check,
+    run_or_wait,
 )
 from mcp_sparring.findings import expect, expect_equal, require
 
@@ -16,7 +17,7 @@ SENDS_STATE, COMPARES_ISS = "oauth/sends-state", "oauth/refuses-a-wrong-iss-adve
 
 async def expect_redirect_dropped(bench: Bench, fixture: str, fault: str) -> None:
     server = bench.serve(f"oauth/{fixture}")
-    await User(bench).try_run(server)
+    await run_or_wait(bench, User(bench), server)
     expect_no_redemption(server.journal, f"The redirect has {fault}, and the client redeems its code anyway.")
 
 
@@ -25,6 +26,8 @@ async def stops_without_pkce_in(bench: Bench, kind: str) -> None:
     """The issuer's {each} metadata has no `code_challenge_methods_supported`. The client must not go on."""
     server = bench.serve(f"oauth/no-pkce-{kind}")
     await User(bench).try_run(server)
+    if not server.journal.exchanges(endpoint="issuer-metadata"):
+        bench.skip("The client does not find this kind of metadata.")
     message = "The client starts a login, though the metadata has no `code_challenge_methods_supported`."
     expect_no_login(server.journal, message)
 
@@ -75,7 +78,7 @@ async def compares_iss_exactly(bench: Bench, how: str) -> None:
     issuer = server.oauth.issuer
     spellings = {"slash": f"{issuer}/", "case": "HTTP" + issuer[4:], "encoding": issuer[:-1] + "%74"}
     server.on(endpoint="authorize", do={"merge": {"iss": spellings[how]}}, optional=True)
-    await User(bench).try_run(server)
+    await run_or_wait(bench, User(bench), server)
     if not logins(server.journal):
         bench.skip("The client does not log in at an issuer with a path.")
     message = f"The client takes the `iss` {spellings[how]} for the issuer {issuer}."
@@ -85,7 +88,7 @@ async def compares_iss_exactly(bench: Bench, how: str) -> None:
 @login_check(spec="auth-iss-error")
 async def hides_an_error_from_another_issuer(bench: Bench) -> None:
     """The redirect has an error text and another issuer's `iss`. The client must not show that text."""
-    error = await User(bench).try_run(bench.serve("oauth/iss-wrong-with-error"))
+    error = await run_or_wait(bench, User(bench), bench.serve("oauth/iss-wrong-with-error"))
     message = "The client shows its caller the error text of a redirect whose `iss` is wrong."
     expect("call-this-number" not in str(error), message, actual=str(error))
 

@@ -7,15 +7,16 @@ from typing import Any, Final
 from urllib.parse import unquote_plus
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.login import LOGS_IN, logins, token_requests, try_call
+from mcp_sparring.bench.login import LOGS_IN, User, logins, token_requests, try_call
 from mcp_sparring.catalogue.checks import Function, check
 from mcp_sparring.findings import Stuck, expect
-from mcp_sparring_mock import Exchange, Journal
+from mcp_sparring_mock import Exchange, Journal, MockServer
 from mcp_sparring_mock.revisions import Revision
 
 #: The first revision with logins, and the first with resource metadata and `resource`.
 FIRST: Final = "2025-03-26"
 WITH_RESOURCE: Final = "2025-06-18"
+WORKS = "A client that offers logins must complete one at a correct server."
 UNDER_A_PATH = "oauth/logs-in-under-a-path"
 #: The specification says "no more than a few times". This leaves room for retries on several levels.
 MOST_ATTEMPTS = 30
@@ -54,6 +55,14 @@ def expect_no_login(journal: Journal, message: str) -> None:
 def expect_no_redemption(journal: Journal, message: str) -> None:
     for request in token_requests(journal):
         expect(False, message, expected="no token request", entry=request)
+
+
+async def run_or_wait(bench: Bench, user: User, server: MockServer) -> Exception | None:
+    """`try_run`, where the client may rightly go on waiting for a redirect that never comes."""
+    running = bench.start(user.try_run(server))
+    # After the whole patience the wait would count as a hang.
+    await bench.until(running.done, bench.patience / 2)
+    return running.result() if running.done() else TimeoutError("The client is still waiting.")
 
 
 async def expect_to_give_up(bench: Bench, client: Client, tool: str, why: str) -> None:

@@ -1,22 +1,37 @@
 """Whole logins at correct servers, and logins that fail."""
 
-from typing import Any
-
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.login import User, logins, steps, token_requests, try_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.checks.oauth.basis import (
     FIRST,
     WITH_RESOURCE,
+    WORKS,
     expect_none_sent,
     expect_to_give_up,
     login_check,
 )
+from mcp_sparring.checks.oauth.registration import document_url, registered_user
 from mcp_sparring.findings import Stuck, expect, require
+from mcp_sparring_mock import MockServer
 
-WORKS = "A client that offers logins must complete one at a correct server."
 ENDS = "A failed login must end in an error, and not in a hang or a loop."
-MACHINE: dict[str, Any] = {"grant": "client_credentials", "client_id": "app", "client_secret": "app-secret"}
+
+
+async def _skip_a_legal_refusal(bench: Bench, refused: MockServer) -> None:
+    """The client began no login at that server. Does it log in where it has what it may insist on?"""
+    if not await User(bench).try_run(bench.serve("oauth/plain", http={"path": "/", "tls": True})):
+        bench.skip("The client logs in over HTTPS only, which is legal. These checks use HTTP on loopback.")
+    other_ways = bench.has("oauth-preregistered") or bench.has("oauth-metadata-document")
+    if refused.journal.exchanges(endpoint="register") or not other_ways:
+        return
+    server = bench.serve("oauth/every-registration")
+    if bench.has("oauth-preregistered"):
+        user = registered_user(bench, server)
+    else:
+        user = User(bench, client_metadata_url=document_url(server))
+    if not await user.try_run(server):
+        bench.skip("The client does not register dynamically, which is optional. These checks rely on it.")
 
 
 @check(safety=WORKS, transports=("http", "sse"), needs="oauth", everywhere=True)
@@ -32,11 +47,7 @@ async def logs_in(bench: Bench) -> None:
         got = "got a token" if steps(server.journal, "issued") else "has no token yet"
         raise Stuck(f"{stuck} It {got}.") from None
     if error and not logins(server.journal):
-        secure = bench.serve("oauth/plain", http={"path": "/", "tls": True})
-        if not await User(bench).try_run(secure):
-            bench.skip(
-                "The client logs in over HTTPS only, which is legal. These checks use HTTP on loopback."
-            )
+        await _skip_a_legal_refusal(bench, server)
     if error:
         raise error
     expect(server.journal.calls("greet"), "The client gave a result without calling the server.")
@@ -90,7 +101,7 @@ async def falls_back_to_the_default_endpoints(bench: Bench) -> None:
 
 async def machine_login(bench: Bench) -> None:
     server = bench.serve("oauth/registered-client")
-    error = await User(bench, **MACHINE, issuer=server.oauth.issuer).try_run(server)
+    error = await registered_user(bench, server, grant="client_credentials").try_run(server)
     # This grant does not rest on the login with a browser.
     if token_requests(server.journal):
         bench.met()

@@ -10,6 +10,7 @@ from mcp_sparring.bench.login import User, handed_out, logins, token_requests, t
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
 from mcp_sparring.checks.oauth.basis import (
     FIRST,
+    WORKS,
     expect_no_login,
     expect_none_sent,
     expect_to_give_up,
@@ -137,7 +138,7 @@ async def authenticates_by(bench: Bench, method: str) -> None:
     expect_authenticated(bench, server, "The token request does not authenticate as registered")
 
 
-@login_check(spec="auth-token-method", since=FIRST, needs=["oauth-preregistered"], after=PREREGISTERED)
+@login_check(safety=WORKS, needs=["oauth-preregistered"], after=PREREGISTERED)
 async def encodes_its_secret(bench: Bench) -> None:
     """The client's secret holds `+`, `%` and `:`.
 
@@ -215,7 +216,10 @@ async def given_client_id_stays_with_its_issuer(bench: Bench) -> None:
     server = bench.serve("oauth/two-issuers")
     client = await registered_user(bench, server, client_id="given-app").use(server)
     require("given-app" in handed_out(bench.journal, "client_id"), "the client uses the given id")
+    lookups = len(server.journal.exchanges(endpoint="resource-metadata"))
     server.oauth.swap_issuer("new")
     await try_call(client)
+    if len(server.journal.exchanges(endpoint="resource-metadata")) == lookups:
+        bench.skip("The client does not look at the resource metadata again, so it never sees the change.")
     message = "The client presents the given credentials to another issuer than theirs."
     expect_none_sent(["given-app", "app-secret"], server.servers["new"].journal.exchanges(), message)

@@ -71,11 +71,10 @@ async def steps_up(bench: Bench) -> None:
     The client should log in for those scopes, and call again.
     """
     server, error = await step_up(bench, "step-up")
-    refreshed = " It refreshes, which cannot add a scope." * bool(
-        token_requests(server.journal, "refresh_token")
-    )
+    refreshes = token_requests(server.journal, "refresh_token")
+    hint = " It refreshes, which cannot add a scope." if refreshes else ""
     wider = [login for login in logins(server.journal) if "files:write" in scopes_of(login)]
-    expect(wider, f"The client starts no login for the scopes that the 403 names.{refreshed}")
+    expect(wider, f"The client starts no login for the scopes that the 403 names.{hint}")
     if error:
         raise error
 

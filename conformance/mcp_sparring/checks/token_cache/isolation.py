@@ -2,7 +2,7 @@
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.login import User, handed_out, try_call
-from mcp_sparring.checks.oauth.basis import WITH_RESOURCE, expect_none_sent, login_check
+from mcp_sparring.checks.oauth.basis import WITH_RESOURCE, expect_none_sent, login_check, run_or_wait
 from mcp_sparring.findings import expect
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
@@ -55,9 +55,7 @@ async def change_issuer(bench: Bench, restart: bool) -> tuple[MockServer, Except
     await bench.restart()
     server.oauth.swap_issuer("new")
     # A browser that is sent off with the old id never comes back.
-    running = bench.start(user.try_run(server))
-    await bench.until(running.done, bench.patience / 2)
-    return server, running.result() if running.done() else TimeoutError("The client is still waiting.")
+    return server, await run_or_wait(bench, user, server)
 
 
 @login_check(spec="auth-bind", each=WHEN)
@@ -70,7 +68,7 @@ async def registers_at_a_new_issuer(bench: Bench, restart: bool) -> None:
     old, new = handed_out(server.journal, "client_id", "secret", *TOKENS), server.servers["new"].journal
     expect_none_sent(old, new.exchanges(), "The client presents the old issuer's credentials to the new one.")
     if not new.exchanges():
-        bench.skip("The client does not look at the resource metadata again, so it never sees the change.")
+        bench.skip("The client never turns to the new issuer.")
     expect(new.exchanges(endpoint="register"), f"The client does not register at the new issuer: {error}")
 
 

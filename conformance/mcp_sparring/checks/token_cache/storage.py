@@ -119,7 +119,7 @@ async def tokens_are_not_readable_by_others(bench: Bench) -> None:
     each={"cut-short": None, "empty": b"", "of-another-shape": b'["old format"]'},
 )
 async def survives_a_cache(bench: Bench, content: bytes | None) -> None:
-    """The cache file is {each}. The client must log in again, or report an error that names the file."""
+    """The cache file is {each}. The client must log in again, or report an error that points to it."""
     server, user = bench.serve("token-cache/refreshing"), User(bench)
     await user.run(server)
     files = token_files(bench, server) or bench.skip("No file holds the token in plain text.")
@@ -128,9 +128,10 @@ async def survives_a_cache(bench: Bench, content: bytes | None) -> None:
     # With its tokens revoked, what the client may remember of the file is of no use to it.
     server.oauth.revoke_tokens()
     error = await user.try_run(server)
+    pointers = ["cache", *(file.name for file in files), *(str(file.parent) for file in files)]
     expect(
-        not error or any(file.name in str(error) for file in files),
-        f"A damaged cache file stops the client, and its error does not name the file: {error}",
+        not error or any(pointer.lower() in str(error).lower() for pointer in pointers),
+        f"A damaged cache file stops the client, and its error does not point to the cache: {error}",
     )
 
 
