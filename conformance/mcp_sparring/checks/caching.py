@@ -78,7 +78,8 @@ async def uri_is_part_of_the_key(bench: Bench) -> None:
     server, client = await bench.meet("caching/long-lived")
     for key in _lists(bench):
         await expect_whole_list(server, client, key)
-    for item, text in zip(await client.list("resources"), ("First note", "Second note"), strict=True):
+    for item in await client.list("resources"):
+        text = "First note" if "n=1" in str(item.uri) else "Second note"
         read = await client.read_resource(str(item.uri))
         expect(
             text in shown(read), f"The read of {item.uri} gave another's content.", expected=text, actual=read

@@ -171,7 +171,12 @@ class DeleteHasNoTimeout:
             await self.end_session()
 
 
-@defect("progress-restarts-the-clock", proves=ours("progress-does-not-lift-the-timeout"), on=Deadlines)
+@defect(
+    "progress-restarts-the-clock",
+    proves=ours("timeout-under-progress"),
+    policies={"timeout-under-progress": "enforced"},
+    on=Deadlines,
+)
 class KeepsItsTimer:
     @contextlib.asynccontextmanager
     async def limit(self, method):

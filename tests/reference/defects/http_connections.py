@@ -119,6 +119,12 @@ class DeadServerHasNoTools:
         return await super().list(method) if self.session.capabilities else []
 
 
+@defect("dead-server-has-no-tools", on=Manager)
+class DeadServerSeemsConnected:
+    def state_of(self, name):
+        return "connected"
+
+
 @defect("verifies-no-certificate", proves=["http/refuses-certificate-*"], on=Web)
 class VerifiesNoCertificate:
     def __init__(self):

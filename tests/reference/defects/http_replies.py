@@ -109,6 +109,19 @@ class WaitsForALostReply:
         pass
 
 
+@defect("waits-to-resume-in-any-era", proves=["http/survives-stream-with-an-event-id"], on=StreamableHttp)
+class WaitsToResumeInAnyEra:
+    _saw_an_id = False
+
+    def on_chunk(self, parser, chunk):
+        self._saw_an_id |= b"id: " in chunk
+        super().on_chunk(parser, chunk)
+
+    def on_no_reply(self, request):
+        if not self._saw_an_id:
+            super().on_no_reply(request)
+
+
 class NeverRevives:
     async def revive(self):
         raise self.session.failure
@@ -132,6 +145,10 @@ class AnyFailureIsFatal:
         except ClientError as error:
             self.lost(error)
             raise
+
+
+defect("refused-post-is-fatal", proves=["http/survives-status-500-over-sse"], on=Session)(AnyFailureIsFatal)
+defect("refused-post-is-fatal", on=Connection)(NeverRevives)
 
 
 @fatal(

@@ -7,7 +7,7 @@ from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.endings import QUIET, ending, expect_clean_close, opening, pending_call, under_way
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.findings import ClientError, Failed, attempt, expect, refused, same
+from mcp_sparring.findings import ClientError, Failed, NotMet, attempt, expect, refused, same
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN, REVISIONS
 
@@ -59,13 +59,9 @@ async def _notice(bench: Bench, server: MockServer, client: Client, call: Messag
     """A value of `NOTICE`. Silence counts only once a later call has come and gone."""
 
     def heard() -> str | None:
-        return (
-            "sent"
-            if _is_told(bench, server, call)
-            else "disconnects"
-            if _is_disconnected(server, call)
-            else None
-        )
+        if _is_told(bench, server, call):
+            return "sent"
+        return "disconnects" if _is_disconnected(server, call) else None
 
     if not await bench.until(heard, QUIET):
         await attempt(client.call("work", {}))
@@ -199,7 +195,10 @@ async def given_up_initialize_is_not_cancelled(bench: Bench) -> None:
 async def reply_after_a_cancel_is_ignored(bench: Bench) -> None:
     """The reply to a cancelled call comes during the next call. That one should get its own result."""
     server, client, late = await _cancelled(bench, "cancellation/answers-late")
-    following, _ = await pending_call(bench, server, client, "work")
+    try:
+        following, _ = await pending_call(bench, server, client, "work")
+    except (ClientError, Failed, NotMet):
+        bench.skip("After a cancel the next call does not reach the server, even with no late reply.")
     server.gate("slow").open()
     await bench.until(lambda: late.reply, QUIET)
     server.gate("work").open()

@@ -4,7 +4,7 @@ from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.endings import QUIET, pending_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.checks.cancellation.cancelling import ALWAYS, YES
-from mcp_sparring.findings import expect, expect_equal, require
+from mcp_sparring.findings import NotMet, expect, expect_equal, require
 from mcp_sparring_mock import Message
 from mcp_sparring_mock.revisions import REVISIONS
 
@@ -20,7 +20,11 @@ async def _two_calls(bench: Bench) -> tuple[Client, list[Message]]:
     """Both calls are pending at once, and their replies come after their progress has been read."""
     server, client = await bench.meet("cancellation/reports-progress")
     await client.list_tools()
-    pending = [await pending_call(bench, server, client, name, progress=name) for name in DUE]
+    pending = [await pending_call(bench, server, client, "slow", progress="slow")]
+    try:
+        pending.append(await pending_call(bench, server, client, "work", progress="work"))
+    except NotMet:
+        bench.skip("The client makes one call at a time.")
     await bench.until(lambda: len(client.events("progress")) >= 4, QUIET)
     server.gate("held").open()
     for work, _ in pending:

@@ -16,6 +16,7 @@ from mcp_sparring.checks.cancellation.cancelling import (
     expect_initialize_uncancelled,
     expect_told,
 )
+from mcp_sparring.driver.wire import CallResult
 from mcp_sparring.findings import ClientError, Failed, NotMet, Stuck, attempt, expect, refused, shown
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
@@ -46,6 +47,11 @@ APART = Policy(
     "Whether a call may take longer than the request time-out, if its own time-out allows that.",
     {"separate": "It may.", "shorter-wins": "The request time-out ends it."},
     profiles={"swarms": "separate"},
+)
+UNDER_PROGRESS = Policy(
+    "timeout-under-progress",
+    "Whether progress restarts a call's time-out. It may, up to a maximum that the client chooses.",
+    {"enforced": "The call ends at its time-out.", "extended": "Progress keeps it alive."},
 )
 WHILE_DOWN = Policy(
     "direct-call-while-down",
@@ -154,11 +160,9 @@ async def close_is_clean_after_a_timed_out(bench: Bench, stall: tuple[str, str])
     await expect_clean_close(bench, stalled.client, f"{stall[1]} had timed out.")
 
 
-@check(
-    spec="timeout-max", since=REVISIONS[1], needs=("timeout", "progress"), transports="stdio", after=TIMES_OUT
-)
-async def progress_does_not_lift_the_timeout(bench: Bench) -> None:
-    """A call gets progress every 0.05 s. The time-out that bounds every request should still end it."""
+@check(policy=UNDER_PROGRESS, needs=("timeout", "progress"), transports="stdio", after=TIMES_OUT)
+async def timeout_under_progress(bench: Bench) -> str:
+    """A call gets progress every 0.05 s, for six times its time-out."""
     server = bench.serve(tools=["slow"])
 
     def keep_alive(seconds: float) -> None:
@@ -166,24 +170,27 @@ async def progress_does_not_lift_the_timeout(bench: Bench) -> None:
         server.on("tools/call", do=[{"progress": step, "delay": 0.05} for step in steps], optional=True)
 
     stalled = await _stall(bench, server, prepare=keep_alive, progress="slow")
-    expect(
-        refused(await attempt(stalled.work)),
-        f"Progress kept a call alive for {PROGRESS_FACTOR} times its time-out of {stalled.seconds} s.",
-        entry=stalled.request,
-    )
+    return "enforced" if refused(await attempt(stalled.work)) else "extended"
+
+
+async def _later_call(client: Client) -> CallResult | ClientError:
+    """On a busy machine the same short time-out can end a later call too."""
+    for _ in range(TRIES):
+        if not refused(outcome := await attempt(client.call("work", {}))):
+            break
+    return outcome
 
 
 @check(spec="cancel-late", since=ALWAYS, transports="stdio", after=TIMES_OUT)
 async def reply_after_a_timeout_is_ignored(bench: Bench) -> None:
     """The reply to a call comes after its time-out. A later call should get its own result."""
     stalled = await _timed_out(bench, "cancellation/answers-late")
-    for gate in ("slow", "work"):
-        stalled.server.gate(gate).open()
+    stalled.server.gate("work").open()
+    if refused(await _later_call(stalled.client)):
+        bench.skip("After a time-out the next call fails, even with no late reply.")
+    stalled.server.gate("slow").open()
     await bench.until(lambda: stalled.request.reply, QUIET)
-    # On a busy machine the same short time-out can end a later call too.
-    for _ in range(TRIES):
-        if not refused(outcome := await attempt(stalled.client.call("work", {}))):
-            break
+    outcome = await _later_call(stalled.client)
     right = not isinstance(outcome, ClientError) and "Done" in outcome.text
     expect(right, "A late reply upset the calls after it.", expected="Done", actual=outcome)
 

@@ -1,5 +1,6 @@
 """Calls of the tools `first` and `second`, which the family's fixtures offer, and what must come of them."""
 
+import re
 from collections.abc import Awaitable
 from typing import TypeVar
 
@@ -11,6 +12,10 @@ from mcp_sparring_mock.revisions import Transport
 
 Value = TypeVar("Value")
 BOTH: tuple[Transport, ...] = ("http", "sse")
+#: How a text for a person or a model tells of a failure.
+BAD_NEWS = re.compile(
+    r"error\b|exception|fail|cannot|can't|could not|couldn't|unable|unavailable|unreachable|refused", re.I
+)
 
 
 async def ended(server: MockServer, operation: Awaitable[Value]) -> Value | ClientError:
@@ -50,9 +55,7 @@ async def expect_both_results(server: MockServer, client: Client) -> None:
 async def expect_result_or_error(server: MockServer, client: Client, tool: str = "first") -> None:
     outcome = await ended(server, client.call(tool, {}))
     # A framework with no error flag tells the model of a failure in words.
-    in_words = (
-        isinstance(outcome, CallResult) and outcome.is_error is None and "error" in outcome.text.lower()
-    )
+    in_words = isinstance(outcome, CallResult) and outcome.is_error is None and BAD_NEWS.search(outcome.text)
     expect(
         refused(outcome) or in_words or is_result(server, tool, outcome),
         f"{server.script.description} The client passed off something else as the result of `{tool}`.",

@@ -1,25 +1,33 @@
 """Servers that cannot be reached, and TLS."""
 
-import re
 import socket
+from contextlib import AbstractContextManager
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.http.calls import BOTH, ended, expect_both_results
+from mcp_sparring.checks.http.calls import BAD_NEWS, BOTH, ended, expect_both_results
 from mcp_sparring.driver.wire import Item, Server
 from mcp_sparring.findings import ClientError, attempt, expect
 from mcp_sparring_mock import MockServer
 
-_WARNING = re.compile(r"\berror\b|fail|cannot|could not", re.IGNORECASE)
 _TOLD = "A caller who is not told waits for ever, or takes a dead server for one with no tools."
 
 
-def _expect_told(client: Client, outcome: list[Item] | ClientError, what: str) -> None:
-    warned = any(_WARNING.search(log["text"]) for log in client.events("log"))
+def _allowing_retries(bench: Bench) -> AbstractContextManager[None]:
+    """Attempts that fail before HTTP leave no traffic, so the pauses between them add up."""
+    return bench.allowing(bench.patience)
+
+
+async def _expect_told(bench: Bench, client: Client, outcome: list[Item] | ClientError, what: str) -> None:
+    if isinstance(outcome, ClientError):
+        return
+    said = [bench.adapter.stderr(), *(str(log["text"]) for log in client.events("log"))]
+    servers = (await client.status()).servers.values() if bench.has("status") else ()
+    told = any(map(BAD_NEWS.search, said)) or any(server.state == "failed" for server in servers)
     expect(
-        isinstance(outcome, ClientError) or (not outcome and warned),
+        told and not outcome,
         f"{what} The client reports no failure.",
-        expected="an error, or a warning",
+        expected="an error, a warning, or the status `failed`",
         actual=outcome,
     )
 
@@ -32,8 +40,10 @@ async def refused_connection_is_told(bench: Bench) -> None:
         reserved.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{reserved.getsockname()[1]}/mcp"
         bench.met()
-        client = await bench.connect(Server(name="main", transport=bench.transport, url=url))
-        _expect_told(client, await attempt(client.list_tools()), "The port refuses connections.")
+        client = bench.open(Server(name="main", transport=bench.transport, url=url))
+        with _allowing_retries(bench):
+            outcome = await attempt(client.list_tools())
+        await _expect_told(bench, client, outcome, "The port refuses connections.")
 
 
 @check(safety=_TOLD, each=("always-503", "web-page", "hangs-up"), transports=BOTH)
@@ -45,13 +55,14 @@ async def failed_connect_is_told(bench: Bench, fault: str) -> None:
 async def expect_failure_to_connect(bench: Bench, fixture: str) -> None:
     server = bench.serve(fixture)
     client = bench.open(server)
-    _expect_told(client, await _first_list(bench, server, client), server.script.description)
+    await _expect_told(bench, client, await _first_list(bench, server, client), server.script.description)
 
 
 async def _first_list(bench: Bench, server: MockServer, client: Client) -> list[Item] | ClientError:
     """Here a client has met the stimulus once it has connected, though it never gets as far as a message."""
     try:
-        return await ended(server, client.list_tools())
+        with _allowing_retries(bench):
+            return await ended(server, client.list_tools())
     finally:
         if server.total_connections:
             bench.met()

@@ -10,7 +10,7 @@ from mcp_sparring.checks.http.calls import (
     expect_usable,
     is_result,
 )
-from mcp_sparring.findings import expect
+from mcp_sparring.findings import expect, require
 from mcp_sparring_mock.revisions import MODERN
 
 SURVIVES_500, SURVIVES_END = "http/survives-status-500", "http/survives-stream-without-reply"
@@ -24,9 +24,15 @@ async def _survives(bench: Bench, fault: str) -> None:
     await expect_usable(server, client)
 
 
-@check(safety=_ONE_CALL, transports=BOTH)
+@check(safety=_ONE_CALL, transports="http")
 async def survives_status_500(bench: Bench) -> None:
     """The POST of one call gets HTTP 500. That call must end, and the next must work."""
+    await _survives(bench, "status-500")
+
+
+@check(safety=_ONE_CALL, transports="sse")
+async def survives_status_500_over_sse(bench: Bench) -> None:
+    """The POST of one call gets HTTP 500, and the stream stays open. That call must end, the next work."""
     await _survives(bench, "status-500")
 
 
@@ -96,6 +102,15 @@ async def survives_stream(bench: Bench, fault: str) -> None:
     await _survives(bench, fault)
 
 
+@check(safety=_ONE_CALL, transports="http", revisions=MODERN, after=SURVIVES_END)
+async def survives_stream_with_an_event_id(bench: Bench) -> None:
+    """A call's stream has an event id and ends with no reply, in a revision that resumes no stream.
+
+    That call must end, and the next must work.
+    """
+    await _survives(bench, "broken-stream-with-id")
+
+
 @check(safety=_ONE_CALL, transports="http")
 async def survives_close_before_response(bench: Bench) -> None:
     """The connection of one call closes with no response. That call must end, and the next must work."""
@@ -141,23 +156,16 @@ async def rubbish_before_the_reply(bench: Bench) -> None:
 
 @check(spec="sse-reissue", transports="http", revisions=MODERN, after=SURVIVES_END)
 async def lost_request_is_issued_anew(bench: Bench) -> None:
-    """A call's stream has an event id and ends with no reply. It must not be resumed.
+    """A call's stream ends with no reply.
 
-    The request must go out again under a new id, whether the client or its caller repeats it.
+    The client must let its caller repeat the request, or repeat it itself under a new id.
     """
-    server, client = await bench.meet("http/broken-stream-with-id")
-    if not is_result(server, "first", await ended(server, client.call("first", {}))):
+    server, client = await bench.meet("http/stream-without-reply")
+    outcome = await ended(server, client.call("first", {}))
+    lost, *repeats = require(server.journal.calls("first"), "the call reaches the server")
+    for again in repeats:
+        # On a connection opened anew, ids start over.
+        reopened = any(lost.index < x.index < again.index for x in server.journal.received("server/discover"))
+        expect(reopened or again.id != lost.id, "The client repeats a request under its old id.", entry=again)
+    if not is_result(server, "first", outcome):
         await expect_result(server, client, "first", "The caller cannot issue the request again.")
-    for exchange in server.journal.exchanges():
-        resumes = "last-event-id" in exchange.headers
-        expect(
-            not resumes, "The client tried to resume a stream, which this revision removes.", entry=exchange
-        )
-    lost, again, *_ = server.journal.calls("first")
-    # On a connection opened anew, ids start over.
-    reopened = any(
-        lost.index < each.index < again.index for each in server.journal.received("server/discover")
-    )
-    expect(
-        reopened or again.id != lost.id, "The client sent the request again under its old id.", entry=again
-    )

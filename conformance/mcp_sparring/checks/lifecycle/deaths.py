@@ -140,7 +140,8 @@ async def restarts_a_dead_server(bench: Bench) -> None:
     """The server exits between two calls. The client should launch it again, at the latest for a third."""
     server, client, _ = await _dead_between_calls(bench)
     if refused(outcome := await attempt(client.call("work", {}))):
-        await bench.until(lambda: running(server), QUIET)
+        # A client may back off before it restarts a server.
+        await bench.until(lambda: running(server))
         outcome = await attempt(client.call("work", {}))
     expect(running(server) or not refused(outcome), "The client did not restart the server.", actual=outcome)
 

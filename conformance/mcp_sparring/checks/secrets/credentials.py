@@ -1,6 +1,5 @@
 """Fixed credentials on the wire."""
 
-import base64
 from typing import Any
 
 from mcp_sparring.bench import Bench
@@ -8,6 +7,7 @@ from mcp_sparring.bench.endings import QUIET
 from mcp_sparring.bench.login import User, try_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.checks.oauth.basis import text_of
 from mcp_sparring.driver.workspace import CANARY_VALUE, CANARY_VARIABLE
 from mcp_sparring.findings import Failed, attempt, expect, require
 from mcp_sparring_mock import Exchange, Journal, MockServer
@@ -55,15 +55,9 @@ HEADERS = Policy(
 )
 
 
-def _readable(exchange: Exchange) -> str:
-    scheme, _, value = exchange.headers.get("authorization", "").partition(" ")
-    basic = base64.b64decode(value) if scheme.lower() == "basic" else b""
-    return f"{exchange.url} {exchange.headers.values()} {exchange.body!r} {basic!r}"
-
-
 def carrying(journal: Journal, text: str) -> list[Exchange]:
     """The HTTP requests that hold the text anywhere."""
-    return [exchange for exchange in journal.exchanges() if text in _readable(exchange)]
+    return [exchange for exchange in journal.exchanges() if text in text_of(exchange)]
 
 
 async def _use(bench: Bench, server: MockServer, **fields: Any) -> list[Exchange]:
@@ -198,7 +192,7 @@ _OAUTH_FIELDS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-@check(policy=IN_OAUTH, needs="oauth", each=list(_OAUTH_FIELDS), **ONCE)
+@check(policy=IN_OAUTH, each=list(_OAUTH_FIELDS), **ONCE)
 async def variable_in_oauth(bench: Bench, field: str) -> Trait:
     """The OAuth {each} names a variable of the client's environment, in each of the two spellings."""
     feature, others = _OAUTH_FIELDS[field]
