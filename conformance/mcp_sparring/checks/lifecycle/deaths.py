@@ -56,7 +56,9 @@ async def command_does_not_exist(bench: Bench) -> None:
     await control.list_tools()
     await attempt(control.close())
     client = bench.open(server, command=str(bench.home / "no-such-server"))
-    await _outlives_an_early_death(bench, client)
+    # Launches that fail leave no traffic, so the pauses between them add up.
+    with bench.allowing(bench.patience):
+        await _outlives_an_early_death(bench, client)
 
 
 async def _loses_a_call(bench: Bench, fixture: str, what: str) -> None:
