@@ -1,6 +1,7 @@
 """The plugin under plain pytest, with the examples of the README and of docs/testing.md."""
 
 import re
+import shlex
 from pathlib import Path
 
 from mcp_sparring.options import OPTIONS
@@ -74,3 +75,19 @@ def test_handler(mcp_mock):
     ran = user.command("pytest", "--tb=line")
     assert "1 failed, 1 passed" in ran.output
     assert "test_handler - ZeroDivisionError" in ran.output
+
+
+def test_the_projects_settings_hold_in_a_subfolder_and_so_does_the_rerun_command(user):
+    root, case = user.folder, "pagination/reads-every-page[stdio-2025-11-25]"
+    (root / "mine.py").write_text("from reference.adapter import Reference")
+    (root / "known.toml").write_text(f'[[failure]]\ncase = "{case}"\nreason = "Ours."')
+    (root / "pyproject.toml").write_text(
+        '[tool.pytest.ini_options]\nmcp_client = "mine:Reference"\nmcp_option = "defect=first-page-only"\n'
+        'mcp_known_failures = "known.toml"\nmcp_report_dir = "sub folder/report"'
+    )
+    user.folder = root / "sub folder"
+    user.folder.mkdir()
+    ran = user.command("pytest", "--mcp-only", case)
+    assert (ran.status, ran.outcomes) == (0, {case: "failed"})
+    again = user.command("mcp_sparring", *shlex.split(ran.report["results"][0]["rerun"])[1:])
+    assert (again.status, "Known: Ours." in again.output) == (0, True), again.output

@@ -1,11 +1,11 @@
 """The command line. Each command imports what it needs when it runs, so that all start fast."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
+from mcp_sparring.cli import adapter, explore, listing, record, report, run, serve
 from mcp_sparring.errors import UsageError
 
 app = typer.Typer(
@@ -15,14 +15,30 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run.run)
+app.command("list")(listing.listing)
+app.command()(serve.serve)
+app.command()(record.record)
+app.command()(explore.explore)
+app.command()(report.report)
+app.add_typer(adapter.app, name="adapter")
 
-for name in ("run", "listing", "serve", "record", "explore", "report", "adapter"):
-    if find_spec(f"{__name__}.{name}"):
-        module = import_module(f"{__name__}.{name}")
-        if name == "adapter":
-            app.add_typer(module.app, name=name)
-        else:
-            app.command(name.replace("listing", "list"))(getattr(module, name))
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("mcp-sparring", version("mcp-sparring"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the release and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from mcp_sparring.cli.flags import flag
+
 app = typer.Typer(help="Write and test the adapter that plugs in your client.", no_args_is_help=True)
 
 
@@ -26,18 +28,10 @@ def new(
 
 @app.command()
 def check(
-    client: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="A bundled client, module:Class or file.py:Class.")
-    ] = None,
-    client_command: Annotated[
-        str | None, typer.Option(metavar="CMD", help="The command of an adapter in any language.")
-    ] = None,
-    extra: Annotated[
-        list[str] | None, typer.Option("--with", metavar="PACKAGE", help="Install this beside the client.")
-    ] = None,
-    client_env: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Your own environment or checkout of the client.")
-    ] = None,
+    client: Annotated[str | None, flag("client")] = None,
+    client_command: Annotated[str | None, flag("client-command")] = None,
+    client_env: Annotated[str | None, flag("client-env")] = None,
+    with_: Annotated[list[str] | None, flag("with")] = None,
     patience: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for a response.")] = 15,
 ) -> None:
     """Test an adapter against the protocol alone. Exits with 1 unless every probe passes."""
@@ -45,7 +39,7 @@ def check(
 
     from mcp_sparring.authoring.check import Finding, check_adapter
     from mcp_sparring.report.text import printable
-    from mcp_sparring.suite.settings import Settings
+    from mcp_sparring.suite.configuration import project_settings
 
     outcomes = []
 
@@ -56,10 +50,8 @@ def check(
         for line in f"{finding.message}\n{stderr}".strip().splitlines():
             typer.echo(textwrap.indent(printable(line), " " * 11))
 
-    settings = Settings(
-        client=client, client_command=client_command, client_env=client_env, with_=extra or []
-    )
-    launch = settings.launch(lambda text: typer.echo(text, err=True))
+    flags = {"client": client, "client_command": client_command, "client_env": client_env, "with_": with_}
+    launch = project_settings(flags).launch(lambda text: typer.echo(text, err=True))
     asyncio.run(check_adapter(launch, patience, tell))
     typer.echo(", ".join(f"{outcomes.count(each)} {each}" for each in ("passed", "failed", "untested")))
     if set(outcomes) != {"passed"}:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mcp_sparring.cli.run import flag
+from mcp_sparring.cli.flags import flag
 
 
 def explore(
@@ -35,11 +35,10 @@ def explore(
     ] = None,
 ) -> None:
     """Try a client on generated legal servers, and shrink what fails."""
-    given = {name: value for name, value in locals().items() if value}
+    flags = dict(locals())
     from mcp_sparring.explore import session
-    from mcp_sparring.plugin.standalone import configured
     from mcp_sparring.report.text import printable
-    from mcp_sparring.suite.settings import Settings
+    from mcp_sparring.suite.configuration import project_settings
 
     def say(text: str) -> None:
         print(printable(text), flush=True)
@@ -47,8 +46,7 @@ def explore(
     def progress(text: str) -> None:
         print(printable(text), file=sys.stderr, flush=True)
 
-    own = {name: value for name, value in given.items() if name in Settings.__dataclass_fields__}
-    settings = Settings(**(configured(named=bool(client or client_command)) | own))
+    settings = project_settings(flags)
     if replay:
         raise typer.Exit(session.replay(settings, replay, say, progress))
     effort = session.Effort(examples, seed, shrink_seconds, keep_going, transport or (), save)

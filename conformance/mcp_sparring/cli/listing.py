@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mcp_sparring.cli.run import flag
+from mcp_sparring.cli.flags import flag
 from mcp_sparring.errors import UsageError, unknown
 
 Row = dict[str, Any]

@@ -1,18 +1,10 @@
 """`mcp-sparring run`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from mcp_sparring.options import OPTIONS
-
-_DESCRIBED = {name: (placeholder, text) for name, placeholder, _, text in OPTIONS}
-
-
-def flag(name: str) -> Any:
-    """One of the options that pytest has too."""
-    placeholder, text = _DESCRIBED[name]
-    return typer.Option(f"--{name}", metavar=placeholder, help=text, show_default=False)
+from mcp_sparring.cli.flags import flag
 
 
 def run(
@@ -39,7 +31,8 @@ def run(
     ] = None,
 ) -> None:
     """Run the suite against a client."""
-    given = {name: value for name, value in locals().items() if value and name != "workers"}
+    flags = dict(locals())
     from mcp_sparring.plugin.standalone import run_suite
+    from mcp_sparring.suite.configuration import project_settings
 
-    raise typer.Exit(run_suite(given, workers))
+    raise typer.Exit(run_suite(project_settings(flags), workers))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -13,27 +13,32 @@ if TYPE_CHECKING:
     from mcp_sparring_mock import Mock
     from mcp_sparring_mock.respx_mock import RespxMock
 
+#: The name under which xdist carries the plan to a worker, and each `CaseRun` back.
+CARRIED = "mcp_sparring"
 _MOCKS: pytest.StashKey[list[Mock]] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("mcp-sparring", "MCP client conformance")
-    for name, placeholder, repeats, text in OPTIONS:
-        group.addoption(
-            f"--mcp-{name}", metavar=placeholder, action="append" if repeats else "store", help=text
-        )
-        kind: Literal["linelist", "string"] = "linelist" if repeats else "string"
-        parser.addini(f"mcp_{name.replace('-', '_')}", text, type=kind)
+    for option in OPTIONS:
+        action = "append" if option.repeats else "store"
+        group.addoption(f"--mcp-{option.name}", metavar=option.placeholder, action=action, help=option.help)
+        parser.addini(option.key, option.help, type="linelist" if option.repeats else "string")
 
 
 # Ahead of xdist, which starts its workers in the same hook.
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
-    if any(config.getoption(name) or config.getini(name) for name in ("mcp_client", "mcp_client_command")):
-        from mcp_sparring.plugin.suite import start_suite
+    if hasattr(config, "workerinput"):
+        if carried := config.workerinput.get(CARRIED):
+            from mcp_sparring.plugin.items import join_worker
 
-        start_suite(config)
+            join_worker(config, carried)
+    elif any(config.getoption(key) or config.getini(key) for key in ("mcp_client", "mcp_client_command")):
+        from mcp_sparring.plugin.controller import join_run
+
+        join_run(config)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Cases as pytest items."""
 
+import contextlib
 import json
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -7,14 +8,18 @@ from typing import Any
 import pytest
 
 from mcp_sparring.catalogue.checks import Case
+from mcp_sparring.driver.launch import Launch
+from mcp_sparring.driver.wire import Hello
+from mcp_sparring.findings import AdapterBroke
+from mcp_sparring.plugin import CARRIED
 from mcp_sparring.report.evidence import evidence
 from mcp_sparring.report.model import Result
 from mcp_sparring.report.text import printable
+from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.runner import CaseRun, Runner
+from mcp_sparring.suite.settings import Settings
 
 ROOT = "mcp-sparring"
-#: The attribute of a test report that carries a `CaseRun` from a worker to the controller.
-CARRIED = "mcp_sparring"
 
 
 def explanation(result: Result) -> str:
@@ -56,7 +61,24 @@ class CaseItem(pytest.Item):
         return super().repr_failure(excinfo, style)
 
 
-class Carrier:
+class Cases:
+    """Collects and runs the cases, in a worker or in the only process."""
+
+    def __init__(self, config: pytest.Config, runner: Runner) -> None:
+        self._runner = runner
+        config.add_cleanup(runner.close)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            suite = SuiteCollector.from_parent(collector, name=ROOT, nodeid=ROOT)
+            suite.runner = self._runner
+            report.result.append(suite)
+        return report
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item
@@ -67,3 +89,14 @@ class Carrier:
             setattr(report, CARRIED, json.dumps(item.run.model_dump(exclude_defaults=True)))
             item.run = None
         return report
+
+
+def join_worker(config: pytest.Config, carried: str) -> None:
+    """Add the cases to a worker of xdist, with what the controller has handed it."""
+    handed = json.loads(carried)
+    plan = Plan(Settings(**handed["settings"]))
+    plan.meet(Hello.model_validate(handed["hello"]))
+    runner = Runner(plan, Launch(**handed["launch"]))
+    with contextlib.suppress(AdapterBroke):  # each case then says so
+        runner.driver.warm_up()
+    config.pluginmanager.register(Cases(config, runner))

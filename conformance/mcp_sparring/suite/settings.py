@@ -1,18 +1,24 @@
 """What the user asked for."""
 
+import contextlib
 import os
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcp_sparring.driver.launch import Launch
 from mcp_sparring.errors import UsageError
+from mcp_sparring.options import OPTIONS
+
+#: What names the client, and what else bears on a case's verdict.
+CLIENT_FIELDS = ("client", "client_command")
+_RERUN_FIELDS = (*CLIENT_FIELDS, "client_env", "with_", "option", "profile", "policy", "checks", "patience")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is a flag of `run`, `--mcp-FLAG` of pytest, and `mcp_FLAG` in pytest's configuration."""
+    """The values of `OPTIONS`."""
 
     client: str | None = None
     client_command: str | None = None
@@ -31,13 +37,18 @@ class Settings:
     write_known_failures: str | None = None
     freeze_policies: str | None = None
     report_dir: str | None = None
+    #: The folder of the configuration file that names the client, where that is not the current one.
+    client_folder: str | None = None
 
-    def flags(self, prefix: str = "--") -> list[str]:
+    def flags(self) -> list[str]:
         words = []
-        for known in fields(self):
-            value = getattr(self, known.name)
-            for each in value if isinstance(value, list) else [] if value is None else [value]:
-                words += [prefix + known.name.rstrip("_").replace("_", "-"), each]
+        for option in OPTIONS:
+            # As a flag, the client would be looked for in the wrong folder. `run` finds it as it was found.
+            if self.client_folder and option.field in CLIENT_FIELDS:
+                continue
+            value = getattr(self, option.field)
+            for each in value if option.repeats else filter(None, [value]):
+                words += [f"--{option.name}", each]
         return words
 
     def command(self) -> str:
@@ -45,18 +56,8 @@ class Settings:
 
     def rerun(self, *case_ids: str) -> str:
         """The command that runs just these cases in the same way."""
-        kept = (
-            "client",
-            "client_command",
-            "client_env",
-            "with_",
-            "option",
-            "profile",
-            "policy",
-            "checks",
-            "patience",
-        )
-        return Settings(**{name: getattr(self, name) for name in kept}, only=list(case_ids)).command()
+        kept = {name: getattr(self, name) for name in _RERUN_FIELDS}
+        return Settings(**kept, only=list(case_ids), client_folder=self.client_folder).command()
 
     @property
     def patience_seconds(self) -> float:
@@ -70,13 +71,20 @@ class Settings:
 
     def launch(self, progress: Callable[[str], None]) -> Launch:
         """How to start the adapter. This installs the client if need be."""
-        if bool(self.client) == bool(self.client_command):
-            raise UsageError("Give either --client, such as --client python-sdk, or --client-command.")
+        if self.client and self.client_command:
+            raise UsageError("Give either --client or --client-command, not both.")
+        if not (self.client or self.client_command):
+            raise UsageError(
+                "Name a client, as in --client python-sdk. `mcp-sparring list clients` shows the bundled "
+                "ones, and `mcp-sparring adapter new` starts an adapter for your own."
+            )
+        folder = self.client_folder or os.getcwd()
         if self.client:
             from mcp_sparring.environments import resolve
 
-            environment = Path(self.client_env) if self.client_env else None
-            return resolve(self.client, extra=self.with_, environment=environment, progress=progress)
+            environment = Path(self.client_env).expanduser().absolute() if self.client_env else None
+            with contextlib.chdir(folder):
+                return resolve(self.client, extra=self.with_, environment=environment, progress=progress)
         if self.with_ or self.client_env:
             raise UsageError("--with and --client-env go with --client, not with --client-command.")
         try:
@@ -85,7 +93,7 @@ class Settings:
             raise UsageError(f"--client-command {self.client_command!r} cannot be split: {error}.") from None
         if not argv:
             raise UsageError("--client-command is empty.")
-        return Launch(argv, cwd=os.getcwd())
+        return Launch(argv, cwd=folder)
 
 
 def pairs(flag: str, given: list[str]) -> dict[str, str]:

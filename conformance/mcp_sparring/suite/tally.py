@@ -79,17 +79,23 @@ class Tally:
         rules = [case.id for case in self._plan.usual if case.check.judge] if missing else []
         return stale(known, results, missing + rules)
 
-    def write_files(self, report: Report) -> None:
+    def write_files(self, report: Report) -> list[str]:
+        """Write what the settings ask for. Returns a line for the user about each."""
         from mcp_sparring.report.files import write_file, write_reports
 
-        settings = self._plan.settings
+        settings, told = self._plan.settings, []
+        known, frozen = settings.write_known_failures, settings.freeze_policies
         if settings.report_dir:
             write_reports(report, Path(settings.report_dir))
-        if settings.write_known_failures and report.complete:
-            path, now_stale = (
-                Path(settings.write_known_failures),
-                self._stale(self._plan.rewritten, report.results),
-            )
-            write_file(path, known_failures_text(path, report, now_stale))
-        if settings.freeze_policies and report.complete:
-            write_file(Path(settings.freeze_policies), frozen_profile_text(report))
+            told.append(f"The report is in {Path(settings.report_dir, 'report.html')}.")
+        if not report.complete:
+            unwritten = filter(None, [known, frozen])
+            return told + [f"{file} is not written: the run was cut short." for file in unwritten]
+        if known:
+            now_stale = self._stale(self._plan.rewritten, report.results)
+            write_file(Path(known), known_failures_text(Path(known), report, now_stale))
+            told.append(f"Wrote the failures to {known}. Accept them with --known-failures.")
+        if frozen:
+            write_file(Path(frozen), frozen_profile_text(report))
+            told.append(f"Wrote the traits to {frozen}. Hold the client to them with --profile.")
+        return told

@@ -1,4 +1,4 @@
-"""The suite inside a pytest run."""
+"""The suite in the process that leads a pytest run."""
 
 import contextlib
 import json
@@ -10,40 +10,30 @@ from typing import Any
 
 import pytest
 
-from mcp_sparring.driver.launch import Launch
-from mcp_sparring.driver.wire import Hello
 from mcp_sparring.errors import UsageError
-from mcp_sparring.findings import AdapterBroke
 from mcp_sparring.options import OPTIONS
-from mcp_sparring.plugin.items import CARRIED, ROOT, Carrier, SuiteCollector, explanation
+from mcp_sparring.plugin import CARRIED
+from mcp_sparring.plugin.items import ROOT, Cases, explanation
 from mcp_sparring.report.model import Client, Report
 from mcp_sparring.report.text import printable
+from mcp_sparring.suite.configuration import merged_settings
 from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.runner import CaseRun, Runner
 from mcp_sparring.suite.settings import Settings
 from mcp_sparring.suite.tally import Tally
 
-CONTROLLER = "mcp-sparring-controller"
-_PATHS = (
-    "client_env",
-    "profile",
-    "checks",
-    "known_failures",
-    "write_known_failures",
-    "freeze_policies",
-    "report_dir",
-)
 
-
-def start_suite(config: pytest.Config) -> None:
-    if (handed := getattr(config, "workerinput", None)) is not None:
-        if CARRIED in handed:
-            config.pluginmanager.register(Cases(config, _worker_runner(json.loads(handed[CARRIED]))))
-    elif _is_asked_for(config):
-        try:
-            config.pluginmanager.register(Controller(config), CONTROLLER)
-        except UsageError as error:
-            raise pytest.UsageError(printable(str(error))) from None
+def join_run(config: pytest.Config) -> None:
+    """Add the suite to a run of the user's own pytest."""
+    if not _is_asked_for(config):
+        return
+    flags = {option.field: config.getoption(option.key) for option in OPTIONS}
+    table = {option.key: config.getini(option.key) for option in OPTIONS}
+    try:
+        settings = merged_settings(flags, table, config.inipath.parent if config.inipath else Path.cwd())
+        config.pluginmanager.register(Controller(config, settings))
+    except UsageError as error:
+        raise pytest.UsageError(printable(str(error))) from None
 
 
 def _is_asked_for(config: pytest.Config) -> bool:
@@ -54,77 +44,21 @@ def _is_asked_for(config: pytest.Config) -> bool:
     return whole or config.args_source != pytest.Config.ArgsSource.ARGS
 
 
-def _settings(config: pytest.Config) -> tuple[Settings, Path]:
-    """The settings, and the folder that the client is looked for in."""
-    here = config.invocation_params.dir
-    beside_ini = config.inipath.parent if config.inipath else here
-    named_here = config.getoption("mcp_client") or config.getoption("mcp_client_command")
-    values: dict[str, Any] = {}
-    for option, *_ in OPTIONS:
-        name = option.replace("-", "_")
-        value = config.getoption(f"mcp_{name}")
-        if not value and not (named_here and name in ("client", "client_command")):
-            value = config.getini(f"mcp_{name}")
-            if value and name in _PATHS and beside_ini != here:
-                value = (
-                    [_moved(v, beside_ini) for v in value]
-                    if isinstance(value, list)
-                    else _moved(value, beside_ini, name != "profile")
-                )
-        if value:
-            values["with_" if name == "with" else name] = value
-    return Settings(**values), here if named_here else beside_ini
-
-
-def _moved(value: str, folder: Path, is_path: bool = False) -> str:
-    """A path from the configuration file's folder. The name of a profile or a module stays."""
-    path = folder / value
-    return str(path) if path.exists() or is_path else value
-
-
-def _worker_runner(handed: dict[str, Any]) -> Runner:
-    plan = Plan(Settings(**handed["settings"]))
-    plan.meet(Hello.model_validate(handed["hello"]))
-    runner = Runner(plan, Launch(**handed["launch"]))
-    with contextlib.suppress(AdapterBroke):  # each case then says so
-        runner.driver.warm_up()
-    return runner
-
-
-class Cases(Carrier):
-    """Collects and runs the cases, in a worker or in the only process."""
-
-    def __init__(self, config: pytest.Config, runner: Runner) -> None:
-        self._runner = runner
-        config.add_cleanup(runner.close)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_make_collect_report(
-        self, collector: pytest.Collector
-    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        report = yield
-        if isinstance(collector, pytest.Session):
-            suite = SuiteCollector.from_parent(collector, name=ROOT, nodeid=ROOT)
-            suite.runner = self._runner
-            report.result.append(suite)
-        return report
-
-
 class Controller:
     """Greets the client before collection, and sums up afterwards."""
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config = config
-        settings, folder = _settings(config)
         self.plan = Plan(settings)
         self._tally = Tally(self.plan)
         self.selected: set[str] = set()
         self.report: Report | None = None
         self.problem: str | None = None
+        #: A line for each file that was asked for.
+        self.written: list[str] = []
         self._workers = 0
         try:
-            with contextlib.chdir(folder):
-                self._launch = settings.launch(lambda line: print(line, file=sys.stderr, flush=True))
+            self._launch = settings.launch(lambda line: print(line, file=sys.stderr, flush=True))
             runner = Runner(self.plan, self._launch)
             with contextlib.ExitStack() as stack:
                 stack.enter_context(runner).greet()
@@ -174,7 +108,7 @@ class Controller:
         self.report = self._tally.report(self.selected, self._workers or 1)
         status = self.report.exit_status
         try:
-            self._tally.write_files(self.report)
+            self.written = self._tally.write_files(self.report)
         except UsageError as error:
             self.problem, status = str(error), 2
         session.exitstatus = max(session.exitstatus, status)
@@ -185,6 +119,8 @@ class Controller:
 
             terminalreporter.section(ROOT)
             terminalreporter.write(summary_text(self.report))
+        for line in self.written:
+            terminalreporter.write_line(printable(line))
         if self.problem:
             terminalreporter.write_line(self.problem, red=True)
 

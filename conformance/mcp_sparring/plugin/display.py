@@ -1,0 +1,53 @@
+"""The progress of `mcp-sparring run`."""
+
+import sys
+import time
+from collections import Counter
+
+import pytest
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from mcp_sparring.plugin import CARRIED
+from mcp_sparring.plugin.controller import Controller
+
+_SECONDS_BETWEEN_LINES = 5
+
+
+class Display:
+    """Progress on stderr: a bar in a terminal, and else a line now and then."""
+
+    def __init__(self) -> None:
+        self._controller: Controller | None = None
+        #: What pytest said of cases that ended with no result, as when a worker dies.
+        self.lost: list[str] = []
+        self._console = Console(stderr=True)
+        columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+        self._bar = Progress(
+            *columns, console=self._console, transient=True, redirect_stdout=False, refresh_per_second=4
+        )
+        self._task = self._bar.add_task("starting", total=None)
+        self._counts: Counter[str] = Counter()
+        self._printed = time.monotonic()
+
+    def follow(self, controller: Controller) -> None:
+        self._controller = controller
+        if self._console.is_terminal:
+            self._bar.start()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not (self._controller and hasattr(report, CARRIED)):
+            if report.failed and not str(report.longrepr).startswith("failed ("):
+                self.lost.append(f"{report.nodeid}: {report.longrepr}")
+            return
+        self._counts[report.outcome] += 1
+        done, total = self._counts.total(), len(self._controller.selected)
+        text = f"{self._counts['failed']} failed"
+        self._bar.update(self._task, completed=done, total=total, description=text)
+        if not self._console.is_terminal and time.monotonic() - self._printed > _SECONDS_BETWEEN_LINES:
+            self._printed = time.monotonic()
+            print(f"{done}/{total} cases, {text}", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
