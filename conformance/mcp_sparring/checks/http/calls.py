@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 BOTH: tuple[Transport, ...] = ("http", "sse")
 #: How a text for a person or a model tells of a failure.
 BAD_NEWS = re.compile(
-    r"error\b|exception|fail|cannot|can't|could not|couldn't|unable|unreachable|refused", re.I
+    r"\berror|error:|exception|fail|cannot|can't|could not|couldn't|unable|unreachable|refused", re.I
 )
 
 
