@@ -98,13 +98,15 @@ async def exposed_names(bench: Bench) -> Trait:
     """Names have punctuation, characters beyond the Basic Multilingual Plane, and 70 characters."""
     server, client = await bench.meet("naming/unfit-for-models")
     listed, tools = await client.list_tools(), server.script.tools or []
-    await expect_each_reached(bench, client, [server])
+    reached = await expect_each_reached(bench, client, [server])
     names = [name for tool in tools for name in exposed(tool, listed)]
     forms = {
         "unchanged": [tool.name for tool in tools],
         "sanitised": [sanitised(tool.name) for tool in tools],
     }
     value = next((value for value, form in forms.items() if form == names), "rewritten")
+    if value == "sanitised" and not reached:
+        return Trait("other", f"The client lists {names}, but cannot call each under its original name.")
     return Trait(value, f"The client lists {names}.")
 
 
