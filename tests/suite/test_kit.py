@@ -77,6 +77,14 @@ class Toy(Adapter):
 
 class Blocking(Toy):
     def call_tool(self, name, arguments): ...
+
+
+class BlockingExtra(Toy):
+    def list_prompts(self): ...
+
+
+class Misnamed(Toy):
+    async def call_tool(self, tool, arguments, retries=0): ...
 """
 
 
@@ -212,6 +220,8 @@ def test_prints_go_to_stderr_logs_become_events_and_eof_ends_it(toy):
     [
         ("Missing", "", "has no class Missing"),
         ("Blocking", "", "needs `async def call_tool`"),
+        ("BlockingExtra", "", "needs `async def list_prompts`"),
+        ("Misnamed", "", "has the parameter `tool`. The kit passes, by name: name, arguments"),
         ("Toy", "\nhello\n", "A request is not JSON"),
     ],
 )
@@ -219,3 +229,10 @@ def test_it_says_why_it_cannot_go_on(toy, name, typed, said):
     popen = start(f"{toy}:{name}").popen
     assert said in popen.communicate(typed, timeout=30)[1]
     assert popen.returncode != 0
+
+
+def test_a_traceback_begins_in_the_adapter(tmp_path):
+    (tmp_path / "mine.py").write_text("import no_such_client")
+    lines = start(f"{tmp_path / 'mine.py'}:Mine").popen.communicate(timeout=30)[1].splitlines()
+    assert 'mine.py", line 1' in lines[1]
+    assert "No module named 'no_such_client'" in lines[-1]

@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-KIT = Path(__file__).parent.parent / "kit.py"
+KIT = Path(__file__).parent.parent / "kit" / "start.py"
 
 
 @dataclass(frozen=True)

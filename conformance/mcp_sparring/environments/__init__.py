@@ -47,6 +47,8 @@ def resolve(
         from mcp_sparring.environments.python import launch_own
 
         return launch_own(spec, packages, environment, progress)
+    if spec.endswith((".js", ".mjs", ".cjs")):
+        raise UsageError(f"An adapter in JavaScript is named with --client-command 'node {spec}'.")
     if name not in clients:
         raise UsageError(
             f"{unknown('client', name, clients)} One release is NAME@VERSION, "

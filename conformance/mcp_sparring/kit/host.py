@@ -1,8 +1,4 @@
-"""The Python kit: turns a class with four async methods into an adapter.
-
-It needs only the standard library, so it runs in any client's environment, as
-`python kit.py module:Class` or `python kit.py path/to/file.py:Class`.
-"""
+"""Runs a class of the Python kit as an adapter: it speaks the protocol, and owns each client's task."""
 
 from __future__ import annotations
 
@@ -13,19 +9,17 @@ import contextvars
 import gc
 import importlib.util
 import inspect
-import itertools
 import json
 import logging
 import os
 import sys
 import threading
 import traceback
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
-Json = dict[str, Any]
+from mcp_sparring.kit import Adapter, Config, Json, Server, Unsupported
 
 _LIST_KEYS = {f"list_{key}": key for key in ("tools", "prompts", "resources")}
 _LIST_KEYS["list_resource_templates"] = "resourceTemplates"
@@ -37,115 +31,23 @@ _FEATURE_OF_METHOD = {
     "subscribe": "subscriptions",
     "validate_arguments": "validate",
 }
-_OPERATIONS = {*_LIST_KEYS, *_FEATURE_OF_METHOD, "call_tool", "get_prompt", "read_resource", "manage"}
+#: Each operation that is a method, with the parameters that the method may name.
+_OPERATIONS = {
+    **dict.fromkeys(_LIST_KEYS, ("cursor",)),
+    "list_tools": ("cursor", "form"),
+    "call_tool": ("name", "arguments", "server", "progress"),
+    "get_prompt": ("name", "arguments"),
+    "read_resource": ("uri",),
+    "validate_arguments": ("name", "arguments"),
+    "subscribe": ("subscription", "notifications"),
+    "status": (),
+    "manage": ("action", "server", "config"),
+}
 _SLIPS = (AttributeError, ImportError, NameError, TypeError)
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 _LONGEST_LOG = 20_000
 _Job = tuple[Callable[[], Awaitable[Any]], "asyncio.Future[Any]"]
 _current: contextvars.ContextVar[Adapter] = contextvars.ContextVar("adapter")
-_ask_numbers = itertools.count(1)
-
-
-@dataclass
-class Server:
-    """One server to connect to: `command` and `args` for stdio, `url` for the others."""
-
-    name: str
-    transport: str
-    command: str = ""
-    args: list[str] = field(default_factory=list)
-    env: dict[str, str] | None = None
-    url: str = ""
-    headers: dict[str, str] = field(default_factory=dict)
-    bearer: str | None = None
-    api_key: Json | None = None
-    oauth: Json | None = None
-    prefix: str | None = None
-    enabled: bool = True
-    start: str | None = None
-
-    @classmethod
-    def parse(cls, data: Json) -> Server:
-        return cls(**{known.name: data[known.name] for known in fields(cls) if known.name in data})
-
-
-@dataclass
-class Config:
-    """The parameters of `connect`."""
-
-    servers: list[Server]
-    revision: str
-    timeouts: dict[str, float]
-    options: dict[str, str]
-    handlers: list[str]
-
-    @property
-    def server(self) -> Server:
-        """The only server, for a client without `multi-server`."""
-        return self.servers[0]
-
-    @property
-    def timeout(self) -> float:
-        """Seconds that the client should allow a request."""
-        return self.timeouts["request"]
-
-
-def choice(description: str, default: str, *others: str) -> Json:
-    """An entry of `Adapter.options` with a fixed set of values."""
-    return {"description": description, "default": default, "values": [default, *others]}
-
-
-class Unsupported(Exception):
-    """Raise it when the client has no way to do what the driver asks."""
-
-
-class Refused(Exception):
-    """`ask` raises it when the driver wants the client's callback to fail."""
-
-
-class Adapter:
-    """Subclass it and write `connect(config)`, `list_tools()`, `call_tool(name, arguments)` and `close()`.
-
-    The kit makes one instance for each client. A method gets those of the operation's parameters
-    that it names, and returns JSON values or pydantic models in the shapes of MCP.
-    """
-
-    name: str = ""
-    version: str = "unknown"
-    transports: Sequence[str] = ("stdio", "http")
-    revisions: Sequence[str] = ("2025-11-25",)
-    features: Sequence[str] = ()
-    options: Mapping[str, Json] = {}
-    policies: Mapping[str, str] = {}
-    #: The client's own `logging` loggers. What they write becomes `log` events.
-    loggers: Sequence[str] = ()
-
-    #: For contexts that `connect` enters. The default `close` leaves them, in the same task.
-    stack: contextlib.AsyncExitStack
-    _host: _Host
-    _client: str
-
-    async def close(self) -> None:
-        await self.stack.aclose()
-
-    def emit(self, event: str, params: Any) -> None:
-        """Tell the driver what the client told its caller. Any thread may call it."""
-        if self._client in self._host.connections:
-            self._host.write({"event": event, "client": self._client, "params": params})
-
-    async def ask(self, event: str, params: Any) -> Json:
-        """Let the driver answer a callback of the client. Any loop may await it."""
-        number = next(_ask_numbers)
-        answered = self._host.asks[number] = concurrent.futures.Future()
-        self._host.write({"event": event, "client": self._client, "params": params, "ask": number})
-        answer = await asyncio.wrap_future(answered)
-        if "error" in answer:
-            raise Refused(answer["error"])
-        return dict(answer["result"])
-
-    async def in_connect_task(self, job: Callable[[], Awaitable[Any]]) -> Any:
-        """From an operation, run `job` in the task of `connect` and `close`, to enter or leave a context."""
-        return await self._host.connections[self._client].run_as_owner(job)
 
 
 class _LogEvents(logging.Handler):
@@ -167,6 +69,14 @@ def _plain(value: Any) -> Any:
     return {**dump(mode="json", by_alias=True, exclude_none=True), **dump(by_alias=True, include=nulls)}
 
 
+def _print_slip(error: BaseException) -> None:
+    """The traceback, from where it enters the adapter."""
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_globals.get("__name__", "").startswith((__name__, "importlib")):
+        trace = trace.tb_next
+    traceback.print_exception(type(error), error, trace)
+
+
 def _failure(error: BaseException, adapter_file: str) -> Json:
     while inner := getattr(error, "exceptions", None):
         error = inner[0]
@@ -177,7 +87,7 @@ def _failure(error: BaseException, adapter_file: str) -> Json:
         kind = "unsupported"
     elif isinstance(error, _SLIPS) and ours:
         kind = "adapter"
-        traceback.print_exception(error)
+        _print_slip(error)
     message = str(error) or repr(error)
     if error.__cause__ and str(error.__cause__) not in message:
         message += f" (caused by {error.__cause__!r})"
@@ -281,7 +191,7 @@ class _Connection:
         return {_LIST_KEYS[op]: result} if isinstance(result, list) and op in _LIST_KEYS else result
 
 
-class _Host:
+class Host:
     """Speaks the adapter protocol for one adapter class."""
 
     def __init__(self, adapter: type[Adapter], output: BinaryIO) -> None:
@@ -379,9 +289,19 @@ def _load(target: str) -> type[Adapter]:
     adapter = getattr(module, name, None)
     if not (isinstance(adapter, type) and issubclass(adapter, Adapter)):
         sys.exit(f"{place} has no class {name} that extends mcp_sparring.kit.Adapter")
-    for method in ("connect", "list_tools", "call_tool", "close"):
-        if not inspect.iscoroutinefunction(getattr(adapter, method, None)):
+    for method in ("connect", "close", *_OPERATIONS):
+        function = getattr(adapter, method, None)
+        if not (function or method in ("connect", "list_tools", "call_tool")):
+            continue
+        if not inspect.iscoroutinefunction(function):
             sys.exit(f"{name} needs `async def {method}`")
+        # It would get None, and the client would be blamed for what comes of that.
+        for its in list(inspect.signature(function).parameters.values())[1:]:
+            if its.default is its.empty and its.name not in (known := _OPERATIONS.get(method, [its.name])):
+                choice = ", ".join(known) or "none"
+                sys.exit(
+                    f"{name}.{method} has the parameter `{its.name}`. The kit passes, by name: {choice}."
+                )
     return adapter
 
 
@@ -392,13 +312,17 @@ def serve(target: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    adapter = _load(target)
+    try:
+        adapter = _load(target)
+    except Exception as error:
+        _print_slip(error)
+        sys.exit(1)
     for logger in map(logging.getLogger, adapter.loggers):
         logger.setLevel(logging.DEBUG)
         logger.handlers, logger.propagate = [_LogEvents()], False
     # A full collection over a framework's imports stalls a case for a good part of a second.
     gc.freeze()
-    host, loop = _Host(adapter, output), asyncio.new_event_loop()
+    host, loop = Host(adapter, output), asyncio.new_event_loop()
 
     def read() -> None:
         try:
@@ -412,10 +336,3 @@ def serve(target: str) -> None:
     threading.Thread(target=read, daemon=True).start()
     asyncio.set_event_loop(loop)
     loop.run_forever()
-
-
-if __name__ == "__main__":
-    # The client's environment need not hold mcp-sparring, and must not see its modules as top-level ones.
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != _PACKAGE]
-    _import("mcp_sparring", _PACKAGE / "__init__.py")
-    importlib.import_module("mcp_sparring.kit").serve(sys.argv[1])
