@@ -96,7 +96,7 @@ async def large_event_is_whole_or_error(bench: Bench) -> None:
     await expect_whole_or_error(bench, "twelve-mib-event")
 
 
-@check(safety=CUT, after="stdio/call-ends-when-stdout-closes")
+@check(safety=CUT, after=("stdio/call-ends-when-stdout-closes", "http/call-ends-when-the-stream-breaks"))
 async def line_with_no_end_fails(bench: Bench) -> None:
     """A reply goes on for 16 MiB, or past a larger declared bound, and breaks off. The call must fail."""
     server = bench.serve("oversized/line-with-no-end")

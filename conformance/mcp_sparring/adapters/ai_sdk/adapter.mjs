@@ -27,7 +27,9 @@ class Provider extends FileProvider {
   }
 
   authorizationServerInformation() {
-    return this.record.authorizationServer;
+    // The interface takes a whole record or none, and a file can be older than this part of it.
+    const { authorizationServer } = this.record;
+    return authorizationServer?.authorizationServerUrl ? authorizationServer : undefined;
   }
 
   saveAuthorizationServerInformation(authorizationServer) {
