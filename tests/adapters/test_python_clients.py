@@ -151,12 +151,16 @@ def test_several_servers_share_one_list(client, mock):
         assert [client.call(tool["name"]).text for tool in tools] == ["a", "b"]
 
 
-def test_prompts_and_resources(client, mock):
-    client.needs("prompts", "resources")
-    resource = {"name": "note", "uri": "mock://note", "result": "noted"}
-    with client.using(mock.stdio(prompts=[{"name": "greet", "result": "hello"}], resources=[resource])):
+def test_prompts(client, mock):
+    client.needs("prompts")
+    with client.using(mock.stdio(prompts=[{"name": "greet", "result": "hello"}])):
         assert client.result("list_prompts")["prompts"][0]["name"] == "greet"
         assert client.result("get_prompt", name="greet")["messages"][0]["content"]["text"] == "hello"
+
+
+def test_resources(client, mock):
+    client.needs("resources")
+    with client.using(mock.stdio(resources=[{"name": "note", "uri": "mock://note", "result": "noted"}])):
         assert client.result("list_resources")["resources"][0]["uri"] == "mock://note"
         assert client.result("read_resource", uri="mock://note")["contents"][0]["text"] == "noted"
 

@@ -1,5 +1,6 @@
 """`MultiServerMCPClient`, whose tools are invoked with a model's tool call."""
 
+from base64 import b64encode
 from collections.abc import Mapping
 from contextvars import ContextVar
 from importlib.metadata import version
@@ -7,6 +8,7 @@ from typing import Any
 
 from langchain_core.tools import ToolException
 from langchain_mcp_adapters.client import MultiServerMCPClient
+from langchain_mcp_adapters.resources import load_mcp_resources
 from langchain_mcp_adapters.sessions import StreamableHttpConnection
 from langchain_mcp_adapters.tools import load_mcp_tools
 
@@ -15,6 +17,7 @@ from mcp_sparring.adapters.framework import (
     binary_block,
     described,
     model_result,
+    only,
     switch,
     switches,
     text_block,
@@ -104,6 +107,20 @@ class LangChain(Framework):
             result["content"] += message.artifact
         return result
 
+    async def list_resources(self) -> list[Json]:
+        """The client has no list but that of the contents which it loads when given no URI."""
+        uris = dict.fromkeys(str(blob.metadata["uri"]) for blob in await self._resources(None))
+        return [{"uri": uri} for uri in uris]
+
+    async def read_resource(self, uri: str) -> Json:
+        return {"contents": [_contents(blob) for blob in await self._resources(uri)]}
+
+    async def _resources(self, uri: str | None) -> Any:
+        server = only(list(self.client.connections))
+        if self.sessions:
+            return await load_mcp_resources(self.sessions[server], uris=uri)
+        return await self.client.get_resources(server, uris=uri)
+
     def _connection(self, server: Server, config: Config) -> Json:
         session = {"read_timeout_seconds": duration(config.timeout), **session_callbacks(self, config)}
         if server.transport == "stdio":
@@ -129,3 +146,8 @@ def _block(part: str | Json) -> Json:
     if "url" in part:
         return {"type": "resource_link", "uri": part["url"], "mimeType": part.get("mime_type")}
     return text_block(part["text"])
+
+
+def _contents(blob: Any) -> Json:
+    data = {"text": blob.data} if isinstance(blob.data, str) else {"blob": b64encode(blob.data).decode()}
+    return {"uri": str(blob.metadata["uri"]), "mimeType": blob.mimetype, **data}
