@@ -21,6 +21,7 @@ _WARNING = re.compile(
     r"page 2|incomplete|partial|(fail|error|could not).*(pag|cursor|list)|(pag|cursor|list).*(fail|error)",
     re.IGNORECASE,
 )
+_STACK_OVERFLOW = re.compile(r"StackOverflow|RecursionError|call stack size")
 OTHER_LISTS = {
     "prompts": ("prompts", "prompts"),
     "resources": ("resources", "resources"),
@@ -212,8 +213,10 @@ async def _outlasts(bench: Bench, fixture: str, pages: int) -> tuple[bool, list[
 )
 async def ends_when_cursor(bench: Bench, fixture: str) -> None:
     """The cursor {each}, so the list has no end. The client must stop or fail, after any number of pages."""
-    outlasts, _ = await _outlasts(bench, fixture, RUNAWAY)
+    outlasts, outcome = await _outlasts(bench, fixture, RUNAWAY)
     expect(not outlasts, f"The client follows the same cursors without end: {RUNAWAY:,} requests so far.")
+    overflowed = isinstance(outcome, ClientError) and _STACK_OVERFLOW.search(f"{outcome.type} {outcome}")
+    expect(not overflowed, "The client follows the same cursors until its stack overflows.", actual=outcome)
 
 
 @check(policy=ENDLESS_PAGES, transports="stdio", after=FOLLOWS)

@@ -95,6 +95,14 @@ class SwallowsPageError:
             return {"tools": []}
 
 
+@defect("pages-by-recursion", proves=["pagination/ends-when-cursor-repeats"], on=Pager)
+class PagesByRecursion:
+    async def read_pages(self, cursor=None):
+        page = await self.fetch(cursor)
+        following = self.next_cursor(page)
+        return self.items_of(page) + ([] if following is None else await self.read_pages(following))
+
+
 @defect(
     "pages-for-ever",
     proves=["pagination/ends-when-cursor-*", "pagination/endless-pages"],
