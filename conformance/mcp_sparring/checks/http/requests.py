@@ -134,6 +134,14 @@ def version_header_matches_the_body(traffic: Traffic) -> Judged:
             yield post, None if post.headers[VERSION] == version else _differs(post, VERSION, version)
 
 
+def _follows_the_last_delete(traffic: Traffic, exchange: Exchange) -> bool:
+    """A client that is called after its close has ended every session, and so has no id to send."""
+    earlier = [each for each in traffic.exchanges if each.index < exchange.index]
+    deleted = {each.headers.get(SESSION) for each in earlier if each.verb == "DELETE"}
+    issued = {each.response_headers[SESSION] for each in earlier if SESSION in each.response_headers}
+    return bool(issued) and issued <= deleted
+
+
 @traffic_rule(spec="sess-echo", since=STREAMABLE, transports="http")
 def session_id_is_sent_back(traffic: Traffic) -> Judged:
     """The server issues an `Mcp-Session-Id`. Every later POST, GET and DELETE must carry it unchanged."""
@@ -144,7 +152,7 @@ def session_id_is_sent_back(traffic: Traffic) -> Judged:
     for exchange in _after_handshake(traffic) if issued else ():
         if exchange.headers.get(SESSION) in issued:
             yield exchange, None
-        elif not gone or exchange.index <= gone[0]:
+        elif (not gone or exchange.index <= gone[0]) and not _follows_the_last_delete(traffic, exchange):
             yield exchange, _differs(exchange, SESSION, " or ".join(issued[:3]))
 
 
