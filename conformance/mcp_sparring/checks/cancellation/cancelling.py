@@ -11,6 +11,7 @@ from mcp_sparring.findings import ClientError, Failed, NotMet, attempt, expect, 
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN, REVISIONS
 
+TAKES_NOTIFICATIONS = "messages/ignores-unknown-notifications"
 ALWAYS = REVISIONS[0]
 CANCELLED = "notifications/cancelled"
 NEVER, SILENT_STREAM = "cancellation/never-answers", "cancellation/silent-stream"
@@ -218,13 +219,14 @@ async def _works_despite(bench: Bench, fixture: str) -> None:
     spec="cancel-invalid",
     since=ALWAYS,
     each={"unknown": "cancels-unknown-ids", "malformed": "cancels-malformed"},
+    after=TAKES_NOTIFICATIONS,
 )
 async def ignores_cancellations_that_are(bench: Bench, fixture: str) -> None:
     """The server sends {each} cancellations during two calls. Both should get their results."""
     await _works_despite(bench, fixture)
 
 
-@check(spec="cancel-invalid", since=ALWAYS, revisions=BEFORE_MODERN)
+@check(spec="cancel-invalid", since=ALWAYS, revisions=BEFORE_MODERN, after=TAKES_NOTIFICATIONS)
 async def servers_cancellation_is_not_for_a_call(bench: Bench) -> None:
     """The server cancels an id that only the client has used. That names no request of its own."""
     await _works_despite(bench, "cancels-the-clients-id")

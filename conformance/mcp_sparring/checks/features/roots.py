@@ -54,7 +54,7 @@ async def changed_roots_are_announced(bench: Bench) -> None:
     expect(await bench.until(lambda: server.journal.count(method) > before), f"The client sent no {method}.")
 
 
-@check(spec="roots-unsupported", since=ALWAYS)
+@check(spec="roots-unsupported", since=ALWAYS, after="handshake/answers-ping")
 async def no_roots_means_method_not_found(bench: Bench) -> None:
     """A client that has not declared roots is asked for them. It should answer -32601."""
     server, client = await bench.meet("features/questions")
