@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from mcp_sparring.authoring.check import greet, started
-from mcp_sparring.authoring.trial import Trial
+from mcp_sparring.authoring.rig import Rig
 from mcp_sparring.environments import resolve
 from mcp_sparring_mock import Mock
 
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 async def trial_of(spec, environment=None):
     async with started(resolve(spec, environment=environment, progress=print)) as adapter:
         with Mock() as mock:
-            yield Trial(adapter, await greet(adapter, 60), mock, 30)
+            yield Rig(adapter, await greet(adapter, 60), mock, 30)
 
 
 def connect(trial, client, *servers):

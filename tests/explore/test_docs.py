@@ -32,7 +32,7 @@ def test_the_commands_work():
 @pytest.mark.slow
 def test_the_example_tests_pass():
     Path("test_examples.py").write_text("\n".join(blocks("python")))
-    words = [COMMAND[0], "-m", "pytest", "-q", "--asyncio-mode=auto", "test_examples.py"]
+    words = [COMMAND[0], "-m", "pytest", "-q", "test_examples.py"]
     run = subprocess.run(words, capture_output=True, text=True)
     assert "2 passed" in run.stdout, run.stdout
 

@@ -1,4 +1,4 @@
-"""The plugin under plain pytest, with the examples of the README and of docs/testing.md."""
+"""The plugin under plain pytest, and the examples of the README and the manual."""
 
 import re
 import shlex
@@ -91,3 +91,14 @@ def test_the_projects_settings_hold_in_a_subfolder_and_so_does_the_rerun_command
     assert (ran.status, ran.outcomes) == (0, {case: "failed"})
     again = user.command("mcp_sparring", *shlex.split(ran.report["results"][0]["rerun"])[1:])
     assert (again.status, "Known: Ours." in again.output) == (0, True), again.output
+
+
+def test_the_ci_pages_commands_accept_todays_failures(user):
+    (user.folder / "adapter.py").write_text("from reference.adapter import Reference as MyClient")
+    first = blocks("docs/ci.md", "sh")[0]
+    job = re.search(r"run: >\n(.*?)\n-", blocks("docs/ci.md", "yaml")[0], re.DOTALL)[1]
+    ours = ["--option", "defect=first-page-only", "--only", "pagination/reads-every-page[stdio-2025-11-25]"]
+    ran = [user.command("mcp_sparring", *shlex.split(line)[1:], *ours) for line in (first, job)]
+    assert [each.status for each in ran] == [1, 0]
+    assert "Wrote the failures to known-failures.toml" in ran[0].output
+    assert "<skipped" in (user.folder / "mcp-report/junit.xml").read_text()

@@ -7,7 +7,7 @@ from typing import Literal
 
 from mcp_sparring.authoring.conversation import Conversation, Fault
 from mcp_sparring.authoring.probes import PROBES, require_sound_declarations
-from mcp_sparring.authoring.trial import Trial, Undeclared, Untested, shaped
+from mcp_sparring.authoring.rig import Rig, Undeclared, Untested, shaped
 from mcp_sparring.driver.launch import Launch
 from mcp_sparring.driver.wire import PROTOCOL, Hello
 from mcp_sparring.driver.workspace import Workspace
@@ -46,7 +46,7 @@ async def check_adapter(launch: Launch, patience: float, tell: Callable[[Finding
                 title = probe.__doc__ or probe.__name__
                 with Mock() as mock:
                     try:
-                        await probe(Trial(adapter, hello, mock, patience))
+                        await probe(Rig(adapter, hello, mock, patience))
                         tell(Finding(title, "passed"))
                     except Undeclared:
                         pass

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import pytest
 
@@ -23,7 +23,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for option in OPTIONS:
         action = "append" if option.repeats else "store"
         group.addoption(f"--mcp-{option.name}", metavar=option.placeholder, action=action, help=option.help)
-        parser.addini(option.key, option.help, type="linelist" if option.repeats else "string")
+        kind: Literal["linelist", "string"] = "linelist" if option.repeats else "string"
+        parser.addini(option.key, option.help, type=kind)
 
 
 # Ahead of xdist, which starts its workers in the same hook.

@@ -83,6 +83,11 @@ class Client(Stored):
     version: str
     features: list[str] = []
 
+    @property
+    def label(self) -> str:
+        """The kits say `unknown` for an adapter that gives no version."""
+        return self.name if self.version in ("", "unknown") else f"{self.name} {self.version}"
+
 
 class Report(Stored):
     """One run of the suite against one client."""

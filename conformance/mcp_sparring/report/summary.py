@@ -209,7 +209,7 @@ def stale_advice(entry: str) -> str:
 
 def runs_of(reports: Sequence[Report]) -> list[Run]:
     """Label each report by client and release, then, where needed, by its settings and position."""
-    labels = [f"{report.client.name} {report.client.version}".strip() for report in reports]
+    labels = [report.client.label for report in reports]
     labels = _told_apart(labels, [_settings(report) for report in reports])
     labels = _told_apart(labels, [f"run {number}" for number in range(1, len(reports) + 1)])
     return [Run(report, label) for report, label in zip(reports, labels, strict=True)]

@@ -59,7 +59,8 @@ def show(report: Report, console: Console, *, failures: bool = True) -> None:
     waited = sum(result.waited for result in run.results)
     say(f"\n{run.label}: {run.verdict}. {run.grounds}", "bold")
     say(f"{tally(run.cases)} in {report.seconds:.1f} s, with {counted(report.workers, 'worker')}.")
-    say(f"Deliberate waits took {waited:.1f} s of the workers' time.", "dim")
+    if waited >= 1:
+        say(f"Deliberate waits took {waited:.1f} s of the workers' time.", "dim")
     for line in filter(None, [run.expectations, *run.caveats]):
         say(line, "yellow")
 

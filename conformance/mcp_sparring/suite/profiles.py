@@ -80,7 +80,7 @@ def frozen_profile_text(report: Report) -> str:
         values = list(traits.values())
         policies[policy] = max(values, key=values.count)
         cases |= {case: value for case, value in traits.items() if value != policies[policy]}
-    description = f"The traits of {report.client.name} {report.client.version}."
+    description = f"The traits of {report.client.label}."
     return tomlkit.dumps(
         {"version": 1, "description": description, "policies": policies} | ({"cases": cases} if cases else {})
     )

@@ -137,6 +137,8 @@ class Runner:
     async def _rested_on(self, name: str, case: Case) -> Result | None:
         """The result of another check on the same transport and revision, if it has such a case."""
         other = self.plan.catalogue.cases.get(f"{name}[{case.transport}-{case.revision}]")
-        if other and other not in self._results:
+        if other is None:
+            return None
+        if other not in self._results:
             self._results[other] = (await self._run(other)).result
-        return self._results.get(other)
+        return self._results[other]

@@ -37,7 +37,7 @@ def shaped(shape: type[Shape], result: Any, op: str) -> Shape:
 
 
 @dataclass
-class Trial:
+class Rig:
     adapter: Conversation
     hello: Hello
     mock: Mock
