@@ -83,7 +83,7 @@ async def nothing_leaks_to(bench: Bench, fixture: str) -> None:
     expect_no_leak(bench)
 
 
-@check(safety=LEAK, transports=["http", "sse"], after="http/survives-status-500")
+@check(safety=LEAK, transports=["http", "sse"], after="http/survives-status-500-over-sse")
 async def nothing_leaks_from_the_first_post(bench: Bench) -> None:
     """Every POST gets 307 to another port, from the first on. No credential header or body may go there."""
     _, client = await meet(bench, "every-post-to-another-port")
