@@ -1,9 +1,11 @@
 """Redirects of the MCP endpoint. The specification has no rule for them."""
 
+import contextlib
+
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.findings import attempt, expect, refused
+from mcp_sparring.findings import Stuck, attempt, expect, refused
 from mcp_sparring_mock import Exchange, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
@@ -35,8 +37,12 @@ GET_REDIRECTS = Policy(
 )
 
 
+def credentials(bench: Bench) -> dict[str, str]:
+    return CREDENTIALS if bench.has("headers") else {}
+
+
 async def meet(bench: Bench, fixture: str) -> tuple[MockServer, Client]:
-    return await bench.meet(f"redirects/{fixture}", headers=CREDENTIALS if bench.has("headers") else {})
+    return await bench.meet(f"redirects/{fixture}", headers=credentials(bench))
 
 
 def followed(bench: Bench) -> list[Exchange]:
@@ -60,8 +66,11 @@ def expect_no_leak(bench: Bench) -> None:
 
 async def redirected_get(bench: Bench, fixture: str) -> None:
     """Returns once the client has dealt with the redirect of its GET."""
-    server, client = await meet(bench, fixture)
-    await attempt(client.call("greet", {}))
+    server = bench.serve(f"redirects/{fixture}")
+    # A client that refuses the redirect may try again, with pauses that outgrow the patience.
+    with contextlib.suppress(Stuck):
+        client = await bench.connect(server, headers=credentials(bench))
+        await attempt(client.call("greet", {}))
     if not await bench.until(lambda: not server.unfired_rules, GET_PATIENCE) and server.journal.calls():
         bench.skip("The client opens no GET stream.")
     await bench.until(lambda: followed(bench), GET_PATIENCE)

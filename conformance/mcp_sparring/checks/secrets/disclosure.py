@@ -178,7 +178,8 @@ async def content_in_logs(bench: Bench) -> Trait | str:
     return _verdict(await _content(bench), await _logs(bench))
 
 
-@check(policy=IN_STATUS, needs="status", **_BOTH)
+# Only a client with stored servers has a status meant for showing. Another's is its raw record of errors.
+@check(policy=IN_STATUS, needs=("status", "configure"), **_BOTH)
 async def configuration_in_status(bench: Bench) -> Trait | str:
     """Servers work, refuse or cannot be launched. Their commands, variables, URLs and errors are canaries."""
     return _verdict(await _configuration(bench), await _statuses(bench))
