@@ -81,8 +81,8 @@ def test_two_javascript_adapters_share_their_kit():
     ("arguments", "advice"),
     [
         ("new adapter.rb", "must end in .py"),
-        ("check", "either --client"),
-        ("check --client go-sdk --client-command x", "either --client"),
+        ("check", "Name a client"),
+        ("check --client go-sdk --client-command x", "Name a client"),
         ("check --client-command ./absent", "Could not start"),
         ("check --client-command 'x", "No closing quotation"),
     ],
