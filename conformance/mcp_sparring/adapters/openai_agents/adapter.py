@@ -49,7 +49,7 @@ class OpenAiAgents(Framework):
     revisions = REVISIONS
     features = (
         *("cancel", "stream-timeout", "headers", "multi-server", "rendered", "schema-forms"),
-        *("refresh", "disconnect", "reconnect"),
+        *("direct-call", "refresh", "disconnect", "reconnect"),
         *(PROVIDER_FEATURES if "auth" in mcp.MCPServerSseParams.__annotations__ else ()),
         *those(
             {
@@ -100,7 +100,9 @@ class OpenAiAgents(Framework):
         self.shown = {tool.name: tool for tool in tools}
         return [described(tool.name, tool.description, tool.params_json_schema) for tool in tools]
 
-    async def call_tool(self, name: str, arguments: Json | None) -> Json:
+    async def call_tool(self, name: str, arguments: Json | None, server: str | None) -> Any:
+        if server is not None:
+            return await {each.name: each for each in self.servers}[server].call_tool(name, arguments)
         tool, written = await self.tool(name), "" if arguments is None else json.dumps(arguments)
         call = accepted(_ToolContext, tool_name=name, tool_call_id="1", tool_arguments=written)
         output = await tool.on_invoke_tool(_ToolContext(None, **call), written)

@@ -37,7 +37,7 @@ class PydanticAi(Framework):
     version = pydantic_ai.__version__
     transports = ("stdio", "http", "sse")
     revisions = REVISIONS
-    features = (*FASTMCP_FEATURES, "prefix", "rendered", "disconnect", "reconnect")
+    features = (*FASTMCP_FEATURES, "prefix", "direct-call", "rendered", "disconnect", "reconnect")
     options: Mapping[str, Json] = {
         name: switch(f"Keep the list of {kind} until the server says that it changed", default=True)
         for name, kind in _CACHES.items()
@@ -73,10 +73,13 @@ class PydanticAi(Framework):
         definitions = [tool.tool_def for tool in tools.values()]
         return [described(tool.name, tool.description, tool.parameters_json_schema) for tool in definitions]
 
-    async def call_tool(self, name: str, arguments: Json | None) -> Json:
-        tool = await self.tool(name)
+    async def call_tool(self, name: str, arguments: Json | None, server: str | None) -> Json:
         try:
-            value = await self.toolset.call_tool(name, arguments or {}, self.run, tool)
+            if server is None:
+                value = await self.toolset.call_tool(name, arguments or {}, self.run, await self.tool(name))
+            else:
+                toolset = {each.id: each for each in self.servers}[server]
+                value = await toolset.direct_call_tool(name, arguments or {})
         except ModelRetry as retry:
             # It stands both for a failed request and for a result with isError.
             if not isinstance(retry.__cause__, ToolError | None):
