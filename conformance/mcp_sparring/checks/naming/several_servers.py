@@ -184,7 +184,7 @@ async def server_named_like_an_object_key(bench: Bench) -> Trait:
 @check(policy=PROMPT_CLASH, needs=["multi-server", "prompts"], transports="stdio")
 async def prompt_on_two_servers(bench: Bench) -> str:
     """Two servers offer the prompt `review`."""
-    first, _, client = await in_turn(bench, "naming/two-servers")
+    first, _, client = await in_turn(bench, "naming/shared-prompt")
     names = {prompt.name for prompt in await client.list("prompts")}
     expect(names, "The client lists neither.")
     if len(names) > 1:
@@ -196,7 +196,7 @@ async def prompt_on_two_servers(bench: Bench) -> str:
 @check(policy=RESOURCE_KEYS, needs=["multi-server", "resources"], transports="stdio")
 async def resource_on_two_servers(bench: Bench) -> Trait:
     """Two servers offer a resource under one URI."""
-    first, last, client = await in_turn(bench, "naming/two-servers")
+    first, last, client = await in_turn(bench, "naming/shared-resource")
     keys = sorted({str(resource.uri) for resource in await client.list("resources")})
     for key in keys:
         await client.read_resource(key)
