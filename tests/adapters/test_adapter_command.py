@@ -82,7 +82,7 @@ def test_two_javascript_adapters_share_their_kit():
     [
         ("new adapter.rb", "must end in .py"),
         ("check", "Name a client"),
-        ("check --client go-sdk --client-command x", "Name a client"),
+        ("check --client go-sdk --client-command x", "not both"),
         ("check --client-command ./absent", "Could not start"),
         ("check --client-command 'x", "No closing quotation"),
     ],
