@@ -25,7 +25,7 @@ def _check(session: nox.Session, client: str, *, report: bool = False) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the quick tests."""
-    _run(session, "pytest", extras="[dev]")
+    _run(session, "pytest", "-n", "4", extras="[dev]")
 
 
 @nox.session

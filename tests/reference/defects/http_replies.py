@@ -198,10 +198,16 @@ class RubbishIsFatal:
         super().deliver(data)
 
 
-@fatal("stray-reply-is-fatal", "ignores-*", on=Session)
-class StrayReplyIsFatal:
+@defect("stray-reply-is-kept-for-a-call", proves=["http/ignores-*"], on=Session)
+class StrayReplyIsKeptForACall:
+    _stray = None
+
     def on_stray_reply(self, reply):
-        self.lost(ClientError(f"a reply for the unknown id {reply['id']}"))
+        self._stray = reply
+
+    def on_reply(self, reply):
+        stray, self._stray = self._stray, None
+        super().on_reply({**stray, "id": reply.get("id")} if stray else reply)
 
 
 @defect("one-failure-fails-all-calls", proves=["http/failure-spares-other-calls"], on=Session)

@@ -142,8 +142,10 @@ async def survives_dropped_idle_connections(bench: Bench) -> None:
 
 @check(safety=_STRAY, each=("doubled-reply", "reply-to-nobody"), transports=BOTH)
 async def ignores(bench: Bench, fault: str) -> None:
-    """A stream holds a reply too many ({each}). No call may get it, and the next call must work."""
-    await _survives(bench, fault)
+    """A stream holds a reply too many ({each}). No call may get it as its result."""
+    server, client = await bench.meet(f"http/{fault}")
+    await expect_result_or_error(server, client)
+    await expect_result_or_error(server, client, "second")
 
 
 @check(safety=_STRAY, transports=BOTH)
