@@ -31,6 +31,8 @@ class FastMcp(Adapter):
     options: Mapping[str, Json] = {name: option for name, option in _OPTIONS.items() if takes(Client, name)}
     loggers = ("fastmcp",)
 
+    client: Any = None
+
     async def connect(self, config: Config) -> None:
         entries = {server.name: server_entry(server, config) for server in config.servers}
         several = len(config.servers) > 1
@@ -45,9 +47,15 @@ class FastMcp(Adapter):
         await self._open()
 
     async def _open(self) -> None:
-        # Leaving the context keeps a stdio server alive for the next one, by design.
-        self.stack.push_async_callback(self.client.close)
         await self.stack.enter_async_context(self.client)
+
+    async def close(self) -> None:
+        try:
+            await super().close()
+        finally:
+            # Leaving the context keeps a stdio server alive for the next one, by design.
+            if self.client is not None:
+                await self.client.close()
 
     async def list_tools(self) -> Any:
         return await self.client.list_tools()

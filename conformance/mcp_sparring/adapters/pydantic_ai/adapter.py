@@ -1,6 +1,7 @@
 """`MCPToolset`, through the toolset calls that an agent makes in each step of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import asdict
 from typing import Any
 
@@ -17,19 +18,19 @@ from mcp_sparring.adapters.framework import (
     Framework,
     binary_block,
     described,
-    model_result,
     only,
     switch,
     switches,
     text_block,
 )
-from mcp_sparring.adapters.python_sdk.release import REVISIONS
+from mcp_sparring.adapters.python_sdk.release import REVISIONS, find
 from mcp_sparring.kit import Config, Json, Unsupported
 
 _CACHES = {f"cache_{kind}": kind for kind in ("tools", "prompts", "resources")}
 _MCP_NAMES = {"mime_type": "mimeType", "uri_template": "uriTemplate", "metadata": "_meta"}
 # A run's context needs a model, which is never asked anything.
 _MODEL = TestModel()
+_RETRY_IS_A_RETURN = "retried" in (find("pydantic_ai.messages", "ERROR_OUTCOMES") or ())
 
 
 class PydanticAi(Framework):
@@ -42,6 +43,8 @@ class PydanticAi(Framework):
         name: switch(f"Keep the list of {kind} until the server says that it changed", default=True)
         for name, kind in _CACHES.items()
     }
+
+    servers: Sequence[Any] = ()
 
     async def connect(self, config: Config) -> None:
         self.run = RunContext(deps=None, model=_MODEL, usage=RunUsage())
@@ -63,10 +66,14 @@ class PydanticAi(Framework):
         await self._open()
 
     async def _open(self) -> None:
-        # Leaving a toolset keeps a stdio server alive for the next run, by design.
-        for toolset in self.servers:
-            self.stack.push_async_callback(toolset.client.close)
         await self.stack.enter_async_context(self.toolset)
+
+    async def close(self) -> None:
+        async with AsyncExitStack() as clients:
+            # Leaving a toolset keeps a stdio server alive for the next run, by design.
+            for toolset in self.servers:
+                clients.push_async_callback(toolset.client.close)
+            await super().close()
 
     async def list_tools(self) -> list[Json]:
         self.shown = tools = await self.toolset.get_tools(self.run)
@@ -84,7 +91,11 @@ class PydanticAi(Framework):
             # It stands both for a failed request and for a result with isError.
             if not isinstance(retry.__cause__, ToolError | None):
                 raise
-            return model_result([text_block(retry.message)], isError=True)
+            return {
+                "content": [text_block(retry.message)],
+                "isError": True,
+                "rendered": _retry(retry.message),
+            }
         value = getattr(value, "return_value", value)
         blocks = [_block(part) for part in (value if isinstance(value, list) else [value])]
         return {"content": blocks, "isError": False, "rendered": _rendered(value)}
@@ -120,6 +131,12 @@ class PydanticAi(Framework):
 
 def _rendered(value: Any) -> str:
     return str(ToolReturnPart("tool", value).model_response_str())
+
+
+def _retry(message: str) -> str:
+    if _RETRY_IS_A_RETURN:
+        return str(ToolReturnPart("tool", message, outcome="retried").model_response_str())
+    return str(pydantic_ai.RetryPromptPart(message, tool_name="tool").model_response())
 
 
 def _block(part: Any) -> Json:
