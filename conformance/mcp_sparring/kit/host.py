@@ -157,7 +157,7 @@ class _Connection:
         again, self._closing = self._closing, True
         self._jobs.put_nowait(None)
         if "concurrent-close" in self.adapter.features and (again or not self.opened.done()):
-            self._closed = True
+            self._closed |= not again
             await asyncio.sleep(0)  # so that `connect` has begun
             await self.adapter.close()
         elif again:

@@ -20,7 +20,7 @@ from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.settings import Settings
 
 #: More workers than cores, so that their waits overlap. Each costs the start of an adapter.
-_WORKERS_PER_CORE = 2
+_WORKERS_PER_CORE = 3
 _MOST_WORKERS = 12
 _CASES_PER_WORKER = 60
 #: Plugins of pytest that only cost time here.
