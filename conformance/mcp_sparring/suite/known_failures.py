@@ -70,7 +70,7 @@ def stale(known: Iterable[KnownFailure], results: Sequence[Result], unsure: Iter
 
 def known_failures_text(path: Path, report: Report, now_stale: Sequence[str]) -> str:
     """The file with the run's failures. An existing one keeps its comments, and the entries that hold."""
-    document = read_toml(path, ["failure"]) if path.exists() else tomlkit.document().add("version", 1)
+    document = read_toml(path, ["failure"]) if path.exists() else tomlkit.parse("version = 1\n\n")
     kept = [entry for entry in _entries(path, document) if entry.case not in now_stale]
     tables: Any = document.setdefault("failure", tomlkit.aot())
     for number in reversed(range(len(tables))):

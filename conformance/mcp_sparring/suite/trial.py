@@ -1,5 +1,6 @@
 """Runs a check once, and keeps what is needed to judge it."""
 
+import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -72,7 +73,7 @@ async def run_trial(
         trial.stderr = bench.adapter.stderr()
         try:
             bench.mock.raise_errors()
-            trial.verdicts = judge_servers(bench.mock.servers, rules, bench.calls)
+            trial.verdicts = await asyncio.wrap_future(bench.mock.submit(_judge_traffic(bench, rules)))
         except Exception as error:
             trial.ending, trial.unmet, trial.vouched = (
                 RuntimeError("The mock or a traffic rule broke."),
@@ -86,6 +87,11 @@ async def run_trial(
     trial.seconds = time.monotonic() - began
     trial.waited = min(bench.waited, trial.seconds)
     return trial
+
+
+async def _judge_traffic(bench: Bench, rules: Sequence[Check]) -> list[Verdict]:
+    """It runs on the mock's loop, so that no entry changes under a rule."""
+    return judge_servers(bench.mock.servers, rules, bench.calls)
 
 
 async def _ending(bench: Bench, body: Body) -> Trait | str | Exception | None:

@@ -66,13 +66,22 @@ class HttpServer:
             endpoint="mcp" if path in self._paths else self.guard.endpoint(path) or "other",
             connection=connection.number,
         )
-        outlet = Outlet(self._host, self._host.record.add(exchange), send, connection)
+        # Other threads read the journal, so an entry is whole before it goes in.
+        session = self._named_session(exchange)
+        if (exchange.verb, exchange.endpoint) == ("POST", "mcp") and body is not None:
+            exchange.messages = list(self._host.parse(body, exchange))
+        for message in exchange.messages:
+            place(message, session, self._host.script.revisions)
+            message.session = session.id if session else ""
+        for entry in (exchange, *exchange.messages):
+            self._host.record.add(entry)
+        outlet = Outlet(self._host, exchange, send, connection)
         watching = self._host.shared.spawn(outlet.watch(receive))
         try:
             if body is None:
                 await self._refuse(outlet, _refusal(413, f"The body is longer than {REQUEST_LIMIT:,} bytes"))
             else:
-                await self._route(outlet)
+                await self._route(outlet, session)
         except asyncio.CancelledError:
             pass  # the mock is closing
         except Exception as error:
@@ -81,17 +90,10 @@ class HttpServer:
         if not outlet.over.is_set():
             outlet.drop()
 
-    async def _route(self, outlet: Outlet) -> None:
+    async def _route(self, outlet: Outlet, session: Session | None) -> None:
         exchange = outlet.exchange
         if exchange.endpoint != "mcp":
             return await self._document(outlet, lambda: self.guard.respond(exchange))
-        session = self._named_session(exchange)
-        if exchange.verb == "POST":
-            exchange.messages = list(self._host.parse(exchange.body, exchange))
-            for message in exchange.messages:
-                place(message, session, self._host.script.revisions)
-                message.session = session.id if session else ""
-                self._host.record.add(message)
         if challenge := self.guard.admit(exchange):
             return await self._document(outlet, _ready(challenge))
         try:
