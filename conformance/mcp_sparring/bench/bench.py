@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar, get_args
 
 from mcp_sparring.bench.client import Client, Handlers
+from mcp_sparring.bench.ports import free_port
 from mcp_sparring.bench.watch import Watch
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.driver.driver import Driver
@@ -52,6 +53,7 @@ class Bench:
         self._watch = Watch(self.mock, adapter, driver.patience)
         self._tasks: list[asyncio.Task[Any]] = []
         self._slept = 0.0
+        self._ports = contextlib.ExitStack()
 
     def serve(
         self, script: ScriptSource | None = None, /, *, transport: Transport | None = None, **fields: Any
@@ -159,6 +161,10 @@ class Bench:
     def adapter(self) -> AdapterProcess:
         return self._watch.adapter
 
+    def free_port(self) -> int:
+        """A port that the client can listen on throughout the case."""
+        return self._ports.enter_context(free_port())
+
     def warned(self, text: str) -> bool:
         """Whether the client has written that text on its stderr in this case."""
         return text in self.adapter.stderr(_WARNINGS_READ)
@@ -217,6 +223,7 @@ class Bench:
             self._driver.discard()
         for client in self.clients:
             client.release()
+        self._ports.close()
         for file in self.stored_files():
             file.unlink(missing_ok=True)
 

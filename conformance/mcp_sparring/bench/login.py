@@ -10,7 +10,6 @@ from mcp_sparring.bench.client import Client, Json
 from mcp_sparring.findings import ClientError, Failed, attempt, expect, refused
 from mcp_sparring_mock import Event, Exchange, Journal, MockServer
 from mcp_sparring_mock.oauth.browser import log_in
-from mcp_sparring_mock.transports.ports import listen
 
 #: Every other check with a login rests on this one.
 LOGS_IN = "oauth/logs-in"
@@ -20,8 +19,7 @@ class User:
     """The keywords are those of `wire.OAuth`. The user's browser completes every login."""
 
     def __init__(self, bench: Bench, *, timeouts: Mapping[str, float] | None = None, **oauth: Any) -> None:
-        with listen() as free:
-            redirect_uri = f"http://127.0.0.1:{free.getsockname()[1]}/callback"
+        redirect_uri = f"http://127.0.0.1:{bench.free_port()}/callback"
         self._bench, self._timeouts = bench, timeouts
         self.oauth: Json = {"redirect_uri": redirect_uri, **oauth}
         #: Whether anybody looks at a URL that the client hands to its caller.
