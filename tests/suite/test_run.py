@@ -47,7 +47,10 @@ def test_known_failures_are_written_excuse_what_they_block_and_go_stale(user):
 
 def test_frozen_traits_fail_a_later_change(user):
     selection = ["--only", "nulls/optional-null-nullable"]
+    (user.folder / "ours.toml").write_text('[policies]\npages = "all"\n')
     observed = user.reference(*selection, "--freeze-policies", "ours.toml")
+    frozen = tomllib.loads((user.folder / "ours.toml").read_text())
+    assert frozen["policies"] == {"pages": "all", "nulls": "forwards"}
     assert (observed.status, set(observed.outcomes.values())) == (0, {"observed"})
     assert observed.report["traits"] == {"nulls": "forwards"}
     assert set(user.reference(*selection, "--profile", "ours.toml").outcomes.values()) == {"passed"}

@@ -36,6 +36,8 @@ class Plan:
         self.rewritten = (
             read_known_failures(Path(written), catalogue) if written and Path(written).exists() else []
         )
+        frozen = settings.freeze_policies
+        self.refrozen = read_profile(frozen, catalogue) if frozen and Path(frozen).is_file() else Profile()
         for word in set(settings.level) - set(get_args(Level)):
             raise unknown("level", word, get_args(Level))
         for word in set(settings.revision) - {*REVISIONS, "all"}:

@@ -68,17 +68,22 @@ def read_profile(name: str, catalogue: Catalogue) -> Profile:
     return Profile(inherited | validated(tables["policies"], catalogue, name), tables["cases"])
 
 
-def frozen_profile_text(report: Report) -> str:
-    """A profile that declares what the run observed."""
+def frozen_profile_text(report: Report, earlier: Profile) -> str:
+    """A profile that declares what the run observed, and keeps from `earlier` what the run did not."""
     observed: dict[str, dict[str, str]] = {}
     for result in sorted(report.results, key=lambda result: result.id):
         if result.policy and result.trait:
             observed.setdefault(result.policy, {})[result.id] = result.trait
-    policies: dict[str, str] = {}
-    cases: dict[str, str] = {}
+    seen = [case for traits in observed.values() for case in traits]
+    policies = dict(earlier.policies)
+    cases = {
+        key: value for key, value in earlier.cases.items() if not any(matches(key, case) for case in seen)
+    }
     for policy, traits in sorted(observed.items()):
         values = list(traits.values())
-        policies[policy] = max(values, key=values.count)
+        # In a filtered run, the cases that did not run still rely on the earlier value.
+        if not (report.filtered and policy in policies):
+            policies[policy] = max(values, key=values.count)
         cases |= {case: value for case, value in traits.items() if value != policies[policy]}
     description = f"The traits of {report.client.label}."
     return tomlkit.dumps(

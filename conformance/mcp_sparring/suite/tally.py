@@ -96,6 +96,6 @@ class Tally:
             write_file(Path(known), known_failures_text(Path(known), report, now_stale))
             told.append(f"Wrote the failures to {known}. Accept them with --known-failures.")
         if frozen:
-            write_file(Path(frozen), frozen_profile_text(report))
+            write_file(Path(frozen), frozen_profile_text(report, self._plan.refrozen))
             told.append(f"Wrote the traits to {frozen}. Hold the client to them with --profile.")
         return told
