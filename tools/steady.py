@@ -102,8 +102,6 @@ def main(
 
     A run's number is its --shuffle seed. Every fourth runs beside busy loops, and one in five has one worker.
     """
-    # A shell starts a background job with Ctrl-C ignored, and the runs would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     settings, reports, faults = Settings(client=client, only=only or []), dict[int, Report](), list[str]()
 
     def note(what: str, found: list[str]) -> None:

@@ -38,9 +38,11 @@ class User:
         }
         self.environment["SPARRING_TEST"] = str(folder)
 
-    def start(self, module, *arguments):
+    def start(self, module, *arguments, background=False):
+        # A script starts a background job with SIGINT ignored.
+        shell = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"] if background else []
         return subprocess.Popen(
-            [sys.executable, "-m", module, *arguments],
+            [*shell, sys.executable, "-m", module, *arguments],
             cwd=self.folder,
             env=self.environment,
             stdout=subprocess.PIPE,

@@ -56,11 +56,13 @@ def test_it_passes_no_case_and_is_reported(user, name):
 
 
 @pytest.mark.parametrize(
-    ("ending", "workers"), [("SIGINT", "0"), ("SIGINT", "2"), ("SIGTERM", "0"), ("SIGKILL", "0")]
+    ("ending", "workers", "background"),
+    [("SIGINT", "0", False), ("SIGINT", "2", False), ("SIGTERM", "0", True), ("SIGKILL", "0", False)],
 )
-def test_an_interrupted_run_leaves_nothing(user, ending, workers):
+def test_an_interrupted_run_leaves_nothing(user, ending, workers, background):
     selection = ["--only", "pagination/*", "--patience", "100", "-n", workers, "--report-dir", "report"]
-    process = user.start("mcp_sparring", "run", *command(user, HELLO + STUBBORN), *selection)
+    adapter = command(user, HELLO + STUBBORN)
+    process = user.start("mcp_sparring", "run", *adapter, *selection, background=background)
     while not (user.folder / "started").exists():
         assert process.poll() is None
         time.sleep(0.05)

@@ -52,6 +52,8 @@ def run_suite(settings: Settings, workers: int | None) -> int:
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
+    # A script's background job starts with SIGINT ignored, and SIGTERM would then do nothing either.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
     display, output = Display(), io.StringIO()
