@@ -124,7 +124,7 @@ async def _dead_between_calls(bench: Bench) -> tuple[MockServer, Client, object]
 
 @check(safety="A reply that was sent whole must not be lost, nor a caller left waiting.", transports="stdio")
 async def server_dies_between_calls(bench: Bench) -> None:
-    """The server replies and exits at once. The caller must get that reply, and its next call must end."""
+    """The server replies and exits at once. The caller must get that reply, and its next calls must end."""
     server, client, first = await _dead_between_calls(bench)
     # A client that has not read this launch's list may need it to check the result, and can get it no more.
     had_list = server.journal.calls()[0].session in {r.session for r in server.journal.requests("tools/list")}
@@ -133,7 +133,9 @@ async def server_dies_between_calls(bench: Bench) -> None:
         "The client lost the reply that the server sent before its exit.",
         actual=first,
     )
-    await ending(bench, bench.start(client.call("work", {})), "The server died before this call")
+    # The first may start before the client has seen the exit.
+    for _ in range(2):
+        await ending(bench, bench.start(client.call("work", {})), "The server died before this call")
     await expect_clean_close(bench, client)
 
 
