@@ -3,10 +3,11 @@
 import asyncio
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.endings import QUIET
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.checks.pagination import FOLLOWS, expect_whole_list
-from mcp_sparring.findings import ClientError, attempt, expect, require, shown
+from mcp_sparring.findings import ClientError, attempt, expect, refused, require, shown
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import MODERN
 
@@ -176,6 +177,29 @@ async def rejected_cursor_restarts_the_list(bench: Bench) -> None:
         "The client kept its first page after the server had rejected the cursor on it.",
         expected="tools/list without a cursor",
         entry=following[0] if following else rejected,
+    )
+
+
+@check(safety="A tool that the server offers all along must not vanish for a moment.", transports="stdio")
+async def call_works_while_the_list_is_reread(bench: Bench) -> None:
+    """The server announces a new tool and is slow to list it. A call of an old one may wait, not fail."""
+    server, client = await bench.meet("caching/long-lived-lists")
+    await client.call("alpha", {})
+    server.on("tools/list", do={"gate": "new-list"}, optional=True)
+    gate = server.gate("new-list")
+    await asyncio.wrap_future(server.do({"change": {"tools": ["alpha", "bravo"]}}))
+    if not server.journal.sent("notifications/tools/list_changed"):
+        bench.skip("The client does not listen for changes.")
+    await bench.until(lambda: gate.arrivals, QUIET)
+    call = bench.start(client.call("alpha", {}))
+    await bench.until(call.done, QUIET)
+    gate.open()
+    outcome = await attempt(call)
+    expect(
+        not refused(outcome),
+        "After `list_changed` the client refused a call of a tool that is in both the old list and the new.",
+        expected="the old list to serve until the new one has come, or the call to wait for it",
+        actual=outcome,
     )
 
 

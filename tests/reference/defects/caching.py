@@ -1,6 +1,7 @@
 import asyncio
 
 from reference.cache import Cache
+from reference.catalogue import Catalogue
 from reference.connection import Connection
 from reference.defects import defect
 from reference.errors import ClientError
@@ -86,6 +87,23 @@ class OneCacheForAUrl:
 class KeepsPagesOfADeadCursor:
     def starts_over(self, error):
         return False
+
+
+@defect(
+    "has-no-tools-while-it-rereads", proves=["caching/call-works-while-the-list-is-reread"], on=Connection
+)
+class HasNoToolsWhileItRereads:
+    def invalidate(self, notification):
+        super().invalidate(notification)
+        if notification == "notifications/tools/list_changed":
+            self.lists["tools/list"] = []
+            self.session.tasks.spawn(self.list("tools/list"))
+
+
+@defect("has-no-tools-while-it-rereads", on=Catalogue)
+class CallsOnlyListedTools:
+    def unlisted(self, key, name):
+        raise ClientError(f"no tool is named {name!r}")
 
 
 @defect("keeps-nothing", proves=["caching/fresh-results"], on=Cache, policies={"fresh-results": "reused"})
