@@ -139,5 +139,10 @@ func (s *savingSource) Token() (*oauth2.Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	return token, os.WriteFile(string(s.store), data, 0o600)
+	// The SDK takes a token for each request, so another client may be reading the record just now.
+	draft := fmt.Sprintf("%s.%p", s.store, s)
+	if err := os.WriteFile(draft, data, 0o600); err != nil {
+		return nil, err
+	}
+	return token, os.Rename(draft, string(s.store))
 }
