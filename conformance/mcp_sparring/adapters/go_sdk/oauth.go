@@ -120,29 +120,34 @@ func (store tokenStore) keep(ctx context.Context, config *oauth2.Config, token *
 	return &savingSource{store: store, config: config, source: source}, nil
 }
 
-// A savingSource writes down each token that the SDK takes from it.
+// A savingSource writes down each new token that the SDK takes from it.
 type savingSource struct {
 	mu     sync.Mutex
 	store  tokenStore
 	config *oauth2.Config
 	source oauth2.TokenSource
+	saved  *oauth2.Token
 }
 
 func (s *savingSource) Token() (*oauth2.Token, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	token, err := s.source.Token()
-	if err != nil {
-		return nil, err
+	if err != nil || token == s.saved {
+		return token, err
 	}
 	data, err := json.Marshal(record{s.config, token})
 	if err != nil {
 		return nil, err
 	}
-	// The SDK takes a token for each request, so another client may be reading the record just now.
+	// Another client may be reading the record just now.
 	draft := fmt.Sprintf("%s.%p", s.store, s)
 	if err := os.WriteFile(draft, data, 0o600); err != nil {
 		return nil, err
 	}
-	return token, os.Rename(draft, string(s.store))
+	if err := os.Rename(draft, string(s.store)); err != nil {
+		return nil, err
+	}
+	s.saved = token
+	return token, nil
 }
