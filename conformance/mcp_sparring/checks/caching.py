@@ -229,7 +229,7 @@ async def _after_announcement(bench: Bench, keys: list[str]) -> Trait | str:
     stale = [key for key in keys if not await _has_bravo(client, key)]
     if stale:
         # The client may still be fetching them.
-        await bench.until(lambda: False, patience=0.2)
+        await bench.until(lambda: False, QUIET)
         stale = [key for key in stale if not await _has_bravo(client, key)]
     if not stale:
         return "follows" if kept else Trait("rereads", also=("follows",))
