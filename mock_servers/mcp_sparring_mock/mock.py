@@ -12,15 +12,18 @@ from ssl import SSLContext
 from typing import IO, TYPE_CHECKING, Any, Self
 
 from mcp_sparring_mock.gates import Gate
-from mcp_sparring_mock.host import Host, Shared
 from mcp_sparring_mock.journal import Journal
+from mcp_sparring_mock.placeholders import Address
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.revisions import Transport
-from mcp_sparring_mock.script import Script, ScriptSource, as_script
+from mcp_sparring_mock.script import ScriptSource, as_script
 from mcp_sparring_mock.server import MockServer
+from mcp_sparring_mock.shared import Shared
 from mcp_sparring_mock.transports.ports import listen
 from mcp_sparring_mock.transports.stdio import StdioServer
 
 if TYPE_CHECKING:
+    from mcp_sparring_mock.oauth.guard import Guard
     from mcp_sparring_mock.transports.listener import Listener
 
 #: How long `close` waits for a handler that blocks the mock's thread.
@@ -75,14 +78,16 @@ class Mock:
     ) -> MockServer:
         """Start a script's servers and return the first, which listens on `host` and `port`."""
         main = as_script(script, fields)
-        hosts = {"main": self._host(name, main, transport)}
-        hosts |= {
-            key: self._host(key, part, part.transport or transport) for key, part in main.servers.items()
-        }
+        parts = {"main": main, **main.servers}
+        addresses = {key: Address() for key in parts}
+        guards: dict[str, Guard] = {}
         servers = {}
-        for key, each in hosts.items():
-            each.group = hosts
-            servers[key] = self._start(each, host, port if key == "main" else 0)
+        for key, part in parts.items():
+            first = key == "main"
+            carried_by = transport if first else part.transport or transport
+            free_name = self._free_name(name if first else key)
+            state = ServerState(free_name, part, carried_by, self._shared, key, addresses)
+            servers[key] = self._start(state, guards, host, port if first else 0)
             self.servers.append(servers[key])
         for key, server in servers.items():
             server.servers = {other: servers[other] for other in servers if other != key}
@@ -165,32 +170,32 @@ class Mock:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             runner.run(live())
 
-    def _host(self, name: str, script: Script, transport: Transport) -> Host:
+    def _free_name(self, name: str) -> str:
         taken = {server.name for server in self.servers}
         names = (name if number == 1 else f"{name}-{number}" for number in range(1, len(taken) + 2))
-        return Host(next(free for free in names if free not in taken), script, transport, self._shared)
+        return next(free for free in names if free not in taken)
 
-    def _start(self, host: Host, address: str, port: int) -> MockServer:
+    def _start(self, state: ServerState, guards: "dict[str, Guard]", address: str, port: int) -> MockServer:
         running: StdioServer | Listener
-        if host.transport == "stdio":
-            running = StdioServer(host)
-            server = MockServer(host, self.submit, stdio=running)
+        if state.transport == "stdio":
+            running = StdioServer(state)
+            server = MockServer(state, self.submit, stdio=running)
         else:
             # Not at the top, so that `serve --stdio` starts without uvicorn and the OAuth server.
             from mcp_sparring_mock.transports import http, listener
 
             listening = listen(address, port)
-            origin, tls = self._publish(host, address, listening.getsockname()[1])
-            app = http.HttpServer(host, origin)
+            origin, tls = self._publish(state, address, listening.getsockname()[1])
+            app = http.HttpServer(state, origin, guards)
             running = listener.Listener(app, listening, tls, self._shared.record.touch)
-            server = MockServer(host, self.submit, app=app, listener=running)
+            server = MockServer(state, self.submit, oauth=app.guard.controls, listener=running)
         self.submit(running.start()).result()
         self._running.append(running)
         return server
 
-    def _publish(self, host: Host, address: str, port: int) -> tuple[str, SSLContext | None]:
+    def _publish(self, state: ServerState, address: str, port: int) -> tuple[str, SSLContext | None]:
         """The origin that clients are told, and how the server speaks TLS if it does."""
-        settings, tls = host.script.http, None
+        settings, tls = state.script.http, None
         named = settings.host if address == "127.0.0.1" else address
         if settings.tls:
             from mcp_sparring_mock.transports.tls import server_context

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mcp_sparring_mock.entries import KEPT_BYTES, Message
-from mcp_sparring_mock.script.rules import Drip, Spelling
+from mcp_sparring_mock.script.actions import Drip, Spelling
 
 Framing = Literal["line", "event", "body"]
 #: A pattern, and the size that it is repeated to. Large output is never held in memory.

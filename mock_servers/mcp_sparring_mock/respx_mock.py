@@ -17,8 +17,8 @@ from respx import MockRouter
 from respx.mocks import HTTPCoreMocker
 from respx.models import AllMockedAssertionError
 
-from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.mock import Mock
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.script import ScriptError, ScriptSource, as_script
 from mcp_sparring_mock.script.model import Http, Script
@@ -102,9 +102,8 @@ class RespxMock(Mock):
         self._shared.errors.append(error)
         return error
 
-    def _publish(self, host: Host, address: str, port: int) -> tuple[str, None]:
-        key = next(key for key, each in host.group.items() if each is host)
-        url = self._urls.get(key) or httpx.URL(f"https://{host.name.replace('_', '-')}.example")
+    def _publish(self, state: ServerState, address: str, port: int) -> tuple[str, None]:
+        url = self._urls.get(state.key) or httpx.URL(f"https://{state.name.replace('_', '-')}.example")
         place = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
         origin = f"{url.scheme}://{url.netloc.decode()}"
         if place in self._ports:

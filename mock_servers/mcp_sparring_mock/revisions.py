@@ -15,6 +15,12 @@ LEGACY: Revision = "2025-11-25"
 MODERN: Revision = "2026-07-28"
 BEFORE_MODERN = tuple(revision for revision in REVISIONS if revision < MODERN)
 
+
+def is_modern(revision: object) -> bool:
+    """Whether it is a known revision in which every request stands alone."""
+    return revision in REVISIONS and revision not in BEFORE_MODERN
+
+
 META = "io.modelcontextprotocol/"
 
 #: Each paged method, and the key of its result that holds the items.

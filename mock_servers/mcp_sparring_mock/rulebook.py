@@ -28,7 +28,7 @@ class Trigger:
 
 
 @dataclass
-class Tally:
+class RuleCount:
     rule: Rule
     number: int
     matched: int = 0
@@ -37,20 +37,20 @@ class Tally:
 
 class Rulebook:
     def __init__(self, rules: Iterable[Rule]) -> None:
-        self.tallies = [Tally(rule, number) for number, rule in enumerate(rules, 1)]
+        self.counts = [RuleCount(rule, number) for number, rule in enumerate(rules, 1)]
 
     def put_first(self, rule: Rule) -> None:
-        self.tallies = [Tally(rule, len(self.tallies) + 1), *self.tallies]
+        self.counts = [RuleCount(rule, len(self.counts) + 1), *self.counts]
 
-    def find(self, trigger: Trigger) -> Tally | None:
+    def find(self, trigger: Trigger) -> RuleCount | None:
         """Every rule counts its matches, also those that an earlier rule takes."""
         winner = None
-        for tally in self.tallies:
-            when = tally.rule.when
+        for count in self.counts:
+            when = count.rule.when
             if _matches(when, trigger):
-                tally.matched += 1
-                due = (when.nth is None or tally.matched in when.nth) and tally.matched > (when.after or 0)
-                winner = winner or (tally if due else None)
+                count.matched += 1
+                due = (when.nth is None or count.matched in when.nth) and count.matched > (when.after or 0)
+                winner = winner or (count if due else None)
         if winner:
             winner.fired += 1
         return winner

@@ -7,12 +7,12 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
+from mcp_sparring_mock.actions import Play, nothing
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.entries import Event
 from mcp_sparring_mock.gates import Gate
-from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.journal import Journal
-from mcp_sparring_mock.play import Play, nothing
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.rulebook import Trigger
 from mcp_sparring_mock.script import Action, Rule, Script
@@ -21,7 +21,6 @@ from mcp_sparring_mock.transports.stdio import Process, StdioServer
 
 if TYPE_CHECKING:
     from mcp_sparring_mock.oauth.controls import OAuthControls
-    from mcp_sparring_mock.transports.http import HttpServer
     from mcp_sparring_mock.transports.listener import Listener
 
 
@@ -30,34 +29,34 @@ class MockServer:
 
     def __init__(
         self,
-        host: Host,
+        state: ServerState,
         submit: Callable[[Coroutine[Any, Any, Any]], Future[Any]],
         *,
         stdio: StdioServer | None = None,
-        app: HttpServer | None = None,
+        oauth: OAuthControls | None = None,
         listener: Listener | None = None,
     ) -> None:
-        self._host, self._submit, self._stdio, self._listener = host, submit, stdio, listener
-        self.app = app
-        self.name: str = host.name
-        self.script: Script = host.script
-        self.transport: Transport = host.transport
-        self.journal = Journal(host.record, host.name)
+        self._state, self._submit, self._stdio, self._listener = state, submit, stdio, listener
+        self._oauth = oauth
+        self.name: str = state.name
+        self.script: Script = state.script
+        self.transport: Transport = state.transport
+        self.journal = Journal(state.record, state.name)
         #: The other servers of its script, by their names there.
         self.servers: dict[str, MockServer] = {}
 
     def __repr__(self) -> str:
-        return f"<MockServer {self.name} {self._host.url or 'on stdio'}>"
+        return f"<MockServer {self.name} {self._state.address.url or 'on stdio'}>"
 
     @property
     def url(self) -> str:
         if self._stdio:
             raise AttributeError("A stdio server has no URL. Use its `command` and `args`.")
-        return self._host.url
+        return self._state.address.url
 
     @property
     def origin(self) -> str:
-        return self._host.origin
+        return self._state.address.origin
 
     @property
     def argv(self) -> list[str]:
@@ -77,9 +76,9 @@ class MockServer:
     @property
     def oauth(self) -> OAuthControls:
         """Its issuer's addresses, and ways to expire tokens, forget clients and the like."""
-        if not self._host.guard:
+        if not self._oauth:
             raise AttributeError("A stdio server has no OAuth.")
-        return self._host.guard.controls
+        return self._oauth
 
     @property
     def processes(self) -> list[Process]:
@@ -99,12 +98,12 @@ class MockServer:
     def unfired_rules(self) -> list[Rule]:
         """The rules that never fired, save those that are optional or meant for another transport."""
         rules = [
-            tally.rule for tally in self._host.rulebook.tallies if not (tally.fired or tally.rule.optional)
+            count.rule for count in self._state.rulebook.counts if not (count.fired or count.rule.optional)
         ]
         return [rule for rule in rules if self.transport in (rule.when.transport or [self.transport])]
 
     def gate(self, name: str) -> Gate:
-        return self._host.shared.gate(name)
+        return self._state.shared.gate(name)
 
     def on(self, method: str | None = None, /, *, do: Any, optional: bool = False, **when: Any) -> None:
         """Add a rule before all others. It counts its matches from now on.
@@ -112,27 +111,31 @@ class MockServer:
         server.on("tools/call", nth=2, do=[{"truncate": 20}, "exit"])
         """
         matched = when if method is None else {"method": method, **when}
-        rule = checked(Rule, {"when": matched, "do": do, "optional": optional}, self._host.group)
-        self._host.rulebook.put_first(rule)
+        rule = checked(Rule, {"when": matched, "do": do, "optional": optional}, self._state.group)
+        self._state.rulebook.put_first(rule)
 
     def do(self, *actions: Any) -> Future[None]:
         """Take these steps now, unasked, in every session and subscription. The future tells the end.
 
         server.do({"change": {"tools": ["new"]}})
         """
-        return self._submit(self._do(checked(Rule, {"do": actions}, self._host.group).do))
+        return self._submit(self._do(checked(Rule, {"do": actions}, self._state.group).do))
 
     async def _do(self, actions: list[Action]) -> None:
-        host = self._host
-        trigger = Trigger(Event(server=host.name, kind="do", detail={}), host.transport)
+        state = self._state
+        trigger = Trigger(Event(server=state.name, kind="do", detail={}), state.transport)
         for action in actions:
-            if action.kind == "exit" and self._listener:
+            if action.played.unasked == "every-connection" and self._listener:
                 self._listener.drop_all()
-            elif action.kind in ("change", "delay", "gate", "call", "oauth"):
-                await Play(host, trigger, None, Channel(), nothing).perform([action])
+            elif action.played.unasked == "once":
+                await Play(state, trigger, None, Channel(), nothing).perform([action])
             else:
-                plays = [Play(host, trigger, session, session.channel, nothing) for session in host.sessions]
+                plays = [
+                    Play(state, trigger, session, session.channel, nothing) for session in state.sessions
+                ]
                 if self.transport == "http":
                     # From 2026-07-28 on there are no sessions, and only a subscription stays open.
-                    plays += [Play(host, trigger, None, each.channel, nothing) for each in host.subscriptions]
+                    plays += [
+                        Play(state, trigger, None, each.channel, nothing) for each in state.subscriptions
+                    ]
                 await asyncio.gather(*(play.perform([action]) for play in plays))

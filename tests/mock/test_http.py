@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from mcp_sparring_mock.host import REQUEST_LIMIT
+from mcp_sparring_mock.protocol.parsing import REQUEST_LIMIT
 from mcp_sparring_mock.revisions import LEGACY, MODERN
 from mock.peers import End, text_of
 

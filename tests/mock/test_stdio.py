@@ -8,7 +8,7 @@ import subprocess
 import psutil
 import pytest
 
-from mcp_sparring_mock.host import REQUEST_LIMIT
+from mcp_sparring_mock.protocol.parsing import REQUEST_LIMIT
 from mock.peers import PATIENCE, End, text_of
 
 

@@ -10,10 +10,10 @@ from urllib.parse import unquote_plus
 from pydantic import BaseModel, ValidationError
 
 from mcp_sparring_mock.entries import Json
-from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.oauth.ledger import keep, new_secret
+from mcp_sparring_mock.oauth.request import OAuthError, OAuthRequest
 from mcp_sparring_mock.oauth.urls import is_safe_redirect, is_usable_redirect
-from mcp_sparring_mock.oauth.visit import Refusal, Visit
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.script.auth import Client, GrantType, Issuer
 
 _ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
@@ -31,15 +31,15 @@ class _Registration(BaseModel):
 
 
 class Registry:
-    def __init__(self, host: Host, settings: Issuer) -> None:
-        self._host, self._settings = host, settings
+    def __init__(self, state: ServerState, settings: Issuer) -> None:
+        self._state, self._settings = state, settings
         self._registered: dict[str, Client] = {}
         self._assertions: dict[str, None] = {}
         self._known = [*settings.clients, *settings.client_documents]
 
     def find(self, client_id: str | None) -> Client | None:
         for client in self._known:
-            if self._host.expand(client.client_id) == client_id:
+            if self._state.expand(client.client_id) == client_id:
                 return client.model_copy(update={"client_id": client_id})
         return self._registered.get(client_id or "")
 
@@ -52,19 +52,19 @@ class Registry:
     def documents(self) -> dict[str, Json]:
         """The client-id metadata documents, by URL."""
         written = (
-            self._host.expand(client.model_dump(exclude_none=True, exclude={"client_secret"}))
+            self._state.expand(client.model_dump(exclude_none=True, exclude={"client_secret"}))
             | {"token_endpoint_auth_method": "private_key_jwt" if client.jwks else "none"}
             for client in self._settings.client_documents
         )
         return {doc["client_id"]: {"redirect_uris": ["http://127.0.0.1/callback"]} | doc for doc in written}
 
-    def register(self, visit: Visit) -> Json:
-        sent, asked = _read_registration(visit)
+    def register(self, request: OAuthRequest) -> Json:
+        sent, asked = _read_registration(request)
         method = asked.token_endpoint_auth_method
         if method not in self._settings.auth_methods:
             method = self._settings.auth_methods[0]
         if method == "private_key_jwt" and not asked.jwks:
-            raise Refusal(
+            raise OAuthError(
                 "invalid_client_metadata", "private_key_jwt needs jwks: this server fetches nothing"
             )
         client = Client.model_construct(
@@ -76,7 +76,7 @@ class Registry:
             grant_types=[kind for kind in get_args(GrantType) if kind in asked.grant_types],
         )
         keep(self._registered, client.client_id, client)
-        visit.note("registered", client_id=client.client_id, method=method, secret=client.client_secret)
+        request.note("registered", client_id=client.client_id, method=method, secret=client.client_secret)
         secret = {"client_secret": client.client_secret, "client_secret_expires_at": 0}
         return {
             **sent,
@@ -87,9 +87,9 @@ class Registry:
             **(secret if client.client_secret else {}),
         }
 
-    def authenticate(self, visit: Visit, audiences: list[str]) -> Client:
+    def authenticate(self, request: OAuthRequest, audiences: list[str]) -> Client:
         """The client that sent a token request."""
-        params, basic = visit.params, _basic(visit)
+        params, basic = request.params, _basic(request)
         offered = {
             "client_secret_basic": basic is not None,
             "client_secret_post": "client_secret" in params,
@@ -104,7 +104,7 @@ class Registry:
             raise _unknown("The header and the body name different clients")
         if len(used) > 1 or used[0] not in client.auth_methods:
             problem = f"The client used {' and '.join(used)}, but registered {client.auth_methods[0]}"
-            visit.breach("client-auth", "invalid_client", problem, 401)
+            request.breach("client-auth", "invalid_client", problem, 401)
         secret = basic[1] if basic else params.get("client_secret")
         if secret is not None and client.client_secret and secret != client.client_secret:
             raise _unknown("The client secret is wrong")
@@ -133,33 +133,33 @@ class Registry:
             keep(self._assertions, number, None)
 
 
-def _unknown(problem: str) -> Refusal:
-    return Refusal("invalid_client", problem, 401)
+def _unknown(problem: str) -> OAuthError:
+    return OAuthError("invalid_client", problem, 401)
 
 
-def _read_registration(visit: Visit) -> tuple[Json, _Registration]:
-    if not visit.exchange.headers.get("content-type", "").lower().startswith("application/json"):
-        visit.breach("request", "invalid_client_metadata", "A registration must be application/json")
+def _read_registration(request: OAuthRequest) -> tuple[Json, _Registration]:
+    if not request.exchange.headers.get("content-type", "").lower().startswith("application/json"):
+        request.breach("request", "invalid_client_metadata", "A registration must be application/json")
     try:
-        sent = {key: value for key, value in json.loads(visit.exchange.body).items() if value is not None}
+        sent = {key: value for key, value in json.loads(request.exchange.body).items() if value is not None}
         asked = _Registration.model_validate(sent)
     except ValidationError as error:
         first = error.errors()[0]
-        raise Refusal("invalid_client_metadata", f"{first['loc'][0]}: {first['msg']}") from None
+        raise OAuthError("invalid_client_metadata", f"{first['loc'][0]}: {first['msg']}") from None
     except (ValueError, AttributeError, RecursionError):
-        raise Refusal("invalid_client_metadata", "The body is not a JSON object") from None
+        raise OAuthError("invalid_client_metadata", "The body is not a JSON object") from None
     if "authorization_code" in asked.grant_types and not asked.redirect_uris:
-        visit.breach("redirect-uri", "invalid_redirect_uri", "The registration has no redirect_uris")
+        request.breach("redirect-uri", "invalid_redirect_uri", "The registration has no redirect_uris")
     for uri in asked.redirect_uris:
         if not (is_usable_redirect(uri) and is_safe_redirect(uri)):
             problem = f"The redirect URI {uri} is neither on localhost nor HTTPS, or has a fragment"
-            visit.breach("redirect-safety", "invalid_redirect_uri", problem)
+            request.breach("redirect-safety", "invalid_redirect_uri", problem)
     return {key: value for key, value in sent.items() if not key.startswith("client_secret")}, asked
 
 
-def _basic(visit: Visit) -> tuple[str, str] | None:
+def _basic(request: OAuthRequest) -> tuple[str, str] | None:
     """The id and the secret, each of which is form-encoded before the two are joined."""
-    scheme, _, encoded = visit.exchange.headers.get("authorization", "").partition(" ")
+    scheme, _, encoded = request.exchange.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "basic":
         return None
     try:

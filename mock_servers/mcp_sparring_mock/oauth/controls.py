@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcp_sparring_mock.host import Host
-from mcp_sparring_mock.oauth.issuer import AuthorizationServer
+from mcp_sparring_mock.oauth.issuer import AuthorizationServer, Issuers
 from mcp_sparring_mock.oauth.ledger import Grant
 from mcp_sparring_mock.oauth.resource import ProtectedResource
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.script.auth import Client, OAuthControl, SwapIssuer
 
 
@@ -21,9 +21,14 @@ class OAuthControls:
     """They act on the authorization servers that this server uses now, or else on the one that it is."""
 
     def __init__(
-        self, host: Host, resource: ProtectedResource | None, own: AuthorizationServer | None
+        self,
+        state: ServerState,
+        resource: ProtectedResource | None,
+        own: AuthorizationServer | None,
+        issuers: Issuers,
     ) -> None:
-        self._host, self._resource, self._own = host, resource, own
+        self._state, self._resource, self._own = state, resource, own
+        self._all_issuers = issuers
 
     @property
     def issuer(self) -> str:
@@ -42,30 +47,32 @@ class OAuthControls:
         """Every access token so far gets 401. Refresh tokens still work."""
         for issuer in self._issuers:
             issuer.ledger.expire_access()
-        self._host.note("oauth", step="expired")
+        self._state.log.note("oauth", step="expired")
 
     def revoke_tokens(self) -> None:
         """No access token, refresh token or code so far works any more."""
         for issuer in self._issuers:
             issuer.ledger.revoke_all()
-        self._host.note("oauth", step="revoked")
+        self._state.log.note("oauth", step="revoked")
 
     def forget_clients(self) -> None:
         """The clients that registered themselves are unknown from now on, and all tokens are revoked."""
         for issuer in self._issuers:
             issuer.registry.forget_registered()
             issuer.ledger.revoke_all()
-        self._host.note("oauth", step="forgot")
+        self._state.log.note("oauth", step="forgot")
 
     def swap_issuer(self, name: str) -> None:
         """Name another of the script's servers in the resource metadata, and take its tokens only."""
-        able = [key for key, host in self._host.group.items() if host.guard and host.guard.issuer]
+        able = list(self._all_issuers())
         if self._resource is None:
-            raise ValueError(f"The server {self._host.name} has no `auth.oauth`, so it has no issuer to swap")
+            raise ValueError(
+                f"The server {self._state.name} has no `auth.oauth`, so it has no issuer to swap"
+            )
         if name not in able:
             raise ValueError(f"No server {name!r} has `auth.issuer`. These have: {', '.join(able)}")
         self._resource.swap_issuer(name)
-        self._host.note("oauth", step="swapped", issuer=self.issuer)
+        self._state.log.note("oauth", step="swapped", issuer=self.issuer)
 
     def add_client(self, client_id: str, **fields: Any) -> None:
         """Register a client beforehand, with the fields of a script's `clients`."""
@@ -74,10 +81,10 @@ class OAuthControls:
     def issue_tokens(self, scopes: Sequence[str] = (), client_id: str | None = None) -> Tokens:
         """Tokens with no login. Without `client_id`, any client that the issuer knows may refresh them."""
         issuer = self._issuers[0]
-        grant = Grant(client_id, list(scopes), self._host.url if self._resource else None)
+        grant = Grant(client_id, list(scopes), self._state.address.url if self._resource else None)
         access = issuer.ledger.issue("access", grant, issuer.settings.token_life).value
         refresh = issuer.ledger.issue("refresh", grant).value
-        issuer.host.note("oauth", step="given", access_token=access, refresh_token=refresh)
+        issuer.state.log.note("oauth", step="given", access_token=access, refresh_token=refresh)
         return Tokens(access, refresh)
 
     def perform(self, control: OAuthControl) -> None:
@@ -91,6 +98,6 @@ class OAuthControls:
         issuers = self._resource.issuers() if self._resource else [self._own] if self._own else []
         if not issuers:
             raise ValueError(
-                f"The server {self._host.name} has no OAuth. Give its script `auth: {{oauth: true}}`"
+                f"The server {self._state.name} has no OAuth. Give its script `auth: {{oauth: true}}`"
             )
         return issuers

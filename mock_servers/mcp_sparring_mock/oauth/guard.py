@@ -1,25 +1,27 @@
 """Stands before the MCP endpoint, and answers every other path."""
 
 from mcp_sparring_mock.entries import Exchange
-from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.oauth.controls import OAuthControls
 from mcp_sparring_mock.oauth.grants import Audience
 from mcp_sparring_mock.oauth.issuer import AuthorizationServer
 from mcp_sparring_mock.oauth.resource import ProtectedResource, bearer_token
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply
 
 
 class Guard:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._auth = auth = host.script.auth
-        if len(host.group) == 1:
-            host.script.check_issuers()
+    def __init__(self, state: ServerState, guards: "dict[str, Guard]") -> None:
+        """It adds itself to `guards`, which the servers of one script share."""
+        self._state, self._guards = state, guards
+        self._auth = auth = state.script.auth
+        if len(state.group) == 1:
+            state.script.check_issuers()
         issuing = auth and auth.issuing
-        self.resource = ProtectedResource(host, auth.oauth) if auth and auth.oauth else None
-        self.issuer = AuthorizationServer(host, issuing, self._audience) if issuing else None
-        self.controls = OAuthControls(host, self.resource, self.issuer)
-        host.guard = self
+        self.resource = ProtectedResource(state, auth.oauth, self._issuers) if auth and auth.oauth else None
+        self.issuer = AuthorizationServer(state, issuing, self._audience) if issuing else None
+        self.controls = OAuthControls(state, self.resource, self.issuer, self._issuers)
+        state.control_oauth = self.controls.perform
+        guards[state.key] = self
 
     def endpoint(self, path: str) -> str | None:
         """The name of the endpoint at this path, for rules and the journal."""
@@ -50,9 +52,11 @@ class Guard:
             return self.resource.admit(exchange)
         return Reply(status=401, headers={"www-authenticate": "Bearer"}, rpc=False) if auth.bearer else None
 
+    def _issuers(self) -> dict[str, AuthorizationServer]:
+        return {key: guard.issuer for key, guard in list(self._guards.items()) if guard.issuer}
+
     def _audience(self) -> Audience:
-        guards = [host.guard for host in self._host.group.values() if host.guard] or [self]
-        resources = [guard.resource for guard in guards if guard.resource]
+        resources = [guard.resource for guard in list(self._guards.values()) if guard.resource]
         served = [resource for resource in resources if resource.urls_served_by(self.issuer)]
         urls = [url for resource in served for url in resource.urls_served_by(self.issuer)]
         return Audience(urls, all(resource.needs_resource for resource in served))

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from mcp_sparring_mock.entries import Exchange, Json
-from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.oauth.clients import SIGNING_ALGORITHMS, Registry
 from mcp_sparring_mock.oauth.grants import Audience, Grants
 from mcp_sparring_mock.oauth.ledger import Ledger
-from mcp_sparring_mock.oauth.visit import Refusal, Visit
+from mcp_sparring_mock.oauth.request import OAuthError, OAuthRequest
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply
 from mcp_sparring_mock.script.auth import Issuer
 
@@ -15,10 +15,10 @@ _VERBS = {"authorize": ("GET", "POST"), "token": ("POST",), "register": ("POST",
 
 
 class AuthorizationServer:
-    def __init__(self, host: Host, settings: Issuer, audience: Callable[[], Audience]) -> None:
-        self.host, self.settings = host, settings
-        self.identifier = host.origin + settings.path
-        self.registry, self.ledger = Registry(host, settings), Ledger()
+    def __init__(self, state: ServerState, settings: Issuer, audience: Callable[[], Audience]) -> None:
+        self.state, self.settings = state, settings
+        self.identifier = state.address.origin + settings.path
+        self.registry, self.ledger = Registry(state, settings), Ledger()
         self._grants = Grants(settings, self.registry, self.ledger, audience)
         path = settings.path.rstrip("/")
         # With metadata the endpoints are not where a client would guess them.
@@ -33,41 +33,41 @@ class AuthorizationServer:
         self._paths |= {f"{self._stem}/{name}": name for name in names}
 
     def url_of(self, endpoint: str) -> str:
-        return f"{self.host.origin}{self._stem}/{endpoint}"
+        return f"{self.state.address.origin}{self._stem}/{endpoint}"
 
     def endpoint(self, path: str) -> str | None:
-        is_document = self.host.origin + path in self.registry.documents()
+        is_document = self.state.address.origin + path in self.registry.documents()
         return "client-metadata" if is_document else self._paths.get(path)
 
     def respond(self, exchange: Exchange) -> Reply:
         verbs = _VERBS.get(exchange.endpoint, ("GET",))
         if exchange.verb not in verbs:
             return Reply(status=405, headers={"allow": ", ".join(verbs)}, rpc=False)
-        visit = Visit(self.host, exchange)
+        request = OAuthRequest(self.state, exchange)
         try:
-            reply = self._answer(visit)
-        except Refusal as refusal:
-            visit.note("refused", endpoint=exchange.endpoint, **refusal.body)
+            reply = self._answer(request)
+        except OAuthError as refusal:
+            request.note("refused", endpoint=exchange.endpoint, **refusal.body)
             reply = Reply(refusal.body, refusal.status, rpc=False)
             if refusal.status == 401:
                 reply.headers["www-authenticate"] = 'Basic realm="mcp-sparring"'
         reply.headers["cache-control"] = "no-store"
         return reply
 
-    def _answer(self, visit: Visit) -> Reply:
-        match visit.exchange.endpoint:
+    def _answer(self, request: OAuthRequest) -> Reply:
+        match request.exchange.endpoint:
             case "authorize":
-                return self._grants.authorize(visit, self.identifier)
+                return self._grants.authorize(request, self.identifier)
             case "register":
-                return Reply(self.registry.register(visit), 201, rpc=False)
+                return Reply(self.registry.register(request), 201, rpc=False)
             case "token":
-                body = self._grants.token(visit, [self.identifier, self.url_of("token")])
+                body = self._grants.token(request, [self.identifier, self.url_of("token")])
             case "client-metadata":
-                body = self.registry.documents()[self.host.origin + visit.exchange.path]
+                body = self.registry.documents()[self.state.address.origin + request.exchange.path]
             case "jwks":
                 body = {"keys": []}
             case _:
-                body = self._metadata(openid="openid" in visit.exchange.path)
+                body = self._metadata(openid="openid" in request.exchange.path)
         return Reply(body, rpc=False)
 
     def _metadata(self, *, openid: bool) -> Json:
@@ -93,3 +93,7 @@ class AuthorizationServer:
             "id_token_signing_alg_values_supported": openid and ["RS256"],
         }
         return {key: value for key, value in metadata.items() if value}
+
+
+#: Gives the authorization servers of a script, by their names there. They start one after another.
+Issuers = Callable[[], dict[str, AuthorizationServer]]

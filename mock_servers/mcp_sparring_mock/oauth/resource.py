@@ -3,10 +3,10 @@
 from fnmatch import fnmatchcase
 
 from mcp_sparring_mock.entries import Exchange, Json
-from mcp_sparring_mock.host import Host
-from mcp_sparring_mock.oauth.issuer import AuthorizationServer
+from mcp_sparring_mock.oauth.issuer import AuthorizationServer, Issuers
 from mcp_sparring_mock.oauth.ledger import Credential
 from mcp_sparring_mock.oauth.urls import covers
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply
 from mcp_sparring_mock.script.auth import Protection
 
@@ -19,14 +19,14 @@ def bearer_token(exchange: Exchange) -> str | None:
 
 
 class ProtectedResource:
-    def __init__(self, host: Host, settings: Protection) -> None:
-        self._host, self._settings = host, settings
+    def __init__(self, state: ServerState, settings: Protection, issuers: Issuers) -> None:
+        self._state, self._settings, self._all_issuers = state, settings, issuers
         #: The names of its authorization servers. With none, it is its own.
         self._issuer_names = settings.issuers
         #: A swap does not make an issuer forget this resource.
         self._former: list[AuthorizationServer] = []
-        self._paths = [host.url.removeprefix(host.origin), *settings.separate]
-        self.needs_resource = bool(settings.metadata_at) and max(host.script.revisions) >= "2025-06-18"
+        self._paths = [state.address.url.removeprefix(state.address.origin), *settings.separate]
+        self.needs_resource = bool(settings.metadata_at) and max(state.script.revisions) >= "2025-06-18"
         #: For each location of metadata, the path of the endpoint that it describes.
         self.described = {
             self._location(where, path): path
@@ -36,8 +36,8 @@ class ProtectedResource:
 
     def issuers(self, path: str = "") -> list[AuthorizationServer]:
         names = self._settings.separate.get(path) or self._issuer_names
-        hosts = [self._host.group[name] for name in names] or [self._host]
-        return [host.guard.issuer for host in hosts if host.guard and host.guard.issuer]
+        known = self._all_issuers()
+        return [known[name] for name in names or [self._state.key] if name in known]
 
     def swap_issuer(self, name: str) -> None:
         self._former += [issuer for issuer in self.issuers() if issuer not in self._former]
@@ -45,7 +45,9 @@ class ProtectedResource:
 
     def urls_served_by(self, issuer: AuthorizationServer | None) -> list[str]:
         return [
-            self._host.origin + path for path in self._paths if issuer in self.issuers(path) + self._former
+            self._state.address.origin + path
+            for path in self._paths
+            if issuer in self.issuers(path) + self._former
         ]
 
     def metadata(self, location: str) -> Json:
@@ -53,7 +55,7 @@ class ProtectedResource:
         # RFC 9728 ties `resource` to the way in which the document is found.
         by_origin = location == _WELL_KNOWN and location != self._pointer(path)
         return {
-            "resource": self._host.origin + ("" if by_origin else path),
+            "resource": self._state.address.origin + ("" if by_origin else path),
             "authorization_servers": [issuer.identifier for issuer in self.issuers(path)],
             "bearer_methods_supported": ["header"],
             **({} if scopes is None else {"scopes_supported": scopes}),
@@ -67,7 +69,7 @@ class ProtectedResource:
         token = next(
             filter(None, (issuer.ledger.find("access", value) for issuer in self.issuers(path))), None
         )
-        if problem := _fault(token, self._host.origin + path):
+        if problem := _problem(token, self._state.address.origin + path):
             return self._challenge(exchange, path, needed, "invalid_token", problem)
         if token and not set(needed) <= set(token.scopes):
             return self._challenge(exchange, path, needed, "insufficient_scope", "The token lacks a scope")
@@ -100,16 +102,18 @@ class ProtectedResource:
             "error": error,
             "error_description": problem,
             "scope": " ".join(scopes) if status == 403 or self._settings.scopes_in_challenge else "",
-            "resource_metadata": pointer and self._host.origin + pointer,
+            "resource_metadata": pointer and self._state.address.origin + pointer,
         }
         text = ", ".join(f'{name}="{value}"' for name, value in fields.items() if value)
         problem = problem or "The request has no token"
-        self._host.note("oauth", step="challenged", status=status, problem=problem, exchange=exchange.index)
+        self._state.log.note(
+            "oauth", step="challenged", status=status, problem=problem, exchange=exchange.index
+        )
         header = "Bearer " + (text or 'realm="mcp-sparring"')
         return Reply(status=status, headers={"www-authenticate": header}, rpc=False)
 
 
-def _fault(token: Credential | None, url: str) -> str | None:
+def _problem(token: Credential | None, url: str) -> str | None:
     if token is None:
         return "The token is not from this server's issuer"
     if token.grant.revoked:

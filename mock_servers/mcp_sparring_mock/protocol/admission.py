@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcp_sparring_mock.entries import Message
-from mcp_sparring_mock.protocol import faults, headers
-from mcp_sparring_mock.protocol.faults import Fault
+from mcp_sparring_mock.protocol import errors, headers
+from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.protocol.session import Session
-from mcp_sparring_mock.revisions import META, MODERN, Revision
+from mcp_sparring_mock.revisions import META, MODERN, Revision, is_modern
 
 _VERSION = f"{META}protocolVersion"
 
@@ -22,43 +22,52 @@ def looks_modern(message: Message) -> bool:
 
 def place(message: Message, session: Session | None, offered: list[Revision]) -> None:
     """Set the message's `revision`, or mark it as a probe."""
-    older = [revision for revision in offered if revision < MODERN]
+    older = [revision for revision in offered if not is_modern(revision)]
+    newer = [revision for revision in offered if is_modern(revision)]
     if message.method == "initialize":
         asked = message.params.get("protocolVersion")
         message.revision = next((r for r in older if r == asked), max(older, default=None))
-    elif session and session.revision and not (MODERN in offered and _VERSION in message.meta):
+    elif session and session.revision and not (newer and _VERSION in message.meta):
         message.revision = session.revision
     elif looks_modern(message) or not older:
-        message.revision = MODERN if MODERN in offered else None
+        message.revision = next(
+            (r for r in newer if r == message.meta.get(_VERSION)), max(newer, default=None)
+        )
     else:
         message.revision = max(older)
     message.probe = message.revision is None
 
 
-def refusal(message: Message, offered: list[Revision]) -> Fault | None:
+def refusal(message: Message, offered: list[Revision]) -> RpcError | None:
     """Why no server could take the message."""
     if message.body is None and message.raw.strip() != b"null":
-        return Fault(faults.PARSE_ERROR, "Parse error: not JSON in UTF-8, or nested too deeply", status=400)
+        return RpcError(
+            errors.PARSE_ERROR, "Parse error: not JSON in UTF-8, or nested too deeply", status=400
+        )
     if message.kind == "malformed":
-        return Fault(faults.INVALID_REQUEST, "Not a JSON-RPC request, notification or response", status=400)
-    if message.probe and MODERN not in offered:
+        return RpcError(
+            errors.INVALID_REQUEST, "Not a JSON-RPC request, notification or response", status=400
+        )
+    if message.probe and not any(map(is_modern, offered)):
         if message.transport == "http":
             # 404 with "Method not found" would tell the client that this server is modern.
-            return Fault(faults.INVALID_REQUEST, "Bad Request: send initialize first", status=400)
-        return Fault(faults.METHOD_NOT_FOUND, f"Method not found: {message.method}")
-    asked = message.params.get("protocolVersion") if message.probe else message.meta.get(_VERSION, MODERN)
-    if message.probe or (message.revision == MODERN and isinstance(asked, str) and asked != MODERN):
+            return RpcError(errors.INVALID_REQUEST, "Bad Request: send initialize first", status=400)
+        return RpcError(errors.METHOD_NOT_FOUND, f"Method not found: {message.method}")
+    asked = message.params.get("protocolVersion") if message.probe else message.meta.get(_VERSION)
+    if message.probe or (
+        is_modern(message.revision) and isinstance(asked, str) and asked != message.revision
+    ):
         data = {"supported": sorted(offered, reverse=True), "requested": str(asked)}
         text = f"Unsupported protocol version. Supported: {', '.join(offered)}"
-        return Fault(faults.UNSUPPORTED_VERSION, text, status=400, data=data)
+        return RpcError(errors.UNSUPPORTED_VERSION, text, status=400, data=data)
     return None
 
 
-def breaches(message: Message, session: Session, input_schema: Any) -> Iterator[Fault]:
+def breaches(message: Message, session: Session, input_schema: Any) -> Iterator[RpcError]:
     """What a strict server refuses and a lenient one serves."""
 
-    def invalid(text: str, code: int = faults.INVALID_REQUEST) -> Fault:
-        return Fault(code, text, status=400)
+    def invalid(text: str, code: int = errors.INVALID_REQUEST) -> RpcError:
+        return RpcError(code, text, status=400)
 
     if message.body.get("jsonrpc") != "2.0":
         yield invalid('`jsonrpc` must be "2.0"')
@@ -70,19 +79,21 @@ def breaches(message: Message, session: Session, input_schema: Any) -> Iterator[
         yield invalid("A request's id must be a string or an integer")
     if not isinstance(message.body.get("params", {}), dict):
         yield invalid("`params` must be an object")
-    if message.revision == MODERN:
+    if is_modern(message.revision):
         for key, kind in {"protocolVersion": str, "clientCapabilities": dict}.items():
             if not isinstance(message.meta.get(META + key), kind):
-                yield invalid(f"`_meta` lacks {META}{key}", faults.INVALID_PARAMS)
+                yield invalid(f"`_meta` lacks {META}{key}", errors.INVALID_PARAMS)
         if message.transport == "http":
             for problem in headers.mismatches(message, input_schema):
-                yield invalid(f"Header mismatch: {problem}", faults.HEADER_MISMATCH)
+                yield invalid(f"Header mismatch: {problem}", errors.HEADER_MISMATCH)
     elif message.method == "initialize":
         for key, kind in {"protocolVersion": str, "capabilities": dict, "clientInfo": dict}.items():
             if not isinstance(message.params.get(key), kind):
-                yield Fault(faults.INVALID_PARAMS, f"initialize lacks `{key}`")
+                yield RpcError(errors.INVALID_PARAMS, f"initialize lacks `{key}`")
     elif session.revision is None and message.method != "ping":
         yield invalid("Send initialize first")
     for key, kind in {"arguments": dict, "cursor": str}.items():
         if key in message.params and not isinstance(message.params[key], kind):
-            yield Fault(faults.INVALID_PARAMS, f"`{key}` has the wrong type; leave it out if there is none")
+            yield RpcError(
+                errors.INVALID_PARAMS, f"`{key}` has the wrong type; leave it out if there is none"
+            )

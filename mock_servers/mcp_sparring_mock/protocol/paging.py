@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from mcp_sparring_mock.entries import Json
-from mcp_sparring_mock.protocol.faults import INVALID_PARAMS, Fault
+from mcp_sparring_mock.protocol.errors import INVALID_PARAMS, RpcError
 from mcp_sparring_mock.script.model import Script
 
 
@@ -28,7 +28,7 @@ def page(script: Script, key: str, items: list[Json], cursor: Any, session: str)
     else:
         number = -1
     if number < 0 or (number > last and paging.ending == "end"):
-        raise Fault(INVALID_PARAMS, f"Invalid cursor: {cursor!r:.200}")
+        raise RpcError(INVALID_PARAMS, f"Invalid cursor: {cursor!r:.200}")
     if paging.ending != "endless":
         number = min(number, last)
 

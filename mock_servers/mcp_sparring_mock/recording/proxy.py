@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from mcp_sparring_mock.host import REQUEST_LIMIT
+from mcp_sparring_mock.protocol.parsing import REQUEST_LIMIT
 from mcp_sparring_mock.recording.transcript import Transcript
 from mcp_sparring_mock.transports.http import read_body
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from mcp_sparring_mock.entries import Json
 from mcp_sparring_mock.recording.credentials import Credentials
 from mcp_sparring_mock.recording.transcript import Call
-from mcp_sparring_mock.revisions import CLIENT_METHODS, LISTS, META, MODERN, REVISIONS
+from mcp_sparring_mock.revisions import CLIENT_METHODS, LISTS, META, REVISIONS, is_modern
 from mcp_sparring_mock.rulebook import contains
 from mcp_sparring_mock.script import Script
 from mcp_sparring_mock.script.offers import Offers
@@ -54,8 +54,8 @@ def _about(calls: list[Call]) -> Json:
     revisions = set()
     for call in calls:
         said = dict(call.result) if call.method in ("initialize", "server/discover") else {}
-        if call.result and call.meta.get(f"{META}protocolVersion") == MODERN:
-            revisions.add(str(MODERN))
+        if call.result and is_modern(claimed := call.meta.get(f"{META}protocolVersion")):
+            revisions.add(str(claimed))
             if isinstance(meta := call.result.get("_meta"), dict):
                 said["serverInfo"] = meta.get(f"{META}serverInfo")
         if call.method in LISTS and call.result.get("cacheScope") in ("public", "private"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_sparring_mock.entries import Json
-from mcp_sparring_mock.host import nests_too_deep
+from mcp_sparring_mock.protocol.parsing import nests_too_deep
 from mcp_sparring_mock.recording.credentials import Credentials
 
 

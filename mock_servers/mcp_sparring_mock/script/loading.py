@@ -12,7 +12,7 @@ import mcp_sparring_fixtures
 from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.script.model import Script
 from mcp_sparring_mock.script.pasted import unwrap
-from mcp_sparring_mock.script.problems import Problem, Refusal, ScriptError, checked
+from mcp_sparring_mock.script.problems import Problem, Rejected, ScriptError, checked
 from mcp_sparring_mock.script.reading import LARGEST, Document, Unreadable, read, read_yaml
 
 FIXTURES = Path(mcp_sparring_fixtures.__file__).parent
@@ -43,7 +43,7 @@ def parse_script(text: str, file: str = "script") -> Script:
         document = read(text)
         try:
             return _script(unwrap(document.data))
-        except Refusal as refusal:
+        except Rejected as refusal:
             if not document.lines:
                 refusal, document = _again_with_lines(text) or (refusal, document)
             raise ScriptError(refusal.told(file, document.lines)) from None
@@ -67,7 +67,7 @@ def as_script(source: ScriptSource | None, fields: Mapping[str, Any]) -> Script:
         return _script(
             {key: value for key, value in (script or {}).items() if key not in replaced} | {**fields}
         )
-    except Refusal as refusal:
+    except Rejected as refusal:
         raise ScriptError(str(refusal)) from None
 
 
@@ -78,17 +78,17 @@ def _script(data: dict[str, Any]) -> Script:
     try:
         script.check_issuers()
     except ValueError as error:
-        raise Refusal([Problem(((data, "auth"),), str(error))]) from None
+        raise Rejected([Problem(((data, "auth"),), str(error))]) from None
     return script
 
 
-def _again_with_lines(text: str) -> tuple[Refusal, Document] | None:
+def _again_with_lines(text: str) -> tuple[Rejected, Document] | None:
     """JSON is YAML too, and is read that slow way only to find the line of a mistake."""
     with contextlib.suppress(Unreadable):
         document = read_yaml(text.replace("\t", " "))
         try:
             _script(unwrap(document.data))
-        except Refusal as refusal:
+        except Rejected as refusal:
             return refusal, document
     return None
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcp_sparring_mock.script.base import Json
 from mcp_sparring_mock.script.offers import Offer, Prompt, Resource, ResourceTemplate, Tool
-from mcp_sparring_mock.script.problems import Problem, Refusal
+from mcp_sparring_mock.script.problems import Problem, Rejected
 
 _OFFERS: dict[str, type[Offer]] = {"tools": Tool, "prompts": Prompt, "resources": Resource}
 _OFFERS["resourceTemplates"] = ResourceTemplate
@@ -17,16 +17,16 @@ def unwrap(data: Any) -> Json:
     """The fields of a script. It changes `data` in place, because lines are known by identity."""
     if not isinstance(data, dict):
         found = "is empty" if data is None else "holds a list" if isinstance(data, list) else "holds no keys"
-        raise Refusal([Problem((), f"the file {found}. A script is a mapping, such as `tools: [search]`")])
+        raise Rejected([Problem((), f"the file {found}. A script is a mapping, such as `tools: [search]`")])
     is_response = "jsonrpc" in data or ("result" in data and data.keys() <= {"id", "result"})
     if is_response:
         if not (isinstance(data.get("result"), dict) and data["result"].keys() & _OFFERS.keys()):
             text = "this message is no list result. To send it, put its `result` or `error` in a rule's `do`"
-            raise Refusal([Problem(((data, next(iter(data))),), text)])
+            raise Rejected([Problem(((data, next(iter(data))),), text)])
         data = data["result"]
     if data.get("nextCursor") is not None:
         text = "this is one page of a longer list. Add the other pages, remove this key and set `page_size`"
-        raise Refusal([Problem(((data, "nextCursor"),), text)])
+        raise Rejected([Problem(((data, "nextCursor"),), text)])
     if is_response or "resultType" in data:
         for key in _OFFERS:
             if isinstance(items := data.get(key), list):

@@ -9,9 +9,9 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from mcp_sparring_mock.script.actions import Action
 from mcp_sparring_mock.script.base import DEEPEST, Part
 from mcp_sparring_mock.script.offers import Offer
-from mcp_sparring_mock.script.rules import Action
 
 Model = TypeVar("Model", bound=Part)
 Lines = Mapping[tuple[int, Any], int]
@@ -44,7 +44,7 @@ class Problem:
         return ": ".join(part for part in (place, path.removeprefix(".")[:120], self.text) if part)
 
 
-class Refusal(ScriptError):
+class Rejected(ScriptError):
     """It keeps its problems, so that the reader of a file can tell them with their lines."""
 
     def __init__(self, problems: Sequence[Problem]) -> None:
@@ -80,7 +80,7 @@ def checked(model: type[Model], data: Any, servers: Iterable[str] = ()) -> Model
     for detail in wrong_keys or details:
         trail = tuple(_follow(data, detail["loc"]))
         problems.setdefault(str([key for _, key in trail]), Problem(trail, _explained(model, detail)))
-    raise Refusal(list(problems.values()))
+    raise Rejected(list(problems.values()))
 
 
 def _inspect(value: Any, trail: Trail, placeholders: set[str]) -> None:
@@ -90,10 +90,10 @@ def _inspect(value: Any, trail: Trail, placeholders: set[str]) -> None:
             meant = name.strip().startswith("mock.") or get_close_matches(name, placeholders, cutoff=0.88)
             if meant and name not in placeholders:
                 hint = nearest(f"{{{{{name}}}}}", (f"{{{{{each}}}}}" for each in placeholders))
-                raise Refusal([Problem(trail, f"unknown placeholder {{{{{name}}}}}. {hint}")])
+                raise Rejected([Problem(trail, f"unknown placeholder {{{{{name}}}}}. {hint}")])
     elif isinstance(value, dict | list | tuple):
         if len(trail) >= DEEPEST:
-            raise Refusal([Problem(trail, f"it nests deeper than {DEEPEST} levels")])
+            raise Rejected([Problem(trail, f"it nests deeper than {DEEPEST} levels")])
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             _inspect(item, (*trail, (value, key)), placeholders)
 
@@ -135,9 +135,9 @@ def _explained(model: type[Part], detail: ErrorDetails) -> str:
         return f"expected {expected}, and got {shown}" + (f". {hint}" if hint.endswith("?") else "")
     if kind == "value_error":
         return str(detail["ctx"]["error"])
-    expected = _EXPECTED.get(kind) or detail["msg"].removeprefix("Input should be ")
     quote = ". If that is text, put it in quotes" if given is None or isinstance(given, bool) else ""
-    lead = expected if expected == detail["msg"] else f"expected {expected}"
+    said = f"expected {_EXPECTED[kind]}" if kind in _EXPECTED else detail["msg"]
+    lead = said.replace("Input should be ", "expected ")
     return f"{lead[0].lower()}{lead[1:]}, and got {shown}{quote}"
 
 

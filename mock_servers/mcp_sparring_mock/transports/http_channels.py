@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from mcp_sparring_mock.channel import Channel
-from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.protocol.session import Session
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Encoded, Reply
-from mcp_sparring_mock.transports.outlet import EventStream, Outlet
+from mcp_sparring_mock.transports.response import EventStream, HttpResponse
 
 
 class StreamChannel(Channel):
@@ -22,19 +22,19 @@ class StreamChannel(Channel):
         await self.stream.emit(message)
 
     async def interrupt(self) -> None:
-        if self.stream.outlet:
-            await self.stream.outlet.end()
+        if self.stream.response:
+            await self.stream.response.end()
 
     async def close(self, what: str) -> None:
         if what == "stream":
             await self.interrupt()
-        elif what != "stdin" and self.stream.outlet:
-            self.stream.outlet.drop(reset=what == "reset")
+        elif what != "stdin" and self.stream.response:
+            self.stream.response.drop(reset=what == "reset")
 
     async def exit(self, status: int) -> None:
-        if self.stream.outlet:
-            self.stream.outlet.drop()
-            self.stream.outlet.connection.drop_all()
+        if self.stream.response:
+            self.stream.response.drop()
+            self.stream.response.connection.drop_all()
 
 
 class DocumentChannel(Channel):
@@ -42,8 +42,8 @@ class DocumentChannel(Channel):
 
     is_http = True
 
-    def __init__(self, host: Host, outlet: Outlet, session: Session | None = None) -> None:
-        self._host, self._outlet, self._session = host, outlet, session
+    def __init__(self, state: ServerState, response: HttpResponse, session: Session | None = None) -> None:
+        self._state, self._response, self._session = state, response, session
         #: Sent with whatever response comes of it.
         self.headers: dict[str, str | None] = {}
 
@@ -52,10 +52,10 @@ class DocumentChannel(Channel):
             await self._session.channel.send(message)
 
     async def reply(self, reply: Reply, *, dying: bool = False) -> None:
-        outlet = self._outlet
+        response = self._response
         if reply.raw_http is not None:
-            return await outlet.write_instead(reply.raw_http)
-        if outlet.started:
+            return await response.write_instead(reply.raw_http)
+        if response.started:
             return None
         status = reply.status or 200
         bodiless = status in (204, 304)
@@ -66,35 +66,37 @@ class DocumentChannel(Channel):
         if headers["content-length"] not in (None, size):
             # uvicorn will not send a length that is not true.
             lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value is not None)
-            outlet.exchange.status = status
-            await outlet.connection.write_raw(f"HTTP/1.1 {status} \r\n{lines}\r\n".encode())
+            response.exchange.status = status
+            await response.connection.write_raw(f"HTTP/1.1 {status} \r\n{lines}\r\n".encode())
             async for piece in encoded:
-                await outlet.connection.write_raw(piece)
-            return outlet.drop()
-        await outlet.start(status, headers)
+                await response.connection.write_raw(piece)
+            return response.drop()
+        await response.start(status, headers)
         if encoded.size:
-            await outlet.write_message(encoded, self._session)
-        return None if dying else await outlet.end()
+            await response.write_message(encoded, self._session)
+        return None if dying else await response.end()
 
     async def open(self, reply: Reply) -> None:
-        await self._outlet.start(reply.status or 200, {"content-type": "text/event-stream", **reply.headers})
+        await self._response.start(
+            reply.status or 200, {"content-type": "text/event-stream", **reply.headers}
+        )
 
     async def interrupt(self) -> None:
         await self.open(Reply())
-        await self._outlet.end()
+        await self._response.end()
 
     async def hold(self) -> None:
-        await self._outlet.over.wait()
+        await self._response.over.wait()
 
     async def close(self, what: str) -> None:
         if what == "stream":
             await self.interrupt()
         elif what != "stdin":
-            self._outlet.drop(reset=what == "reset")
+            self._response.drop(reset=what == "reset")
 
     async def exit(self, status: int) -> None:
-        self._outlet.drop()
-        self._outlet.connection.drop_all()
+        self._response.drop()
+        self._response.connection.drop_all()
 
     async def finish(self) -> None:
         """The rule has run, or the request was cancelled."""
@@ -105,9 +107,13 @@ class GetChannel(DocumentChannel):
     """The response to a GET. It carries an event stream, unless a rule gives it a status or a body."""
 
     def __init__(
-        self, host: Host, outlet: Outlet, session: Session | None, carry: Callable[[Reply], Awaitable[None]]
+        self,
+        state: ServerState,
+        response: HttpResponse,
+        session: Session | None,
+        carry: Callable[[Reply], Awaitable[None]],
     ) -> None:
-        super().__init__(host, outlet, session)
+        super().__init__(state, response, session)
         self._carry = carry
 
     async def reply(self, reply: Reply, *, dying: bool = False) -> None:
@@ -119,23 +125,27 @@ class PostChannel(DocumentChannel):
     """The response to a request over Streamable HTTP: a JSON body, or an event stream once it needs one."""
 
     def __init__(
-        self, host: Host, outlet: Outlet, session: Session, new_stream: Callable[[], EventStream]
+        self,
+        state: ServerState,
+        response: HttpResponse,
+        session: Session,
+        new_stream: Callable[[], EventStream],
     ) -> None:
-        super().__init__(host, outlet, session)
+        super().__init__(state, response, session)
         self._new_stream = new_stream
         self._stream: EventStream | None = None
 
     async def open(self, reply: Reply) -> None:
-        if self._stream is None and self._outlet.exchange.status is None:
+        if self._stream is None and self._response.exchange.status is None:
             self._stream = self._new_stream()
-            await self._stream.attach(self._outlet, replace(reply, headers=self.headers | reply.headers))
+            await self._stream.attach(self._response, replace(reply, headers=self.headers | reply.headers))
 
     async def send(self, message: Reply) -> None:
         await self.open(Reply())
         await (self._stream.emit(message) if self._stream else super().send(message))
 
     async def reply(self, reply: Reply, *, dying: bool = False) -> None:
-        form = reply.reply_as or ("sse" if reply.twice else self._host.script.http.reply)
+        form = reply.reply_as or ("sse" if reply.twice else self._state.script.http.reply)
         if form == "sse" and (reply.reply_as or (reply.status in (None, 200) and not reply.empty)):
             await self.open(reply)
         if self._stream is None or reply.raw_http is not None:
@@ -145,7 +155,7 @@ class PostChannel(DocumentChannel):
 
     async def interrupt(self) -> None:
         await self.open(Reply())
-        await ((self._stream and self._stream.outlet) or self._outlet).end()
+        await ((self._stream and self._stream.response) or self._response).end()
 
     async def finish(self) -> None:
         await self.open(Reply())
@@ -156,15 +166,15 @@ class PostChannel(DocumentChannel):
 class RelayedChannel(DocumentChannel):
     """A POST of HTTP+SSE. It gets 202, and the reply takes the session's stream."""
 
-    def __init__(self, host: Host, outlet: Outlet, session: Session) -> None:
-        super().__init__(host, outlet, session)
+    def __init__(self, state: ServerState, response: HttpResponse, session: Session) -> None:
+        super().__init__(state, response, session)
         self._stream = session.channel
 
     async def acknowledge(self) -> None:
         await super().reply(Reply(status=202))
 
     async def reply(self, reply: Reply, *, dying: bool = False) -> None:
-        if reply.raw_http is not None or ((reply.status or 200) >= 300 and not self._outlet.started):
+        if reply.raw_http is not None or ((reply.status or 200) >= 300 and not self._response.started):
             return await super().reply(reply, dying=dying)
         await super().reply(Reply(status=reply.status or 202, headers=reply.headers))
         return await self._stream.reply(reply)

@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from mcp_sparring_mock.actions import Default, Play, nothing, play_message
 from mcp_sparring_mock.channel import Channel
-from mcp_sparring_mock.host import REQUEST_LIMIT, Host
-from mcp_sparring_mock.play import Default, Play, nothing, play_message
 from mcp_sparring_mock.protocol.admission import place
-from mcp_sparring_mock.protocol.faults import INVALID_REQUEST, Fault
+from mcp_sparring_mock.protocol.errors import INVALID_REQUEST, RpcError
+from mcp_sparring_mock.protocol.parsing import REQUEST_LIMIT, parse
 from mcp_sparring_mock.protocol.session import Session
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Encoded, Reply, Run, pieces
 from mcp_sparring_mock.rulebook import Trigger
 from mcp_sparring_mock.transports.ports import listen
@@ -46,8 +47,8 @@ class Process:
 
 
 class StdioServer:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, state: ServerState) -> None:
+        self._state = state
         self._socket = listen()
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER)
         self._token = secrets.token_hex(8)
@@ -55,7 +56,7 @@ class StdioServer:
         self._writers: set[asyncio.StreamWriter] = set()
         self._launches = 0
         self.processes: list[Process] = []
-        stdio = host.script.stdio
+        stdio = state.script.stdio
         flags = [flag for flag in (stdio.launcher and "launcher", stdio.child) if flag]
         self.command = [
             sys.executable,
@@ -70,7 +71,7 @@ class StdioServer:
     async def start(self) -> None:
         def accept(*streams: Any) -> None:
             self._writers.add(streams[1])
-            self._host.shared.spawn(self._greet(*streams))
+            self._state.shared.spawn(self._greet(*streams))
 
         self._server = await asyncio.start_server(accept, sock=self._socket)
 
@@ -93,12 +94,12 @@ class StdioServer:
             return self._data[int(pid)].set_result((reader, writer))
         process = Process(int(pid), int(parent), "child" if role == "child" else "server")
         self.processes.append(process)
-        self._host.record.touch()
+        self._state.record.touch()
         launch = None
         if process.role == "server":
             self._launches += 1
-            launch = Launch(
-                self._host, f"launch-{self._launches}", process.pid, writer, self._data[process.pid]
+            launch = StdioChannel(
+                self._state, f"launch-{self._launches}", process.pid, writer, self._data[process.pid]
             )
             launch.begin(facts)
         with contextlib.suppress(OSError):
@@ -111,7 +112,7 @@ class StdioServer:
             if (data := self._data.pop(process.pid)).done() and not data.cancelled():
                 self._drop(data.result()[1])
         process.alive = False
-        self._host.note("exit", pid=process.pid, role=process.role, status=launch and launch.status)
+        self._state.log.note("exit", pid=process.pid, role=process.role, status=launch and launch.status)
         return None
 
     def _drop(self, writer: asyncio.StreamWriter) -> None:
@@ -119,13 +120,18 @@ class StdioServer:
         self._writers.discard(writer)
 
 
-class Launch(Channel):
+class StdioChannel(Channel):
     """One life of the server's process."""
 
     def __init__(
-        self, host: Host, name: str, pid: int, control: asyncio.StreamWriter, data: asyncio.Future[Streams]
+        self,
+        state: ServerState,
+        name: str,
+        pid: int,
+        control: asyncio.StreamWriter,
+        data: asyncio.Future[Streams],
     ) -> None:
-        self._host, self._pid, self._control, self._data = host, pid, control, data
+        self._state, self._pid, self._control, self._data = state, pid, control, data
         self._session = Session(name, self)
         self._writing = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -135,8 +141,8 @@ class Launch(Channel):
         self.status: int | None = None
 
     def begin(self, facts: list[str]) -> None:
-        self._host.sessions.append(self._session)
-        self._life = self._host.shared.spawn(self._live(facts))
+        self._state.sessions.append(self._session)
+        self._life = self._state.shared.spawn(self._live(facts))
 
     def hear(self, report: list[str]) -> None:
         if report[0] == "signal":
@@ -151,25 +157,25 @@ class Launch(Channel):
             self._met_eof.set()
         else:
             self._stdout_open = False
-            self._host.note(report[0], pid=self._pid)
+            self._state.log.note(report[0], pid=self._pid)
 
     async def end(self) -> None:
         """The process has died. What it had passed on before that still counts."""
         for _ in range(_LAST_TURNS):
             await asyncio.sleep(0)
-        self._host.end_session(self._session)
+        self._state.end_session(self._session)
         for task in (self._life, *self._tasks):
             task.cancel()
 
     def _start(self, work: Any) -> None:
-        task = self._host.shared.spawn(work)
+        task = self._state.shared.spawn(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
     async def _event(self, kind: str, default: Default, **detail: Any) -> None:
-        event = self._host.note(kind, pid=self._pid, **detail)
+        event = self._state.log.note(kind, pid=self._pid, **detail)
         trigger = Trigger(event, "stdio", self._session.revision)
-        await Play(self._host, trigger, self._session, self, default).by_the_rules()
+        await Play(self._state, trigger, self._session, self, default).by_the_rules()
 
     async def _live(self, facts: list[str]) -> None:
         reader, _ = await asyncio.shield(self._data)
@@ -197,10 +203,10 @@ class Launch(Channel):
                     pending += part
                 if len(pending) > REQUEST_LIMIT:
                     pending, too_long = bytearray(), True
-                    fault = Fault(INVALID_REQUEST, f"A line is longer than {REQUEST_LIMIT:,} bytes")
-                    self._host.note("breach", problem=str(fault))
-                    self._start(self.send(Reply(fault.response(None))))
-            self._host.record.touch()
+                    error = RpcError(INVALID_REQUEST, f"A line is longer than {REQUEST_LIMIT:,} bytes")
+                    self._state.log.note("breach", problem=str(error))
+                    self._start(self.send(Reply(error.response(None))))
+            self._state.record.touch()
             await asyncio.sleep(0)
             await self._reading.wait()
             while len(self._tasks) > _MOST_PENDING:
@@ -209,12 +215,12 @@ class Launch(Channel):
             self._take(bytes(pending))
 
     def _take(self, line: bytes) -> None:
-        for message in self._host.parse(line):
+        for message in parse(line, self._state.name, "stdio"):
             message.session = self._session.id
-            place(message, self._session, self._host.script.revisions)
-            self._host.record.add(message)
+            place(message, self._session, self._state.script.revisions)
+            self._state.record.add(message)
             if line.strip() and self._listening and self.status is None:
-                self._start(play_message(self._host, self._session, message, self))
+                self._start(play_message(self._state, self._session, message, self))
 
     async def _exit_at_eof(self) -> Reply:
         if running := [task for task in self._session.running.values() if not task.done()]:
@@ -239,21 +245,21 @@ class Launch(Channel):
                 if not self._stdout_open:
                     return
                 encoded = Encoded(message, "line")
-                entry = self._host.log_sent(encoded, self._session)
+                entry = self._state.log.sent(encoded, self._session)
                 async for piece in encoded:
                     if not (self._stdout_open and await self._frame(b"1", piece)):
                         return
                     entry.written += len(piece)
-                    self._host.record.touch()
+                    self._state.record.touch()
 
         # A request that is cancelled must not leave half a line for the next message to run into.
-        await asyncio.shield(self._host.shared.spawn(write()))
+        await asyncio.shield(self._state.shared.spawn(write()))
 
     async def stderr(self, runs: list[Run]) -> None:
         for piece in pieces(runs):
             if not await self._frame(b"2", piece):
                 return
-            self._host.record.touch()
+            self._state.record.touch()
 
     def set_reading(self, reads: bool) -> None:
         (self._reading.set if reads else self._reading.clear)()

@@ -7,20 +7,28 @@ from typing import Any
 
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.entries import Json, Message
-from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.protocol.answers import Answer, response
-from mcp_sparring_mock.protocol.faults import Fault
+from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.protocol.session import Session, id_key
+from mcp_sparring_mock.protocol.state import ServerState
+from mcp_sparring_mock.protocol.subscriptions import apply_change
 from mcp_sparring_mock.reply import Reply, Run
-from mcp_sparring_mock.revisions import META, MODERN
+from mcp_sparring_mock.revisions import META, is_modern
 from mcp_sparring_mock.rulebook import Trigger
-from mcp_sparring_mock.script.rules import Action, Bytes, as_actions
+from mcp_sparring_mock.script.actions import (
+    Action,
+    Bytes,
+    Change,
+    Error,
+    Notification,
+    Progress,
+    Redirect,
+    Request,
+)
+from mcp_sparring_mock.script.auth import OAuthControl
+from mcp_sparring_mock.script.rules import as_actions
 
 Default = Callable[[], Awaitable[Reply]]
-
-_HTTP_ONLY = {"status", "headers", "redirect", "raw_http", "reply_as"}
-_ON_BYTES = {"pad", "twice", "batch", "spell", "truncate", "split", "drip", "reply_as", "status"}
-_ON_REPLY = _HTTP_ONLY | _ON_BYTES | {"result", "merge", "omit", "error", "wrong_id", "raw"}
 
 
 async def nothing() -> Reply:
@@ -28,16 +36,16 @@ async def nothing() -> Reply:
     return Reply()
 
 
-async def play_message(host: Host, session: Session, message: Message, channel: Channel) -> None:
+async def play_message(state: ServerState, session: Session, message: Message, channel: Channel) -> None:
     """Answer a message that is in the journal and has passed the auth guard."""
     message.accepted = not message.probe and message.kind != "malformed"
-    host.record.touch()
+    state.record.touch()
     key, task = id_key(message.id), asyncio.current_task()
     if message.kind == "request" and task:
         session.running[key] = task
     try:
-        trigger = Trigger(message, host.transport, message.revision)
-        await Play(host, trigger, session, channel, Answer(host, session, message, channel)).by_the_rules()
+        trigger = Trigger(message, state.transport, message.revision)
+        await Play(state, trigger, session, channel, Answer(state, session, message, channel)).by_the_rules()
     finally:
         if session.running.get(key) is task:
             del session.running[key]
@@ -47,9 +55,14 @@ class Play:
     """What the server does about one trigger. The default is worked out only when the reply goes out."""
 
     def __init__(
-        self, host: Host, trigger: Trigger, session: Session | None, channel: Channel, default: Default
+        self,
+        state: ServerState,
+        trigger: Trigger,
+        session: Session | None,
+        channel: Channel,
+        default: Default,
     ) -> None:
-        self._host, self._trigger, self._session = host, trigger, session
+        self._state, self._trigger, self._session = state, trigger, session
         self._channel, self._default = channel, default
         self._message = trigger.message
         self._changes: list[Action] = []
@@ -57,84 +70,62 @@ class Play:
 
     async def by_the_rules(self) -> None:
         try:
-            tally = await self._host.run_handler(self._host.rulebook.find, self._trigger)  # it calls `where`
-        except Fault as fault:
-            return await self.perform(as_actions({"error": fault.error}))
-        if tally:
-            self._host.note("rule", number=tally.number, actions=[action.kind for action in tally.rule.do])
-        return await self.perform(tally.rule.do if tally else [])
+            count = await self._state.run_handler(
+                self._state.rulebook.find, self._trigger
+            )  # it calls `where`
+        except RpcError as error:
+            return await self.perform(as_actions({"error": error.error}))
+        if count:
+            self._state.log.note(
+                "rule", number=count.number, actions=[action.kind for action in count.rule.do]
+            )
+        return await self.perform(count.rule.do if count else [])
 
     async def perform(self, actions: Sequence[Action]) -> None:
-        if not any(action.kind in _HTTP_ONLY or action.call for action in actions):
+        if not any(action.played.http_only or action.call for action in actions):
             await self._channel.acknowledge()
         pending = deque(actions)
         while pending:
             action = pending.popleft()
             if action.call:
                 pending.extendleft(reversed(await self._call(action.call)))
-            elif action.kind not in _ON_REPLY:
+            elif action.played.how == "step":
                 await getattr(self, f"_{action.kind}")(action.value)
-            elif self._channel.is_http or action.kind not in _HTTP_ONLY:
+            elif self._channel.is_http or not action.played.http_only:
                 self._changes.append(action)
         await self._reply()
 
     async def _call(self, handler: Callable[..., Any]) -> list[Action]:
         try:
-            return as_actions(await self._host.run_handler(handler, self._trigger.entry) or [])
-        except Fault as fault:
-            return as_actions({"error": fault.error})
+            return as_actions(await self._state.run_handler(handler, self._trigger.entry) or [])
+        except RpcError as error:
+            return as_actions({"error": error.error})
 
     async def _reply(self, _: bool = True, *, dying: bool = False) -> None:
         if self._replied:
             return
         self._replied = True
-        replaced = any(_replaces(action) for action in self._changes)
+        replaced = any(action.refuses for action in self._changes)
         if isinstance(self._default, Answer):
-            self._default.overruled = any(action.kind in ("result", "raw") for action in self._changes)
+            self._default.overruled = any(action.played.supplies_result for action in self._changes)
         reply = Reply(rpc=self._message is not None) if replaced else await self._default()
         for action in self._changes:
-            self._change_reply(reply, action.kind, action.value)
+            self._edit(reply, action)
         is_request = self._message is not None and self._message.kind == "request"
         reply.answers = self._message if is_request else None
         await self._channel.reply(reply, dying=dying)
         if is_request:
-            self._host.replies += 1
-            self._host.record.touch()
+            self._state.replies += 1
+            self._state.record.touch()
 
-    def _change_reply(self, reply: Reply, kind: str, value: Any) -> None:
-        request = self._message
-        if kind in _ON_BYTES:
-            setattr(reply, kind, value)
-        elif kind in ("raw", "raw_http"):
-            setattr(reply, kind, self._runs(value))
-        elif kind == "headers":
-            reply.headers |= {name.lower(): self._expand(text) for name, text in value.items()}
-        elif kind == "redirect":
-            reply.status, reply.headers["location"] = value.status, self._expand(value.to)
-        elif kind == "result":
-            reply.body = (
-                response(self._host, request, self._expand(value)) if request else self._expand(value)
-            )
-            if not any(action.status for action in self._changes):
-                reply.status = None
-        elif kind == "error" and request:
-            reply.body = Fault(value.code, value.message, data=self._expand(value.data)).response(request.id)
-        elif kind == "error":
-            reply.body, reply.status = {"error": value.message}, reply.status or 400
-        elif kind == "wrong_id" and request and isinstance(reply.body, dict):
-            reply.body = {**reply.body, "id": _another(request.id) if value is True else value}
-        elif kind in ("merge", "omit") and isinstance(reply.body, dict):
-            old = reply.body.get("result") if request else reply.body
-            if isinstance(old, dict):
-                new = (
-                    old | self._expand(value)
-                    if kind == "merge"
-                    else {k: old[k] for k in old if k not in value}
-                )
-                reply.body = {**reply.body, "result": new} if request else new
+    def _edit(self, reply: Reply, action: Action) -> None:
+        if action.played.how == "setting":
+            setattr(reply, action.kind, action.value)
+        else:
+            getattr(self, f"_{action.kind}")(reply, action.value)
 
     def _expand(self, value: Any) -> Any:
-        return self._host.expand(value, self._message)
+        return self._state.expand(value, self._message)
 
     def _runs(self, blob: list[Bytes]) -> list[Run]:
         runs = []
@@ -154,10 +145,54 @@ class Play:
         if any(action.headers for action in self._changes):
             await self._open(True)
 
+    def _edit_result(self, reply: Reply, edit: Callable[[Json], Json]) -> None:
+        """With no request, as at an OAuth endpoint, the whole body is the result."""
+        if isinstance(reply.body, dict):
+            old = reply.body.get("result") if self._message else reply.body
+            if isinstance(old, dict):
+                reply.body = {**reply.body, "result": edit(old)} if self._message else edit(old)
+
+    # The edits, each named after its action.
+
+    def _result(self, reply: Reply, written: Any) -> None:
+        result = self._expand(written)
+        reply.body = response(self._state, self._message, result) if self._message else result
+        if not any(action.status for action in self._changes):
+            reply.status = None
+
+    def _merge(self, reply: Reply, fields: Json) -> None:
+        self._edit_result(reply, lambda old: old | self._expand(fields))
+
+    def _omit(self, reply: Reply, keys: list[str]) -> None:
+        self._edit_result(reply, lambda old: {key: old[key] for key in old if key not in keys})
+
+    def _error(self, reply: Reply, error: Error) -> None:
+        if self._message:
+            scripted = RpcError(error.code, error.message, data=self._expand(error.data))
+            reply.body = scripted.response(self._message.id)
+        else:
+            reply.body, reply.status = {"error": error.message}, reply.status or 400
+
+    def _wrong_id(self, reply: Reply, given: Any) -> None:
+        if self._message and isinstance(reply.body, dict):
+            reply.body = {**reply.body, "id": _another(self._message.id) if given is True else given}
+
+    def _raw(self, reply: Reply, blob: list[Bytes]) -> None:
+        reply.raw = self._runs(blob)
+
+    def _raw_http(self, reply: Reply, blob: list[Bytes]) -> None:
+        reply.raw_http = self._runs(blob)
+
+    def _headers(self, reply: Reply, headers: dict[str, str | None]) -> None:
+        reply.headers |= {name.lower(): self._expand(text) for name, text in headers.items()}
+
+    def _redirect(self, reply: Reply, redirect: Redirect) -> None:
+        reply.status, reply.headers["location"] = redirect.status, self._expand(redirect.to)
+
     # The steps, each named after its action.
 
     async def _delay(self, seconds: float) -> None:
-        shared = self._host.shared
+        shared = self._state.shared
         shared.delays += 1
         began = shared.record.now()
         try:
@@ -167,40 +202,40 @@ class Play:
             shared.delayed += shared.record.now() - began
 
     async def _gate(self, name: str) -> None:
-        self._host.note("gate", name=name)
-        await self._host.shared.gate(name).hold()
+        self._state.log.note("gate", name=name)
+        await self._state.shared.gate(name).hold()
 
     async def _overtaken(self, count: int) -> None:
-        target = self._host.replies + count
-        await self._host.record.changes.until(lambda: self._host.replies >= target, None)
+        target = self._state.replies + count
+        await self._state.record.changes.until(lambda: self._state.replies >= target, None)
 
-    async def _notify(self, notification: Any) -> None:
+    async def _notify(self, notification: Notification) -> None:
         await self._send(notification.method, self._expand(notification.params))
 
-    async def _progress(self, progress: Any) -> None:
+    async def _progress(self, progress: Progress) -> None:
         if self._message and (token := self._message.meta.get("progressToken")) is not None:
             await self._send(
                 "notifications/progress", {"progressToken": token, **progress.model_dump(exclude_none=True)}
             )
 
     async def _log(self, text: str) -> None:
-        if self._message and self._message.revision == MODERN:
+        if self._message and is_modern(self._message.revision):
             level = self._message.meta.get(f"{META}logLevel")
         else:
             level = self._session.log_level if self._session and self._session.revision else None
         if level in ("debug", "info"):
             await self._send("notifications/message", {"level": "info", "data": self._expand(text)})
 
-    async def _request(self, request: Any) -> None:
+    async def _request(self, request: Request) -> None:
         if self._session:
             body = self._expand(request.model_dump(exclude_none=True, exclude={"wait"}))
             await self._open_with_changes()
-            answered = await self._host.ask(self._session, self._channel, body)
+            answered = await self._state.ask(self._session, self._channel, body)
             if request.wait:
                 await answered
 
-    async def _change(self, change: Any) -> None:
-        await self._host.change(change)
+    async def _change(self, change: Change) -> None:
+        await apply_change(self._state, change)
 
     async def _write(self, blob: list[Bytes]) -> None:
         await self._open_with_changes()
@@ -216,21 +251,21 @@ class Play:
         head = Reply()
         for action in self._changes:
             if action.kind in ("status", "headers"):
-                self._change_reply(head, action.kind, action.value)
+                self._edit(head, action)
         await self._channel.open(head)
 
     async def _interrupt(self, _: bool) -> None:
         await self._channel.interrupt()
 
     async def _end_session(self, _: bool) -> None:
-        for subscription in self._host.subscriptions:
+        for subscription in self._state.subscriptions:
             subscription.over.set()
         if self._session and self._channel.is_http:
-            self._host.end_session(self._session)
+            self._state.end_session(self._session)
 
-    async def _oauth(self, control: Any) -> None:
-        if self._host.guard:
-            self._host.guard.controls.perform(control)
+    async def _oauth(self, control: OAuthControl) -> None:
+        if self._state.control_oauth:
+            self._state.control_oauth(control)
 
     async def _silence(self, _: bool) -> None:
         self._replied = True
@@ -253,12 +288,6 @@ class Play:
         if self._changes:
             await self._reply(dying=dying)
         self._replied = True
-
-
-def _replaces(action: Action) -> bool:
-    """Whether the request is not carried out."""
-    refused = action.status is not None and (action.status >= 300 or action.status in (202, 204))
-    return refused or action.kind in ("error", "redirect", "raw_http")
 
 
 def _another(request_id: Any) -> Any:

@@ -13,7 +13,7 @@ _FIELDS = {"tools": "tools", "prompts": "prompts", "resources": "resources"}
 _FIELDS["resourceTemplates"] = "resource_templates"
 
 
-class Catalogue:
+class Inventory:
     """Its lists go by their keys on the wire."""
 
     def __init__(self, offers: Offers, expand: Callable[[Any], Any]) -> None:

@@ -7,19 +7,19 @@ from starlette.datastructures import Headers
 from starlette.types import Receive, Send
 
 from mcp_sparring_mock.entries import KEPT_BYTES, Exchange
-from mcp_sparring_mock.host import Host
 from mcp_sparring_mock.protocol.session import Session
+from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Encoded, Reply, Run, pieces
 from mcp_sparring_mock.transports.listener import Connection
 
 _REPLAYABLE = 1_000
 
 
-class Outlet:
+class HttpResponse:
     """Once it is over, whoever ended it, all that is written to it is lost."""
 
-    def __init__(self, host: Host, exchange: Exchange, send: Send, connection: Connection) -> None:
-        self._host, self.exchange, self._send, self.connection = host, exchange, send, connection
+    def __init__(self, state: ServerState, exchange: Exchange, send: Send, connection: Connection) -> None:
+        self._state, self.exchange, self._send, self.connection = state, exchange, send, connection
         self.over = asyncio.Event()
 
     @property
@@ -30,7 +30,7 @@ class Outlet:
         while (await receive())["type"] != "http.disconnect":
             pass
         if not self.over.is_set():
-            self._host.note("hang-up", request=f"{self.exchange.verb} {self.exchange.path}")
+            self._state.log.note("hang-up", request=f"{self.exchange.verb} {self.exchange.path}")
             self._finish("client")
 
     async def start(self, status: int, headers: dict[str, str | None]) -> None:
@@ -41,7 +41,7 @@ class Outlet:
         if status >= 300:
             for message in self.exchange.messages:
                 message.accepted = False
-        self._host.record.touch()
+        self._state.record.touch()
         await self._send({"type": "http.response.start", "status": status, "headers": raw})
 
     async def write(self, data: bytes) -> None:
@@ -52,14 +52,14 @@ class Outlet:
     async def write_message(self, encoded: Encoded, session: Session | None) -> None:
         if self.over.is_set():
             return
-        entry = self._host.log_sent(encoded, session, self.exchange) if encoded.reply.rpc else None
+        entry = self._state.log.sent(encoded, session, self.exchange) if encoded.reply.rpc else None
         async for piece in encoded:
             await self.write(piece)
             if self.over.is_set():
                 return
             if entry:
                 entry.written += len(piece)
-            self._host.record.touch()
+            self._state.record.touch()
             if encoded.size > len(piece):
                 await asyncio.sleep(0)  # so that a hang-up is seen
 
@@ -83,18 +83,18 @@ class Outlet:
     def _finish(self, by: str) -> None:
         if not self.over.is_set():
             self.over.set()
-            self.exchange.ended = self._host.record.now()
+            self.exchange.ended = self._state.record.now()
             self.exchange.ended_by = "client" if by == "client" else "server"
-            self._host.record.touch()
+            self._state.record.touch()
 
 
 class EventStream:
     """Keeps its messages while no response carries it."""
 
-    def __init__(self, host: Host, name: str, *, resumable: bool) -> None:
-        self._host, self.name, self._resumable = host, name, resumable
+    def __init__(self, state: ServerState, name: str, *, resumable: bool) -> None:
+        self._state, self.name, self._resumable = state, name, resumable
         self.session: Session | None = None
-        self.outlet: Outlet | None = None
+        self.response: HttpResponse | None = None
         self._kept: deque[tuple[int, Reply]] = deque(maxlen=_REPLAYABLE)
         self._count = self._delivered = 0
         self._finished = False
@@ -102,22 +102,22 @@ class EventStream:
 
     @property
     def connected(self) -> bool:
-        return self.outlet is not None and not self.outlet.over.is_set()
+        return self.response is not None and not self.response.over.is_set()
 
-    async def attach(self, outlet: Outlet, head: Reply, *, after: int | None = None) -> None:
+    async def attach(self, response: HttpResponse, head: Reply, *, after: int | None = None) -> None:
         """Carry the stream on this response, from the event after `after` or else the first unsent one."""
-        if self.outlet and self.outlet is not outlet:
-            await self.outlet.end()
+        if self.response and self.response is not response:
+            await self.response.end()
         headers: dict[str, str | None] = {"content-type": "text/event-stream", "cache-control": "no-cache"}
-        await outlet.start(head.status or 200, headers | head.headers)
-        self.outlet, self._delivered = outlet, self._delivered if after is None else after
-        retry_ms = self._host.script.http.retry_ms
+        await response.start(head.status or 200, headers | head.headers)
+        self.response, self._delivered = response, self._delivered if after is None else after
+        retry_ms = self._state.script.http.retry_ms
         retry = "" if retry_ms is None else f"retry: {retry_ms}\n"
         # Clients of older revisions need not cope with an event that has no data.
         if self._resumable and after is None and self.session and self.session.revision == "2025-11-25":
-            await outlet.write(f"id: {self.name}-{self._delivered}\n{retry}data: \n\n".encode())
+            await response.write(f"id: {self.name}-{self._delivered}\n{retry}data: \n\n".encode())
         elif retry:
-            await outlet.write(f"{retry}\n".encode())
+            await response.write(f"{retry}\n".encode())
         await self._flush()
 
     async def emit(self, message: Reply) -> None:
@@ -132,12 +132,12 @@ class EventStream:
     async def _flush(self) -> None:
         async with self._writing:
             for number, message in [kept for kept in self._kept if kept[0] > self._delivered]:
-                if not (self.outlet and self.connected):
+                if not (self.response and self.connected):
                     return
                 self._delivered = number
                 encoded = Encoded(message, "event", f"{self.name}-{number}" if self._resumable else None)
-                await self.outlet.write_message(encoded, self.session)
+                await self.response.write_message(encoded, self.session)
             if not self._resumable:
                 self._kept = deque((kept for kept in self._kept if kept[0] > self._delivered), _REPLAYABLE)
-            if self._finished and self.outlet:
-                await self.outlet.end()
+            if self._finished and self.response:
+                await self.response.end()

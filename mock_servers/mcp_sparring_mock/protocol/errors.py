@@ -15,7 +15,7 @@ MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
 
 
-class Fault(Exception):
+class RpcError(Exception):
     """Becomes a JSON-RPC error, with `status` over HTTP."""
 
     def __init__(self, code: int, message: str, *, status: int | None = None, data: Any = None) -> None:

@@ -5,14 +5,14 @@ from typing import Any, Literal
 from urllib.parse import parse_qsl
 
 from mcp_sparring_mock.entries import Exchange
-from mcp_sparring_mock.host import Host
+from mcp_sparring_mock.protocol.state import ServerState
 
 Topic = Literal[
     "request", "pkce", "redirect-uri", "redirect-safety", "resource", "client-auth", "grant-type", "scope"
 ]
 
 
-class Refusal(Exception):
+class OAuthError(Exception):
     """An OAuth error response."""
 
     def __init__(self, error: str, description: str, status: int = 400) -> None:
@@ -21,9 +21,9 @@ class Refusal(Exception):
         self.body = {"error": error, "error_description": description}
 
 
-class Visit:
-    def __init__(self, host: Host, exchange: Exchange) -> None:
-        self._host, self.exchange = host, exchange
+class OAuthRequest:
+    def __init__(self, state: ServerState, exchange: Exchange) -> None:
+        self._state, self.exchange = state, exchange
         self.params: dict[str, str] = {}
 
     def read_params(self) -> None:
@@ -40,10 +40,10 @@ class Visit:
                 self.breach("request", "invalid_request", f"The parameter {name} is repeated")
 
     def note(self, step: str, **detail: Any) -> None:
-        self._host.note("oauth", step=step, **detail, exchange=self.exchange.index)
+        self._state.log.note("oauth", step=step, **detail, exchange=self.exchange.index)
 
     def breach(self, topic: Topic, error: str, problem: str, status: int = 400) -> None:
         """The client broke a rule. Only a strict server refuses it for that."""
-        self._host.note("breach", problem=problem, topic=topic, exchange=self.exchange.index)
-        if self._host.script.strict:
-            raise Refusal(error, problem, status)
+        self._state.log.note("breach", problem=problem, topic=topic, exchange=self.exchange.index)
+        if self._state.script.strict:
+            raise OAuthError(error, problem, status)
