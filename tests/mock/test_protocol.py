@@ -188,3 +188,34 @@ def test_the_first_rule_that_is_due_wins(start):
     assert [answer.get("error", {}).get("code") for answer in answers] == [1, 3, None, 2, 1]
     assert peer.ask("my/own")["result"] == {}
     assert peer.server.unfired_rules == []
+
+
+@pytest.mark.parametrize(
+    ("method", "params", "problem"),
+    [
+        (
+            "prompts/get",
+            {"name": "p", "arguments": {"n": 1}},
+            "`params.arguments.n` is 1, and must be a string.",
+        ),
+        (
+            "tools/call",
+            {"name": "t", "_meta": {"progressToken": None}},
+            "`params._meta.progressToken` is null",
+        ),
+        ("logging/setLevel", {"level": "loud"}, '`params.level` is "loud", and must be one of ["alert", '),
+        ("resources/subscribe", {}, "`params` lacks `uri`."),
+    ],
+)
+def test_parameters_must_fit_the_schema_at_a_strict_server(start, method, params, problem):
+    strict, lenient = (start("stdio", prompts=["p"], resources=1, strict=each) for each in (True, False))
+    error = strict.ask(method, **params)["error"]
+    assert (error["code"], error["message"][: len(problem)]) == (-32602, problem)
+    assert "result" in lenient.ask(method, **params)
+    assert [event.detail["problem"] for event in lenient.server.journal.events("breach")] == [
+        error["message"]
+    ]
+
+
+def test_a_method_that_the_server_lacks_is_not_found_whatever_its_parameters(start):
+    assert start("stdio").ask("prompts/get")["error"]["code"] == -32601

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcp_sparring_mock.entries import Message
-from mcp_sparring_mock.protocol import errors, headers
+from mcp_sparring_mock.protocol import errors, headers, shapes
 from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.protocol.session import Session
+from mcp_sparring_mock.protocol.shapes import misfit
 from mcp_sparring_mock.revisions import META, MODERN, Revision, is_modern
 
 _VERSION = f"{META}protocolVersion"
@@ -69,31 +70,28 @@ def breaches(message: Message, session: Session, input_schema: Any) -> Iterator[
     def invalid(text: str, code: int = errors.INVALID_REQUEST) -> RpcError:
         return RpcError(code, text, status=400)
 
-    if message.body.get("jsonrpc") != "2.0":
-        yield invalid('`jsonrpc` must be "2.0"')
+    if problem := misfit(message.body, shapes.ENVELOPE, "message"):
+        yield invalid(problem)
     if message.batched and message.revision != "2025-03-26":
         yield invalid("Only revision 2025-03-26 has batches")
     if message.kind != "request":
         return
-    if type(message.id) not in (str, int):
-        yield invalid("A request's id must be a string or an integer")
-    if not isinstance(message.body.get("params", {}), dict):
-        yield invalid("`params` must be an object")
+    if problem := misfit(message.body, shapes.REQUEST, "message"):
+        yield invalid(problem)
     if is_modern(message.revision):
-        for key, kind in {"protocolVersion": str, "clientCapabilities": dict}.items():
-            if not isinstance(message.meta.get(META + key), kind):
-                yield invalid(f"`_meta` lacks {META}{key}", errors.INVALID_PARAMS)
+        if problem := misfit(message.params, shapes.STANDS_ALONE, "params"):
+            yield invalid(problem, errors.INVALID_PARAMS)
         if message.transport == "http":
             for problem in headers.mismatches(message, input_schema):
                 yield invalid(f"Header mismatch: {problem}", errors.HEADER_MISMATCH)
-    elif message.method == "initialize":
-        for key, kind in {"protocolVersion": str, "capabilities": dict, "clientInfo": dict}.items():
-            if not isinstance(message.params.get(key), kind):
-                yield RpcError(errors.INVALID_PARAMS, f"initialize lacks `{key}`")
-    elif session.revision is None and message.method != "ping":
+    elif session.revision is None and message.method not in ("initialize", "ping"):
         yield invalid("Send initialize first")
-    for key, kind in {"arguments": dict, "cursor": str}.items():
-        if key in message.params and not isinstance(message.params[key], kind):
-            yield RpcError(
-                errors.INVALID_PARAMS, f"`{key}` has the wrong type; leave it out if there is none"
-            )
+
+
+def params_breach(request: Message) -> RpcError | None:
+    """Where the parameters depart from the schema of a method that the server has."""
+    shape = shapes.params_shape(str(request.method), modern=is_modern(request.revision))
+    if request.method == "initialize":
+        shape |= shapes.INITIALIZE
+    problem = misfit(request.params, shape, "params")
+    return RpcError(errors.INVALID_PARAMS, problem) if problem else None

@@ -75,6 +75,8 @@ class Answer:
 
     async def _result(self) -> Json:
         method = method_for(self._state, self._message)
+        if breach := admission.params_breach(self._message):
+            self._state.breach(breach)
         return await method.serve(
             Incoming(self._state, self._session, self._message, self._channel, self.overruled)
         )

@@ -5,9 +5,9 @@ from typing import Any
 
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
 from mcp_sparring.checks.messages.rules import ALWAYS, META_KEY
-from mcp_sparring.shapes import INITIALIZE, misfit
 from mcp_sparring.traffic import Traffic
 from mcp_sparring_mock import Message
+from mcp_sparring_mock.protocol.shapes import INITIALIZE, misfit
 from mcp_sparring_mock.revisions import (
     LEGACY,
     LEGACY_REQUESTS,

@@ -7,9 +7,9 @@ from mcp_sparring.bench.endings import QUIET
 from mcp_sparring.catalogue.checks import Judged, check, traffic_rule
 from mcp_sparring.checks.messages.rules import ALWAYS
 from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, require, shown
-from mcp_sparring.shapes import ERROR, RESULTS, misfit
 from mcp_sparring.traffic import Traffic
 from mcp_sparring_mock import Message, MockServer
+from mcp_sparring_mock.protocol.shapes import ERROR, RESULTS, misfit
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 PINGS = "handshake/answers-ping"

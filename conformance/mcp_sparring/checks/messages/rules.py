@@ -6,9 +6,9 @@ import re
 
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
 from mcp_sparring.findings import shown
-from mcp_sparring.shapes import ID, misfit, params_shape
 from mcp_sparring.traffic import Traffic
 from mcp_sparring_mock import Message
+from mcp_sparring_mock.protocol.shapes import ENVELOPE, REQUEST, misfit, params_shape
 from mcp_sparring_mock.revisions import CLIENT_METHODS, MODERN_REQUESTS, REVISIONS, TASK_REQUESTS
 
 ALWAYS = REVISIONS[0]
@@ -50,7 +50,7 @@ def _envelope_problem(message: Message, traffic: Traffic) -> str | None:
         return "The client sent something that is no JSON-RPC request, notification or response."
     if message.batched and traffic.revision > "2025-03-26":
         return f"The client sent a batch, which {traffic.revision} does not have."
-    return misfit(message.body, {"jsonrpc!": {"2.0"}, "params": dict}, "message")
+    return misfit(message.body, ENVELOPE, "message")
 
 
 @traffic_rule(spec="msg-jsonrpc", since=ALWAYS)
@@ -86,7 +86,7 @@ def id_is_a_string_or_integer(traffic: Traffic) -> Judged:
     for message in traffic.messages:
         if message.method and not message.method.startswith("notifications/"):
             needs_one = message.kind == "request" or message.method in CLIENT_METHODS
-            yield message, misfit(message.body, {"id!": ID}, message.method) if needs_one else None
+            yield message, misfit(message.body, REQUEST, message.method) if needs_one else None
 
 
 @traffic_rule(spec="msg-id-session", since=ALWAYS)

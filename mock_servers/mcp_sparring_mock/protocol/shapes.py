@@ -2,14 +2,20 @@
 
 A shape is a type, a tuple of alternatives, a set of words, a list of one shape for its items, or a
 dict of keys. A key that ends in `!` is required, and `*` stands for every key. Other keys are free.
+
+A strict server refuses what does not fit, and the suite judges by the same shapes. They are not JSON Schema
+because importing jsonschema takes a tenth of a second, which every `serve --stdio` would spend before its
+first reply.
 """
 
+import json
 from typing import Any
 
-from mcp_sparring.findings import shown
 from mcp_sparring_mock.revisions import LISTS, META
 
 Shape = Any
+
+_LONGEST_SHOWN = 600
 
 ID = (str, int)
 _NUMBER = (int, float)
@@ -18,6 +24,10 @@ _IMPLEMENTATION = {"name!": str, "version!": str}
 _CAPABILITIES = {"roots": dict, "sampling": dict, "elicitation": dict, "experimental": {"*": dict}}
 _URI = {"uri!": str}
 
+ENVELOPE = {"jsonrpc!": {"2.0"}, "params": dict}
+REQUEST = {"id!": ID}
+#: What the `params` of every request hold from 2026-07-28 on.
+STANDS_ALONE = {"_meta!": {f"{META}protocolVersion!": str, f"{META}clientCapabilities!": dict}}
 INITIALIZE = {"protocolVersion!": str, "capabilities!": _CAPABILITIES, "clientInfo!": _IMPLEMENTATION}
 ERROR = {"code!": int, "message!": str}
 
@@ -65,14 +75,19 @@ def params_shape(method: str, *, modern: bool) -> Shape:
     return _PARAMS.get(method, {}) | (_MODERN_EXTRAS if modern else _LEGACY_EXTRAS)
 
 
+def _shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text[:_LONGEST_SHOWN] + ("…" if len(text) > _LONGEST_SHOWN else "")
+
+
 def misfit(value: Any, shape: Shape, path: str) -> str | None:
     """The first place where the value departs from the shape, as a sentence."""
     if isinstance(shape, set):
         known = isinstance(value, str) and value in shape
-        return None if known else f"`{path}` is {shown(value)}, and must be one of {shown(shape)}."
+        return None if known else f"`{path}` is {_shown(value)}, and must be one of {_shown(sorted(shape))}."
     kinds = shape if isinstance(shape, tuple) else (shape if isinstance(shape, type) else type(shape),)
     if type(value) not in kinds and not (int in kinds and type(value) is float and value.is_integer()):
-        return f"`{path}` is {shown(value)}, and must be {' or '.join(_NAMES[kind] for kind in kinds)}."
+        return f"`{path}` is {_shown(value)}, and must be {' or '.join(_NAMES[kind] for kind in kinds)}."
     parts: list[tuple[Any, Shape]] = []
     if isinstance(shape, list):
         parts = [(index, shape[0]) for index in range(len(value))]
