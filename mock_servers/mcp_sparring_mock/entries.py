@@ -13,6 +13,7 @@ from mcp_sparring_mock.revisions import Revision, Transport
 Json = dict[str, Any]
 #: How much of a message's or a body's bytes an entry keeps.
 KEPT_BYTES = 64 * 1024
+FORM = "application/x-www-form-urlencoded"
 _SHOWN = 300
 
 
@@ -58,9 +59,14 @@ class Exchange(Entry):
     ended: float | None = None
     ended_by: Literal["client", "server"] | None = None
 
+    @property
+    def media_type(self) -> str:
+        """Of the request's body, in lower case and without parameters."""
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
     @cached_property
     def form(self) -> dict[str, str]:
-        if "x-www-form-urlencoded" not in self.headers.get("content-type", ""):
+        if self.media_type != FORM:
             return {}
         return dict(parse_qsl(self.body.decode(errors="replace"), keep_blank_values=True))
 

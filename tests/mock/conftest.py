@@ -1,8 +1,10 @@
+import httpx
 import pytest
 
 from mcp_sparring_mock import Mock
 from mcp_sparring_mock.revisions import LEGACY, TRANSPORTS
 from mock.peers import PEERS
+from mock.users import User
 
 
 @pytest.fixture
@@ -40,3 +42,21 @@ def start(mock, connect):
         return connect(mock.serve(transport, script), revision).open()
 
     return start
+
+
+@pytest.fixture(scope="module")
+def web():
+    with httpx.Client(trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+def user_of(web):
+    with Mock() as mock:
+
+        def start(oauth=True, issuer=None, **fields):
+            return User(
+                web, mock.http(tools=["read", "write"], auth={"oauth": oauth, "issuer": issuer}, **fields)
+            )
+
+        yield start

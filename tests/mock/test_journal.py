@@ -39,7 +39,7 @@ def test_assertions_return_the_request_or_show_the_journal(start):
         (lambda: seen.assert_not_called("t"), "Expected no call of 't'"),
         (lambda: seen.assert_requested("tools/list"), "a request tools/list"),
         (lambda: seen.assert_not_requested("tools/*"), "Expected no request"),
-        (seen.assert_no_breaches, "`jsonrpc` must be"),
+        (seen.assert_no_breaches, "`message.jsonrpc` is"),
     ]:
         with pytest.raises(AssertionError, match="The journal ends with") as failure:
             failing()

@@ -1,104 +1,13 @@
 """The OAuth server, spoken to by hand."""
 
-import base64
-import hashlib
 import time
-from urllib.parse import parse_qsl, urlsplit
 
-import httpx
 import pytest
 from joserfc import jwk, jwt
 
-from mcp_sparring_mock import Mock
+from mock.users import VERIFIER
 
-CALLBACK = "http://127.0.0.1:1/callback"
-VERIFIER = "v" * 43
-CHALLENGE = base64.urlsafe_b64encode(hashlib.sha256(VERIFIER.encode()).digest()).decode().rstrip("=")
 ELSEWHERE = {"servers": {"login": {"auth": {"issuer": True}}, "new": {"auth": {"issuer": True}}}}
-
-
-def present(fields):
-    return {key: value for key, value in fields.items() if value is not None}
-
-
-class User:
-    """Goes through a login one step at a time. A keyword replaces a parameter, and None leaves it out."""
-
-    def __init__(self, web, server):
-        self.web, self.server, self.client_id = web, server, "known"
-
-    def register(self, **changes):
-        body = {
-            "redirect_uris": [CALLBACK],
-            "token_endpoint_auth_method": "none",
-            "grant_types": ["authorization_code", "refresh_token"],
-        }
-        url = self.server.oauth.token_endpoint.replace("/token", "/register")
-        answer = self.web.post(url, json=present(body | changes)).json()
-        self.client_id = answer.get("client_id")
-        return answer
-
-    def authorize(self, **changes):
-        query = {
-            "response_type": "code",
-            "client_id": self.client_id,
-            "redirect_uri": CALLBACK,
-            "code_challenge": CHALLENGE,
-            "code_challenge_method": "S256",
-            "resource": self.server.url,
-            "state": "a b",
-        }
-        response = self.web.get(self.server.oauth.authorization_endpoint, params=present(query | changes))
-        if "location" not in response.headers:
-            return {"page": response.status_code}
-        return dict(parse_qsl(urlsplit(response.headers["location"]).query))
-
-    def token(self, grant_type, auth=None, **changes):
-        form = {"grant_type": grant_type, "client_id": self.client_id, "resource": self.server.url}
-        return self.web.post(self.server.oauth.token_endpoint, data=present(form | changes), auth=auth).json()
-
-    def redeem(self, code, **changes):
-        return self.token("authorization_code", **{"code": code, "code_verifier": VERIFIER} | changes)
-
-    def refresh(self, tokens, **changes):
-        return self.token("refresh_token", refresh_token=tokens["refresh_token"], **changes)
-
-    def log_in(self, **changes):
-        self.register()
-        return self.redeem(self.authorize(**changes)["code"])
-
-    def ask(self, tokens=None, method="tools/list", url=None, **params):
-        meta = {
-            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-            "io.modelcontextprotocol/clientCapabilities": {},
-        }
-        headers = {
-            "accept": "application/json, text/event-stream",
-            "mcp-protocol-version": "2026-07-28",
-            "mcp-method": method,
-            "mcp-name": params.get("name"),
-            "authorization": tokens and f"Bearer {tokens['access_token']}",
-        }
-        body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {**params, "_meta": meta}}
-        return self.web.post(url or self.server.url, json=body, headers=present(headers))
-
-
-@pytest.fixture(scope="module")
-def web():
-    with httpx.Client(trust_env=False) as client:
-        yield client
-
-
-@pytest.fixture
-def user_of(web):
-    with Mock() as mock:
-
-        def start(oauth=True, issuer=None, **fields):
-            return User(
-                web, mock.http(tools=["read", "write"], auth={"oauth": oauth, "issuer": issuer}, **fields)
-            )
-
-        yield start
 
 
 def test_a_login_is_found_from_the_challenge_and_is_in_the_journal(user_of, web):

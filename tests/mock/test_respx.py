@@ -11,7 +11,7 @@ from mcp_sparring_mock.respx_mock import RespxMock
 from mock.peers import POST_HEADERS
 
 URL = "https://mcp.example.com/v1/mcp"
-ABOUT = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {}}
+ABOUT = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 HELLO = {
     "json": {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": ABOUT},
     "headers": POST_HEADERS,

@@ -96,6 +96,14 @@ def converse(peer):
         peer.read()
 
 
+@pytest.mark.parametrize("revision", REVISIONS[3:])
+@pytest.mark.parametrize("data", [b"{not json", b"5", b'{"jsonrpc":"2.0","id":null,"method":"ping"}'])
+def test_an_error_for_no_request_is_valid(start, revision, data):
+    peer = start("stdio", revision, revisions=revision)
+    peer.send(data)
+    validator(revision, "JSONRPCErrorResponse").validate(peer.read())
+
+
 @pytest.mark.parametrize(
     ("transport", "revision"), [(t, r) for t in TRANSPORTS for r in REVISIONS if (t, r) != ("sse", MODERN)]
 )

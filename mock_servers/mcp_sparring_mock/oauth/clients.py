@@ -18,6 +18,9 @@ from mcp_sparring_mock.script.auth import Client, GrantType, Issuer
 
 _ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 SIGNING_ALGORITHMS = ["ES256", "RS256", "PS256"]
+#: What a registration keeps as it was sent: the rest of RFC 7591, and `application_type` of OpenID Connect.
+_KEPT_AS_SENT = {"client_name", "client_uri", "logo_uri", "tos_uri", "policy_uri", "contacts", "scope"}
+_KEPT_AS_SENT |= {"jwks_uri", "software_id", "software_version", "application_type"}
 
 
 class _Registration(BaseModel):
@@ -81,6 +84,8 @@ class Registry:
         return {
             **sent,
             **asked.model_dump(exclude_none=True),
+            "grant_types": client.grant_types,
+            "response_types": ["code"] if "authorization_code" in client.grant_types else [],
             "token_endpoint_auth_method": method,
             "client_id": client.client_id,
             "client_id_issued_at": int(time.time()),
@@ -102,8 +107,11 @@ class Registry:
             raise _unknown(f"No client has the id {client_id}" if client_id else "client_id is missing")
         if params.get("client_id", client_id) != client_id:
             raise _unknown("The header and the body name different clients")
-        if len(used) > 1 or used[0] not in client.auth_methods:
-            problem = f"The client used {' and '.join(used)}, but registered {client.auth_methods[0]}"
+        if len(used) > 1 or len(request.exchange.headers.getlist("authorization")) > 1:
+            problem = f"The client authenticates more than once, with {' and '.join(used)}"
+            request.breach("client-auth", "invalid_request", problem)
+        elif used[0] not in client.auth_methods:
+            problem = f"The client used {used[0]}, but registered {client.auth_methods[0]}"
             request.breach("client-auth", "invalid_client", problem, 401)
         secret = basic[1] if basic else params.get("client_secret")
         if secret is not None and client.client_secret and secret != client.client_secret:
@@ -138,7 +146,7 @@ def _unknown(problem: str) -> OAuthError:
 
 
 def _read_registration(request: OAuthRequest) -> tuple[Json, _Registration]:
-    if not request.exchange.headers.get("content-type", "").lower().startswith("application/json"):
+    if request.exchange.media_type != "application/json":
         request.breach("request", "invalid_client_metadata", "A registration must be application/json")
     try:
         sent = {key: value for key, value in json.loads(request.exchange.body).items() if value is not None}
@@ -154,7 +162,13 @@ def _read_registration(request: OAuthRequest) -> tuple[Json, _Registration]:
         if not (is_usable_redirect(uri) and is_safe_redirect(uri)):
             problem = f"The redirect URI {uri} is neither on localhost nor HTTPS, or has a fragment"
             request.breach("redirect-safety", "invalid_redirect_uri", problem)
-    return {key: value for key, value in sent.items() if not key.startswith("client_secret")}, asked
+    if "jwks" in sent and "jwks_uri" in sent:
+        request.breach(
+            "client-auth", "invalid_client_metadata", "The registration has both jwks and jwks_uri"
+        )
+        del sent["jwks_uri"]
+    # A language may follow a name, as in `client_name#fr`.
+    return {key: value for key, value in sent.items() if key.partition("#")[0] in _KEPT_AS_SENT}, asked
 
 
 def _basic(request: OAuthRequest) -> tuple[str, str] | None:
@@ -171,9 +185,12 @@ def _basic(request: OAuthRequest) -> tuple[str, str] | None:
 
 def _claimed_subject(params: dict[str, str]) -> str | None:
     """Whose keys to verify an assertion with."""
+    if "client_assertion" not in params:
+        return None
+    from joserfc import jws
+    from joserfc.errors import JoseError
+
     try:
-        return str(
-            json.loads(base64.urlsafe_b64decode(params["client_assertion"].split(".")[1] + "=="))["sub"]
-        )
-    except (LookupError, ValueError, TypeError, RecursionError):
+        return str(json.loads(jws.extract_compact(params["client_assertion"].encode()).payload)["sub"])
+    except (JoseError, LookupError, ValueError, TypeError, RecursionError):
         return None

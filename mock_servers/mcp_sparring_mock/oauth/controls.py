@@ -81,7 +81,7 @@ class OAuthControls:
     def issue_tokens(self, scopes: Sequence[str] = (), client_id: str | None = None) -> Tokens:
         """Tokens with no login. Without `client_id`, any client that the issuer knows may refresh them."""
         issuer = self._issuers[0]
-        grant = Grant(client_id, list(scopes), self._state.address.url if self._resource else None)
+        grant = Grant(client_id, list(scopes), [self._state.address.url] if self._resource else [])
         access = issuer.ledger.issue("access", grant, issuer.settings.token_life).value
         refresh = issuer.ledger.issue("refresh", grant).value
         issuer.state.log.note("oauth", step="given", access_token=access, refresh_token=refresh)

@@ -1,10 +1,11 @@
 """Stands before the MCP endpoint, and answers every other path."""
 
 from mcp_sparring_mock.entries import Exchange
+from mcp_sparring_mock.oauth.authority import Audience
 from mcp_sparring_mock.oauth.controls import OAuthControls
-from mcp_sparring_mock.oauth.grants import Audience
+from mcp_sparring_mock.oauth.headers import READING, bearer_token, challenged, wrong_verb
 from mcp_sparring_mock.oauth.issuer import AuthorizationServer
-from mcp_sparring_mock.oauth.resource import ProtectedResource, bearer_token
+from mcp_sparring_mock.oauth.resource import ProtectedResource
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply
 
@@ -32,9 +33,7 @@ class Guard:
     async def respond(self, exchange: Exchange) -> Reply:
         """The default reply at a path other than the MCP endpoint."""
         if self.resource and exchange.endpoint == "resource-metadata":
-            if exchange.verb != "GET":
-                return Reply(status=405, headers={"allow": "GET"}, rpc=False)
-            return Reply(self.resource.metadata(exchange.path), rpc=False)
+            return wrong_verb(exchange, READING) or Reply(self.resource.metadata(exchange.path), rpc=False)
         if self.issuer and exchange.endpoint != "other":
             return self.issuer.respond(exchange)
         return Reply(status=404, rpc=False)
@@ -45,12 +44,20 @@ class Guard:
         if auth is None:
             return None
         if auth.api_key and exchange.headers.get(auth.api_key.header) != auth.api_key.value:
-            return Reply(status=401, rpc=False)
-        if auth.bearer and bearer_token(exchange) == auth.bearer:
+            return challenged(401, "ApiKey")
+        if not (auth.bearer or self.resource):
+            return None
+        if len(exchange.headers.getlist("authorization")) + ("access_token" in exchange.query) > 1:
+            problem = "The request has more than one access token"
+            self._state.log.note("breach", problem=problem, topic="bearer", exchange=exchange.index)
+            if self._state.script.strict:
+                return challenged(400, "Bearer", error="invalid_request", error_description=problem)
+        token = bearer_token(exchange)
+        if auth.bearer and token == auth.bearer:
             return None
         if self.resource:
             return self.resource.admit(exchange)
-        return Reply(status=401, headers={"www-authenticate": "Bearer"}, rpc=False) if auth.bearer else None
+        return challenged(401, "Bearer", error=None if token is None else "invalid_token")
 
     def _issuers(self) -> dict[str, AuthorizationServer]:
         return {key: guard.issuer for key, guard in list(self._guards.items()) if guard.issuer}

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 
 from mcp_sparring_mock.entries import Exchange, Json
+from mcp_sparring_mock.oauth.authority import Audience, Authority
+from mcp_sparring_mock.oauth.authorization import authorize
 from mcp_sparring_mock.oauth.clients import SIGNING_ALGORITHMS, Registry
-from mcp_sparring_mock.oauth.grants import Audience, Grants
+from mcp_sparring_mock.oauth.grants import grant_types, token
+from mcp_sparring_mock.oauth.headers import READING, challenge, wrong_verb
 from mcp_sparring_mock.oauth.ledger import Ledger
 from mcp_sparring_mock.oauth.request import OAuthError, OAuthRequest
 from mcp_sparring_mock.protocol.state import ServerState
@@ -19,7 +22,7 @@ class AuthorizationServer:
         self.state, self.settings = state, settings
         self.identifier = state.address.origin + settings.path
         self.registry, self.ledger = Registry(state, settings), Ledger()
-        self._grants = Grants(settings, self.registry, self.ledger, audience)
+        self._authority = Authority(settings, self.registry, self.ledger, audience)
         path = settings.path.rstrip("/")
         # With metadata the endpoints are not where a client would guess them.
         self._stem = f"{path}/oauth" if settings.metadata_at else ""
@@ -40,9 +43,8 @@ class AuthorizationServer:
         return "client-metadata" if is_document else self._paths.get(path)
 
     def respond(self, exchange: Exchange) -> Reply:
-        verbs = _VERBS.get(exchange.endpoint, ("GET",))
-        if exchange.verb not in verbs:
-            return Reply(status=405, headers={"allow": ", ".join(verbs)}, rpc=False)
+        if refused := wrong_verb(exchange, _VERBS.get(exchange.endpoint, READING)):
+            return refused
         request = OAuthRequest(self.state, exchange)
         try:
             reply = self._answer(request)
@@ -50,18 +52,18 @@ class AuthorizationServer:
             request.note("refused", endpoint=exchange.endpoint, **refusal.body)
             reply = Reply(refusal.body, refusal.status, rpc=False)
             if refusal.status == 401:
-                reply.headers["www-authenticate"] = 'Basic realm="mcp-sparring"'
-        reply.headers["cache-control"] = "no-store"
+                reply.headers["www-authenticate"] = challenge("Basic")
+        reply.headers |= {"cache-control": "no-store", "pragma": "no-cache"}
         return reply
 
     def _answer(self, request: OAuthRequest) -> Reply:
         match request.exchange.endpoint:
             case "authorize":
-                return self._grants.authorize(request, self.identifier)
+                return authorize(self._authority, request, self.identifier)
             case "register":
                 return Reply(self.registry.register(request), 201, rpc=False)
             case "token":
-                body = self._grants.token(request, [self.identifier, self.url_of("token")])
+                body = token(self._authority, request, [self.identifier, self.url_of("token")])
             case "client-metadata":
                 body = self.registry.documents()[self.state.address.origin + request.exchange.path]
             case "jwks":
@@ -72,7 +74,6 @@ class AuthorizationServer:
 
     def _metadata(self, *, openid: bool) -> Json:
         settings = self.settings
-        refresh = [] if settings.refresh == "never" else ["refresh_token"]
         signs = "private_key_jwt" in settings.auth_methods
         metadata = {
             "issuer": self.identifier,
@@ -80,7 +81,7 @@ class AuthorizationServer:
             "token_endpoint": self.url_of("token"),
             "registration_endpoint": settings.registration and self.url_of("register"),
             "response_types_supported": ["code"],
-            "grant_types_supported": ["authorization_code", *refresh, "client_credentials"],
+            "grant_types_supported": grant_types(settings),
             "code_challenge_methods_supported": ["S256"],
             "token_endpoint_auth_methods_supported": settings.auth_methods,
             "token_endpoint_auth_signing_alg_values_supported": signs and SIGNING_ALGORITHMS,

@@ -29,7 +29,10 @@ class Grant:
 
     client_id: str | None
     scopes: list[str]
-    resource: str | None
+    #: With none, its tokens are for every endpoint of the audience.
+    resources: list[str]
+    #: The client asked for scopes, though it may have been given none.
+    scoped: bool = False
     redirect_uri: str | None = None
     challenge: str | None = None
     challenge_method: str | None = None
@@ -41,7 +44,7 @@ class Credential:
     value: str
     grant: Grant
     scopes: list[str]
-    resource: str | None
+    resources: list[str]
     expires: float
     used: bool = False
 
@@ -58,7 +61,7 @@ class Ledger:
 
     def issue(self, kind: Kind, grant: Grant, life: float | None = None) -> Credential:
         expires = float("inf") if life is None else time.monotonic() + life
-        credential = Credential(new_secret(kind), grant, grant.scopes, grant.resource, expires)
+        credential = Credential(new_secret(kind), grant, grant.scopes, grant.resources, expires)
         return keep(self._tables[kind], credential.value, credential)
 
     def find(self, kind: Kind, value: str) -> Credential | None:

@@ -1,21 +1,18 @@
 """An MCP endpoint as a protected resource: its metadata, and its challenges."""
 
 from fnmatch import fnmatchcase
+from urllib.parse import quote
 
 from mcp_sparring_mock.entries import Exchange, Json
+from mcp_sparring_mock.oauth.headers import bearer_token, challenged
 from mcp_sparring_mock.oauth.issuer import AuthorizationServer, Issuers
-from mcp_sparring_mock.oauth.ledger import Credential
+from mcp_sparring_mock.oauth.ledger import Credential, keep
 from mcp_sparring_mock.oauth.urls import covers
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply
 from mcp_sparring_mock.script.auth import Protection
 
 _WELL_KNOWN = "/.well-known/oauth-protected-resource"
-
-
-def bearer_token(exchange: Exchange) -> str | None:
-    scheme, _, token = exchange.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else None
 
 
 class ProtectedResource:
@@ -26,12 +23,16 @@ class ProtectedResource:
         #: A swap does not make an issuer forget this resource.
         self._former: list[AuthorizationServer] = []
         self._paths = [state.address.url.removeprefix(state.address.origin), *settings.separate]
+        #: The path and query of each URL with a query at which a client has reached it.
+        self._queried: dict[str, str] = {}
         self.needs_resource = bool(settings.metadata_at) and max(state.script.revisions) >= "2025-06-18"
         #: For each location of metadata, the path of the endpoint that it describes.
         self.described = {
-            self._location(where, path): path
+            self._location(where, spelling): path
             for path in reversed(self._paths)
             for where in settings.metadata_at
+            # RFC 9728 keeps the last slash of a path, and some clients drop it.
+            for spelling in (path.rstrip("/"), path)
         }
 
     def issuers(self, path: str = "") -> list[AuthorizationServer]:
@@ -44,11 +45,10 @@ class ProtectedResource:
         self._issuer_names = [name]
 
     def urls_served_by(self, issuer: AuthorizationServer | None) -> list[str]:
-        return [
-            self._state.address.origin + path
-            for path in self._paths
-            if issuer in self.issuers(path) + self._former
-        ]
+        """A URL with a query is this server's only if it is the one that the client was given."""
+        paths = [path for path in self._paths if issuer in self.issuers(path) + self._former]
+        queried = [target for target, path in self._queried.items() if path in paths]
+        return [self._state.address.origin + target for target in paths + queried]
 
     def metadata(self, location: str) -> Json:
         path, scopes = self.described[location], self._settings.scopes_supported
@@ -63,6 +63,8 @@ class ProtectedResource:
 
     def admit(self, exchange: Exchange) -> Reply | None:
         path = exchange.path if exchange.path in self._paths else self._paths[0]
+        if query := exchange.url.partition("?")[2]:
+            keep(self._queried, f"{path}?{query}", path)
         value, needed = bearer_token(exchange), self._needed(exchange)
         if value is None:
             return None if self._is_public(exchange) else self._challenge(exchange, path, needed)
@@ -77,7 +79,7 @@ class ProtectedResource:
 
     @staticmethod
     def _location(where: str, path: str) -> str:
-        return {"path": _WELL_KNOWN + path.rstrip("/"), "root": _WELL_KNOWN}.get(where, where)
+        return {"path": _WELL_KNOWN + ("" if path == "/" else path), "root": _WELL_KNOWN}.get(where, where)
 
     def _pointer(self, path: str) -> str | None:
         places = self._settings.metadata_at
@@ -98,19 +100,16 @@ class ProtectedResource:
         self, exchange: Exchange, path: str, scopes: list[str], error: str = "", problem: str = ""
     ) -> Reply:
         status, pointer = 403 if error == "insufficient_scope" else 401, self._pointer(path)
-        fields = {
-            "error": error,
-            "error_description": problem,
-            "scope": " ".join(scopes) if status == 403 or self._settings.scopes_in_challenge else "",
-            "resource_metadata": pointer and self._state.address.origin + pointer,
-        }
-        text = ", ".join(f'{name}="{value}"' for name, value in fields.items() if value)
-        problem = problem or "The request has no token"
-        self._state.log.note(
-            "oauth", step="challenged", status=status, problem=problem, exchange=exchange.index
+        told = problem or "The request has no token"
+        self._state.log.note("oauth", step="challenged", status=status, problem=told, exchange=exchange.index)
+        return challenged(
+            status,
+            "Bearer",
+            error=error,
+            error_description=problem,
+            scope=" ".join(scopes) if status == 403 or self._settings.scopes_in_challenge else None,
+            resource_metadata=pointer and self._state.address.origin + quote(pointer, "/%!$&'()*+,;=:@"),
         )
-        header = "Bearer " + (text or 'realm="mcp-sparring"')
-        return Reply(status=status, headers={"www-authenticate": header}, rpc=False)
 
 
 def _problem(token: Credential | None, url: str) -> str | None:
@@ -120,4 +119,7 @@ def _problem(token: Credential | None, url: str) -> str | None:
         return "The token was revoked"
     if token.expired:
         return "The token has expired"
-    return "The token is for another resource" if token.resource and not covers(token.resource, url) else None
+    # The endpoint is the same whatever its query.
+    if token.resources and not any(covers(each.partition("?")[0], url) for each in token.resources):
+        return "The token is for another resource"
+    return None

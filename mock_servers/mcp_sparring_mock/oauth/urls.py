@@ -1,5 +1,6 @@
 """How OAuth compares URLs."""
 
+import re
 from urllib.parse import SplitResult, urlsplit
 
 from mcp_sparring_mock.oauth.browser import is_loopback
@@ -22,9 +23,9 @@ def _origin(parts: SplitResult) -> tuple[str, str | None, int | None]:
 
 
 def covers(resource: str, url: str) -> bool:
-    """Whether a resource indicator names that URL or one of its parents."""
+    """Whether a resource indicator names that URL or one of its parents. A query must be the URL's own."""
     wide, narrow = _split(resource), _split(url)
-    if not (wide and narrow and _origin(wide) == _origin(narrow)):
+    if not (wide and narrow and _origin(wide) == _origin(narrow) and wide.query in ("", narrow.query)):
         return False
     return f"{narrow.path.rstrip('/')}/".startswith(f"{wide.path.rstrip('/')}/")
 
@@ -41,12 +42,16 @@ def is_local_redirect(uri: str) -> bool:
 
 def is_safe_redirect(uri: str) -> bool:
     parts = _split(uri)
-    return parts is not None and (parts.scheme == "https" or is_loopback(parts.hostname))
+    return is_local_redirect(uri) or (parts is not None and parts.scheme == "https" and bool(parts.hostname))
 
 
 def is_same_redirect(registered: str, given: str) -> bool:
     """They must be equal, save for the port on loopback (RFC 8252, section 7.3)."""
     if is_local_redirect(registered) and is_local_redirect(given):
-        one, other = urlsplit(registered), urlsplit(given)
-        return one._replace(netloc=one.hostname or "") == other._replace(netloc=other.hostname or "")
+        return _without_port(registered) == _without_port(given)
     return registered == given
+
+
+def _without_port(uri: str) -> SplitResult:
+    parts = urlsplit(uri)
+    return parts._replace(netloc=re.sub(r":\d*$", "", parts.netloc).lower())

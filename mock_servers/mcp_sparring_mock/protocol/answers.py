@@ -55,10 +55,8 @@ class Answer:
         except RpcError as error:
             if message.kind in ("notification", "response") and message.transport != "http":
                 return Reply(status=error.status)
-            known_id = message.id if message.kind != "response" and type(message.id) in (str, int) else None
-            return Reply(
-                error.response(known_id), status=error.status if message.transport == "http" else None
-            )
+            body = error.response_to(message, message.revision or max(state.script.revisions))
+            return Reply(body, status=error.status if message.transport == "http" else None)
 
     def _take_note(self) -> None:
         message, session = self._message, self._session

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from mcp_sparring_mock.entries import Json
+from mcp_sparring_mock.entries import Json, Message
+from mcp_sparring_mock.protocol.shapes import ID, misfit
+from mcp_sparring_mock.revisions import LEGACY, Revision
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -25,3 +27,10 @@ class RpcError(Exception):
 
     def response(self, request_id: Any) -> Json:
         return {"jsonrpc": "2.0", "id": request_id, "error": self.error}
+
+    def response_to(self, message: Message | None, revision: Revision) -> Json:
+        """With the message's id, if it has one that a response may carry."""
+        if message and message.kind != "response" and not misfit(message.id, ID, "id"):
+            return self.response(message.id)
+        # Older schemas have no form for this, so JSON-RPC's null stands in.
+        return self.response(None) if revision < LEGACY else {"jsonrpc": "2.0", "error": self.error}

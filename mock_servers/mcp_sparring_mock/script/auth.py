@@ -18,8 +18,10 @@ def _switch(value: Any) -> Any:
     return ({} if value else None) if isinstance(value, bool) else value
 
 
-#: A list, or one text with spaces between them as OAuth writes it. RFC 6749 says what a scope may hold.
-Scopes = Annotated[list[Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]], Shorthand(_words, or_a(str))]
+#: What RFC 6749 lets a scope hold.
+SCOPE = r"^[!#-\[\]-~]+$"
+#: A list, or one text with spaces between them as OAuth writes it.
+Scopes = Annotated[list[Annotated[str, Field(pattern=SCOPE)]], Shorthand(_words, or_a(str))]
 ResourceLocation = Annotated[str, Field(pattern=r'^(path|root|/[^\s?#"]*)$')]
 IssuerLocation = Literal["oauth", "openid", "openid-appended"]
 

@@ -102,6 +102,8 @@ class HttpServer:
         try:
             for breach in self._breaches(exchange):
                 self._state.breach(breach)
+            if exchange.verb not in self._verbs(exchange):
+                raise _refusal(405, f"{exchange.verb} is not allowed here")
             if exchange.verb == "POST":
                 return await self._post(response, session)
             return await self._get_or_delete(response, session)
@@ -110,12 +112,26 @@ class HttpServer:
 
     async def _refuse(self, response: HttpResponse, error: RpcError) -> None:
         first = next(iter(response.exchange.messages), None)
-        body = error.response(first.id if first and first.kind == "request" else None)
-        allow: dict[str, str | None] = (
-            {"allow": "GET" if self._old else "POST"} if error.status == 405 else {}
-        )
-        reply = Reply(body if first and not self._old else None, error.status, allow)
+        reply = Reply(status=error.status)
+        if first and not self._old:
+            reply.body = error.response_to(first, first.revision or max(self._state.script.revisions))
+        if error.status == 405:
+            reply.headers["allow"] = ", ".join(self._verbs(response.exchange))
         await self._document(response, _ready(reply))
+
+    def _verbs(self, exchange: Exchange) -> list[str]:
+        """What the MCP endpoint takes at this URL."""
+        if self._old:
+            return ["GET", "POST"] if exchange.path == _MESSAGES or "session" in exchange.query else ["GET"]
+        if is_modern(min(self._state.script.revisions)):
+            return ["POST"]
+        gets = self._settings.get_stream or self._resumed(exchange) is not None
+        return [*(["GET"] if gets else []), "POST", *(["DELETE"] if self._settings.session else [])]
+
+    def _resumed(self, exchange: Exchange) -> tuple[EventStream, int] | None:
+        """The stream that `Last-Event-ID` names, and the number of that event."""
+        name, _, after = exchange.headers.get("last-event-id", "").rpartition("-")
+        return (self._streams[name], int(after)) if name in self._streams and after.isdecimal() else None
 
     async def _document(
         self, response: HttpResponse, default: Default, session: Session | None = None
@@ -131,13 +147,11 @@ class HttpServer:
         own = {"127.0.0.1", "localhost", "::1", urlsplit(self._state.address.origin).hostname}
         if "origin" in headers and _hostname(headers["origin"]) not in own:
             yield _refusal(403, f"Origin {headers['origin']} is not allowed")
-        if exchange.verb == "POST" and not headers.get("content-type", "").lower().startswith(
-            "application/json"
-        ):
+        if exchange.verb == "POST" and exchange.media_type != "application/json":
             yield _refusal(415, "Content-Type must be application/json")
         if self._old:
             return
-        accept = headers.get("accept", "").lower()
+        accept = ", ".join(headers.getlist("accept")).lower()
         needed = {"POST": ["application/json", "text/event-stream"], "GET": ["text/event-stream"]}
         if any(kind not in accept for kind in needed.get(exchange.verb, [])):
             yield _refusal(406, f"Accept must list {' and '.join(needed[exchange.verb])}")
@@ -187,8 +201,6 @@ class HttpServer:
     async def _post(self, response: HttpResponse, named: Session | None) -> None:
         state, exchange = self._state, response.exchange
         first = exchange.messages[0]
-        if self._old and exchange.path != _MESSAGES and "session" not in exchange.query:
-            raise _refusal(405, "This endpoint speaks HTTP+SSE: open it with GET")
         opens = first.method == "initialize" and not first.probe and not self._old
         stateless = first.probe or is_modern(first.revision) or first.kind == "malformed"
         if opens or (stateless and not self._old):
@@ -229,18 +241,13 @@ class HttpServer:
 
     async def _get_or_delete(self, response: HttpResponse, named: Session | None) -> None:
         exchange = response.exchange
-        resumed, _, after = exchange.headers.get("last-event-id", "").rpartition("-")
-        stream = self._streams.get(resumed) if after.isdecimal() else None
-        has_get = self._old or self._settings.get_stream or stream is not None
-        allowed = {"GET": has_get, "DELETE": not self._old and bool(self._settings.session)}
-        if not allowed.get(exchange.verb) or (is_modern(min(self._state.script.revisions)) and not self._old):
-            raise _refusal(405, f"{exchange.verb} is not allowed here")
         if self._old:
             return await self._stream(response, None, None, None)
         session = self._needed_session(exchange, named)
         if exchange.verb == "GET":
-            own = stream if stream and stream.session is session else None
-            return await self._stream(response, session, own, int(after) if own else None)
+            resumed = self._resumed(exchange)
+            stream, after = resumed if resumed and resumed[0].session is session else (None, None)
+            return await self._stream(response, session, stream, after)
 
         async def delete() -> Reply:
             self._state.end_session(session)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from email.utils import formatdate
 
 from starlette.datastructures import Headers
 from starlette.types import Receive, Send
@@ -36,6 +37,7 @@ class HttpResponse:
     async def start(self, status: int, headers: dict[str, str | None]) -> None:
         if self.started:
             return
+        headers = {"date": formatdate(usegmt=True), **headers}
         raw = [(name.encode(), value.encode()) for name, value in headers.items() if value is not None]
         self.exchange.status, self.exchange.response_headers = status, Headers(raw=raw)
         if status >= 300:
@@ -45,7 +47,7 @@ class HttpResponse:
         await self._send({"type": "http.response.start", "status": status, "headers": raw})
 
     async def write(self, data: bytes) -> None:
-        if not self.over.is_set():
+        if not self.over.is_set() and self.exchange.verb != "HEAD":
             self.exchange.response_body += data[: KEPT_BYTES - len(self.exchange.response_body)]
             await self._send({"type": "http.response.body", "body": data, "more_body": True})
 

@@ -205,7 +205,8 @@ class StdioChannel(Channel):
                     pending, too_long = bytearray(), True
                     error = RpcError(INVALID_REQUEST, f"A line is longer than {REQUEST_LIMIT:,} bytes")
                     self._state.log.note("breach", problem=str(error))
-                    self._start(self.send(Reply(error.response(None))))
+                    revision = self._session.revision or max(self._state.script.revisions)
+                    self._start(self.send(Reply(error.response_to(None, revision))))
             self._state.record.touch()
             await asyncio.sleep(0)
             await self._reading.wait()
