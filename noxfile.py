@@ -34,6 +34,13 @@ def slow(session: nox.Session) -> None:
     _run(session, "pytest", "-m", "slow", extras="[dev]")
 
 
+@nox.session(venv_backend="uv", reuse_venv=False)
+def floors(session: nox.Session) -> None:
+    """Run the quick tests with every direct dependency at the lowest release that it may have."""
+    session.install("--resolution", "lowest-direct", "--editable", ".[dev]")
+    session.run("pytest", "-n", "4", *session.posargs)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Check style and formatting."""

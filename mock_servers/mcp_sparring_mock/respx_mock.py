@@ -2,10 +2,13 @@
 
 respx decides which requests go on, and the connection of each is then diverted to the mock's loopback port.
 So streams, time-outs and faults below HTTP behave as they do over a network. Only TLS is left out.
+
+respx does not document `HTTPCoreMocker` or `MockRouter.resolver`. Only this module uses them, and
+pyproject.toml bounds respx to the releases that tests/mock/test_respx.py has passed with.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from importlib.util import find_spec
@@ -26,7 +29,7 @@ from mcp_sparring_mock.script.problems import checked, nearest
 from mcp_sparring_mock.server import MockServer
 
 _CORES = [name for name in ("httpcore", "httpcore2") if find_spec(name)]
-_POOLS = ("_sync.connection_pool.ConnectionPool", "_async.connection_pool.AsyncConnectionPool")
+_POOLS = ("ConnectionPool", "AsyncConnectionPool")
 
 
 class _BothCores(HTTPCoreMocker):
@@ -113,30 +116,37 @@ class RespxMock(Mock):
         return origin, None
 
     def _divert(self, core: str) -> None:
-        plain = import_module(f"{core}._backends.sync").SyncBackend
-        auto = import_module(f"{core}._backends.auto").AutoBackend
-        connect_plain, connect_auto = plain.connect_tcp, auto.connect_tcp
+        module = import_module(core)
+        for name in ("SyncBackend", "AnyIOBackend", "TrioBackend"):
+            backend = getattr(module, name)
+            # Without its library, a backend is an empty class.
+            if connect := getattr(backend, "connect_tcp", None):
+                divert = self._diverted if name == "SyncBackend" else self._diverted_async
+                self._patches.enter_context(patch.object(backend, "connect_tcp", divert(connect)))
 
-        def loopback(host: str, port: int) -> tuple[str, int]:
-            if (host, port) not in self._ports:
-                raise self.escaped(f"A connection to {host} port {port}")
-            return "127.0.0.1", self._ports[host, port]
+    def _loopback(self, host: str, port: int) -> tuple[str, int]:
+        if (host, port) not in self._ports:
+            raise self.escaped(f"A connection to {host} port {port}")
+        return "127.0.0.1", self._ports[host, port]
 
+    def _diverted(self, connect_tcp: Callable[..., Any]) -> Callable[..., Any]:
         def connect(backend: Any, host: str, port: int, timeout: float | None = None, **_: Any) -> Any:
-            stream = connect_plain(backend, *loopback(host, port), timeout)
+            stream = connect_tcp(backend, *self._loopback(host, port), timeout)
             stream.start_tls = lambda *_, **__: stream
             return stream
 
-        async def aconnect(backend: Any, host: str, port: int, timeout: float | None = None, **_: Any) -> Any:
+        return connect
+
+    def _diverted_async(self, connect_tcp: Callable[..., Any]) -> Callable[..., Any]:
+        async def connect(backend: Any, host: str, port: int, timeout: float | None = None, **_: Any) -> Any:
             async def start_tls(*_: Any, **__: Any) -> Any:
                 return stream
 
-            stream = await connect_auto(backend, *loopback(host, port), timeout)
+            stream = await connect_tcp(backend, *self._loopback(host, port), timeout)
             stream.start_tls = start_tls
             return stream
 
-        self._patches.enter_context(patch.object(plain, "connect_tcp", connect))
-        self._patches.enter_context(patch.object(auto, "connect_tcp", aconnect))
+        return connect
 
 
 def _parsed(text: str) -> httpx.URL:

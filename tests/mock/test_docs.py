@@ -10,6 +10,7 @@ from mcp_sparring_mock import Journal, Script, load_script
 from mcp_sparring_mock.script import Action, parse_script
 from mock.commands import COMMAND, listening
 from mock.peers import End, text_of
+from mock.sdk import needs_sdk_2
 
 PAGE = (Path(__file__).parents[2] / "docs" / "scripting.md").read_text()
 
@@ -37,6 +38,7 @@ def test_the_scripts_do_what_they_say(mock, connect):
 
 
 @pytest.mark.parametrize(("number", "fixture"), [(0, "mcp_mock"), (1, "mcp_respx")])
+@needs_sdk_2
 async def test_the_example_tests_pass(number, fixture, request):
     exec(examples("python")[number], names := {})
     [test] = [value for name, value in names.items() if name.startswith("test_")]

@@ -13,6 +13,7 @@ import pytest
 from mcp_sparring.environments import resolve
 from mcp_sparring_mock import Mock
 from mcp_sparring_mock.oauth.browser import log_in
+from mock.sdk import needs_sdk_2
 
 DOCS = Path(__file__).parents[2] / "docs/oauth.md"
 CALLBACK = "http://127.0.0.1:1/callback"
@@ -60,6 +61,7 @@ def test_the_browser_stays_on_loopback(mcp_mock):
 
 
 @pytest.mark.parametrize("transport", ["http", "sse"])
+@needs_sdk_2
 async def test_the_python_sdk_logs_in(mcp_mock, transport):
     import httpx2
     from mcp import Client

@@ -93,6 +93,14 @@ def test_an_http_server_is_replayed(mock, connect, tmp_path, transport, revision
     assert talk(connect(mock.serve(transport, tmp_path / "s.json"), revision)) == expected
 
 
+def test_a_stream_that_opens_with_a_byte_order_mark_is_recorded(mock, connect, tmp_path):
+    spelt = {"reply_as": "sse", "spell": {"bom": True, "event": None}}
+    real = mock.http(tools=[{"name": "t", "result": "heard"}], rules=[{"when": "tools/call", "do": spelt}])
+    with listening("record", tmp_path / "s.json", "--url", real.url) as run:
+        assert text_of(connect(SimpleNamespace(url=run.url, transport="http"), MODERN).call()) == "heard"
+    assert text_of(connect(mock.http(tmp_path / "s.json"), MODERN).call()) == "heard"
+
+
 def test_credentials_are_left_out_and_the_rule_still_matches(mock, connect):
     transcript = Transcript()
     transcript.credentials.learn_settings(

@@ -9,6 +9,7 @@ import pytest
 from mcp_sparring_mock import ScriptError
 from mcp_sparring_mock.respx_mock import RespxMock
 from mock.peers import POST_HEADERS
+from mock.sdk import needs_sdk_2
 
 URL = "https://mcp.example.com/v1/mcp"
 ABOUT = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
@@ -81,6 +82,7 @@ def test_own_routes_go_with_it_and_a_proxy_variable_does_not_matter(mock, mcp_re
     assert httpx.post(mcp_respx.http().url, verify=False, **HELLO).status_code == 200
 
 
+@needs_sdk_2
 async def test_the_python_sdk_needs_no_change(mcp_respx):
     from mcp import Client
 

@@ -9,6 +9,7 @@ import pytest
 from adapters.line import Line
 from mcp_sparring.environments import resolve
 from mcp_sparring_mock.revisions import LEGACY, MODERN
+from mock.sdk import needs_sdk_2
 
 SCRIPT = {"tools": ["a", {"name": "b", "result": "found"}]}
 WAYS = [("stdio", LEGACY), ("stdio", MODERN), ("http", LEGACY), ("http", MODERN), ("sse", "2024-11-05")]
@@ -16,6 +17,7 @@ every_way = pytest.mark.parametrize(("transport", "revision"), WAYS)
 
 
 @every_way
+@needs_sdk_2
 async def test_the_python_sdk(mock, transport, revision):
     from mcp import Client, StdioServerParameters
     from mcp.client.sse import sse_client

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Callable, Mapping
 
 import httpx
@@ -93,7 +94,8 @@ class Proxy:
         async for line in _lines(answer.aiter_bytes()):
             lines.append(line)
             if not line:
-                data = b"\n".join(each[5:] for each in lines if each.startswith(b"data:"))
+                fields = (each.removeprefix(BOM_UTF8) for each in lines)
+                data = b"\n".join(each[5:] for each in fields if each.startswith(b"data:"))
                 self._transcript.server_sent(data, request)
                 event, lines = b"\n".join(lines) + b"\n", []
                 yield self._through_here(event) if re.search(rb"(?m)^event: ?endpoint$", event) else event
@@ -108,7 +110,10 @@ class Proxy:
 
 
 async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """httpx's own would also break a line at U+2028, which JSON text may hold."""
+    """httpx's own would also break a line at U+2028, which JSON text may hold.
+
+    httpx-sse gives only finished events, and a proxy must pass on comments and unknown fields as they come.
+    """
     begun: list[bytes] = []
     after_cr = False
     async for chunk in chunks:

@@ -1,4 +1,8 @@
-"""Serves an ASGI application with uvicorn's HTTP protocol, on sockets that the mock can misuse."""
+"""Serves an ASGI application with uvicorn's HTTP protocol, on sockets that the mock can misuse.
+
+uvicorn has no public way to reset a connection or to write beneath HTTP, so this module, and no other, uses
+its internals. pyproject.toml bounds uvicorn to the releases that tests/mock/test_listener.py has passed with.
+"""
 
 import asyncio
 import logging
@@ -40,9 +44,6 @@ class _Connection(H11Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._listener.changed()
-
-    def _unsupported_upgrade_warning(self) -> None:
-        """Java's client offers HTTP/2 in every request, and may be ignored without a word."""
 
     async def write_raw(self, data: bytes) -> None:
         if not self.transport.is_closing():
