@@ -17,8 +17,8 @@ from benchmarks.figure import Figure, printed
 from mcp_sparring.environments import resolve
 from mcp_sparring.errors import UsageError
 from mcp_sparring.report.files import write_file
-from mcp_sparring.report.model import VERDICTS
-from mcp_sparring.suite.settings import Settings
+from mcp_sparring.report.result import VERDICTS
+from mcp_sparring.settings import Settings
 from tools.program import run_program
 from tools.runs import REPORTS, run_suite, whole
 

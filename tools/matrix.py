@@ -9,9 +9,9 @@ import typer
 from mcp_sparring.environments import BundledClient, bundled
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.report.files import STORED, read_report, write_matrix, write_reports
-from mcp_sparring.report.model import Client, Report
+from mcp_sparring.report.model import Candidate, Report
 from mcp_sparring.report.text import printable
-from mcp_sparring.suite.settings import Settings, pairs
+from mcp_sparring.settings import Settings, pairs
 from tools.program import run_program
 from tools.runs import REPORTS, run_suite
 
@@ -26,7 +26,7 @@ def public_reason(error: str) -> str:
 
 
 def _not_run(client: BundledClient, reason: str) -> Report:
-    return Report(client=Client(name=client.name, version=client.release), results=[], not_run=reason)
+    return Report(client=Candidate(name=client.name, version=client.release), results=[], not_run=reason)
 
 
 def _run(client: BundledClient, build: str | None, only: list[str], folder: Path) -> Report:

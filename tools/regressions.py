@@ -13,9 +13,9 @@ from rich.table import Table
 
 from mcp_sparring.catalogue import matches
 from mcp_sparring.errors import UsageError, unknown
-from mcp_sparring.report.model import Result
+from mcp_sparring.report.result import Result
 from mcp_sparring.report.text import printable, shorten
-from mcp_sparring.suite.settings import Settings
+from mcp_sparring.settings import Settings
 from tools.program import run_program
 from tools.runs import run_suite, whole
 

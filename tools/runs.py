@@ -10,7 +10,7 @@ from pathlib import Path
 from mcp_sparring.errors import UsageError
 from mcp_sparring.report.files import STORED, read_report
 from mcp_sparring.report.model import Report
-from mcp_sparring.suite.settings import Settings
+from mcp_sparring.settings import Settings
 
 REPORTS = Path(__file__).parents[1] / "reports"
 

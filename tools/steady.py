@@ -15,9 +15,10 @@ from typing import Annotated
 import typer
 
 from mcp_sparring.environments import bundled
-from mcp_sparring.report.model import Report, Result
+from mcp_sparring.report.model import Report
+from mcp_sparring.report.result import Result
 from mcp_sparring.report.text import printable
-from mcp_sparring.suite.settings import Settings
+from mcp_sparring.settings import Settings
 from tools.footprint import Footprint
 from tools.program import run_program
 from tools.runs import REPORTS, command, run_suite, whole

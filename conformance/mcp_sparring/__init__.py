@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mcp_sparring.bench import Bench
+    from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, require
+    from mcp_sparring.bench.traffic import Traffic
     from mcp_sparring.catalogue.checks import check, traffic_rule
     from mcp_sparring.catalogue.policies import Policy, Trait
-    from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, refused, require
-    from mcp_sparring.traffic import Traffic
+    from mcp_sparring.clients.errors import ClientError
 
 __all__ = [
     "Bench",
@@ -30,11 +31,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(["ClientError", "attempt", "expect", "expect_equal", "refused", "require"], "findings"),
+    **dict.fromkeys(["attempt", "expect", "expect_equal", "refused", "require"], "bench.assertions"),
     **dict.fromkeys(["Policy", "Trait"], "catalogue.policies"),
     **dict.fromkeys(["check", "traffic_rule"], "catalogue.checks"),
     "Bench": "bench",
-    "Traffic": "traffic",
+    "ClientError": "clients.errors",
+    "Traffic": "bench.traffic",
 }
 
 

@@ -49,6 +49,7 @@ class AdapterFault extends Error {}
  * The kit makes one instance for each client. A method gets the operation's parameters, then an
  * AbortSignal that fires on `cancel`, and returns JSON in the shapes of MCP; a list may be an array.
  * `config` also has `server`, the first of its `servers`, and `timeout`, in seconds for a request.
+ * With the feature `default-timeout`, a `timeout` of null leaves the client's default.
  *
  * The static fields are the answer to `hello`. The client's name is the class's, or `static name`.
  */
@@ -57,6 +58,9 @@ export class Adapter {
   static transports = ["stdio", "http"];
   static revisions = ["2025-11-25"];
   static features = [];
+  static lacks = [];
+  static duties = {};
+  static defaultTimeout = null;
   static options = {};
   static policies = {};
 
@@ -114,7 +118,11 @@ function failure(error) {
   if (cause && !message.includes(cause)) message += ` (caused by ${cause})`;
   // A DOMException's code and an HTTP status are numbers too, and JSON-RPC's own codes are negative.
   const isRpc = Number.isInteger(error?.code) && (error.code < 0 || "data" in error);
-  return { kind, type: error?.constructor?.name ?? "", message, code: isRpc ? error.code : undefined };
+  const causes = new Set();
+  for (let each = error?.cause; each && !causes.has(each); each = each.cause) causes.add(each);
+  const type = (each) => each?.constructor?.name ?? "";
+  const code = isRpc ? error.code : undefined;
+  return { kind, type: type(error), causes: [...causes].map(type), message, code };
 }
 
 /** One client, from `connect` to `release`. */
@@ -250,13 +258,14 @@ class Host {
   }
 
   #hello() {
-    const { name, version, transports, revisions, options, policies, prototype } = this.Class;
+    const { name, version, transports, revisions, lacks, duties, options, policies, prototype } = this.Class;
     const features = new Set(this.Class.features);
     for (const { method, feature } of OPERATIONS.values()) {
       if (feature && prototype[method]) features.add(feature);
     }
-    const declared = { name, version, transports, revisions, options, policies };
-    return { protocol: 1, ...declared, features: [...features].sort() };
+    const declared = { name, version, transports, revisions, lacks, duties, options, policies };
+    const timeout = { default_timeout: this.Class.defaultTimeout };
+    return { protocol: 1, ...declared, ...timeout, features: [...features].sort() };
   }
 }
 

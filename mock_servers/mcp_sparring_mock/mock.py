@@ -85,7 +85,7 @@ class Mock:
         for key, part in parts.items():
             first = key == "main"
             carried_by = transport if first else part.transport or transport
-            free_name = self._free_name(name if first else key)
+            free_name = self.free_name(name if first else key)
             state = ServerState(free_name, part, carried_by, self._shared, key, addresses)
             servers[key] = self._start(state, guards, host, port if first else 0)
             self.servers.append(servers[key])
@@ -170,7 +170,8 @@ class Mock:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             runner.run(live())
 
-    def _free_name(self, name: str) -> str:
+    def free_name(self, name: str) -> str:
+        """What the next server that asks for this name is called: a name in use gets a number."""
         taken = {server.name for server in self.servers}
         names = (name if number == 1 else f"{name}-{number}" for number in range(1, len(taken) + 2))
         return next(free for free in names if free not in taken)

@@ -4,7 +4,7 @@ import itertools
 import json
 import threading
 
-from mcp_sparring.driver.wire import Connect
+from mcp_sparring.clients.messages import Connect
 
 
 class Line:

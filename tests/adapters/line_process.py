@@ -4,7 +4,8 @@ import itertools
 import json
 import subprocess
 
-from mcp_sparring.driver.wire import Response, Timeouts
+from mcp_sparring.clients.adapter.wire import Response
+from mcp_sparring.clients.messages import Timeouts
 
 
 class LineProcess:

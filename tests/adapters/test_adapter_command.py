@@ -83,7 +83,7 @@ def test_two_javascript_adapters_share_their_kit():
         ("new adapter.rb", "must end in .py"),
         ("check", "Name a client"),
         ("check --client go-sdk --client-command x", "not both"),
-        ("check --client-command ./absent", "Could not start"),
+        ("check --client-command ./absent", "Cannot start"),
         ("check --client-command 'x", "No closing quotation"),
     ],
 )
@@ -106,7 +106,7 @@ def test_a_sound_adapter_with_no_kit_passes():
         ("accepts-anything", "An unknown operation gave a result"),
         ("error-kind", "The adapter broke in `call_tool`"),
         ("close-once", "`close` the second time"),
-        ("answers-twice", "Each request gets one response"),
+        ("answers-twice", "Each gets one response"),
         ("prints", "starting up"),
         pytest.param("blocks", "No response to `ping`", marks=pytest.mark.slow),
         pytest.param("lingers", "after its stdin had ended", marks=pytest.mark.slow),

@@ -8,8 +8,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from mcp_sparring.authoring.check import greet, started
-from mcp_sparring.authoring.rig import Rig
+from mcp_sparring.adapter_check.check import greet, started
+from mcp_sparring.adapter_check.probing import Probing
 from mcp_sparring.environments import resolve
 from mcp_sparring_mock import Mock
 
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 async def trial_of(spec, environment=None):
     async with started(resolve(spec, environment=environment, progress=print)) as adapter:
         with Mock() as mock:
-            yield Rig(adapter, await greet(adapter, 60), mock, 30)
+            yield Probing(adapter, await greet(adapter, 60), mock, 30)
 
 
 def connect(trial, client, *servers):
@@ -45,8 +45,8 @@ async def test_go_logs_in_once_for_two_clients():
             assert event.event == "log"
         redirect = httpx.get(event.params["url"], trust_env=False).headers["location"]
         await trial.result("answer", ask=event.ask, result={"redirect": redirect})
-        for number in (await trial.response(first, "connect")).id, connect(trial, "second", login):
-            assert (await trial.response(number, "connect")).error is None
+        assert (await trial.response(first, "connect")).error is None
+        assert (await trial.response(connect(trial, "second", login), "connect")).error is None
         assert (await trial.result("list_tools", "second"))["tools"][0]["name"] == "echo"
         assert len(server.journal.exchanges(endpoint="token")) == 1
 

@@ -9,7 +9,7 @@ import pytest
 
 import mcp_sparring
 from adapters.line import Line
-from mcp_sparring.driver.wire import Hello
+from mcp_sparring.clients.adapter.wire import Hello
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="the JavaScript kit needs `node` on PATH")
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from mcp_sparring.driver.wire import FEATURES, Hello
+from mcp_sparring.catalogue.features import FEATURES
+from mcp_sparring.clients.adapter.wire import Hello
 from mcp_sparring.environments import resolve
 from mcp_sparring.errors import UsageError
 

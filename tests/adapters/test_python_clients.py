@@ -7,9 +7,11 @@ from contextlib import contextmanager
 import pytest
 
 from adapters.line_process import LineProcess
-from mcp_sparring.driver.wire import FEATURES, CallResult, Hello
+from mcp_sparring.catalogue.features import FEATURES
+from mcp_sparring.clients.adapter.wire import Hello
+from mcp_sparring.clients.messages import CallResult
+from mcp_sparring.clients.telemetry import TELEMETRY_OFF
 from mcp_sparring.environments import resolve
-from mcp_sparring.environments.telemetry import TELEMETRY_OFF
 from mcp_sparring_mock import Mock
 from mcp_sparring_mock.oauth.browser import log_in
 

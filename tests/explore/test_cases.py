@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from mcp_sparring.driver.launch import python_launch
+from mcp_sparring.clients.adapter.driver import Driver
+from mcp_sparring.clients.adapter.launch import python_launch
 from mcp_sparring.errors import UsageError
-from mcp_sparring.explore.cases import as_check, read_case, write_case
+from mcp_sparring.scripted.cases import as_check, read_case, write_case
+from mcp_sparring.settings import Settings
 from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.profiles import Profile
 from mcp_sparring.suite.runner import Runner
-from mcp_sparring.suite.settings import Settings
 from mcp_sparring_mock import Script
 
 SCHEMA = {"type": "object", "properties": {"a": {}, "b": {"default": 5}}}
@@ -53,7 +54,7 @@ def judge(tmp_path_factory):
         result = runner.run(as_check(script).cases[0]).result
         return f"{result.outcome}: {result.message}"
 
-    with Runner(Plan(Settings()), launch) as runner:
+    with Runner(Plan(Settings()), Driver(launch, 3)) as runner:
         runner.greet()
         yield judge
 

@@ -16,7 +16,8 @@ new_pool()
 all_behaviours()
 
 FEATURES = """
-    cancel timeout call-timeout stream-timeout concurrent-close reconnect headers bearer api-key
+    cancel cancel-listing cancel-connect default-timeout
+    timeout call-timeout stream-timeout concurrent-close reconnect headers bearer api-key
     auto-transport oauth oauth-preregistered oauth-metadata-document oauth-client-credentials
     oauth-given-token oauth-given-endpoints oauth-scopes oauth-login-timeout token-cache own-token-store
     token-cache-path token-cache-off multi-server prefix direct-call add-remove restart disconnect configure
@@ -31,6 +32,7 @@ class Reference(Adapter):
     transports = ("stdio", "http", "sse")
     revisions = (*reversed(LEGACY), *MODERN)
     features = FEATURES.split()
+    default_timeout = 1
     loggers = ("reference",)
     options = {
         "defect": {"description": "The defect to switch on.", "default": "", "values": ["", *all_defects()]},
@@ -38,7 +40,7 @@ class Reference(Adapter):
     }
 
     async def connect(self, config):
-        timeouts = {**dict.fromkeys(("request", "call", "stream", "login"), 600), **config.timeouts}
+        timeouts = {**config.timeouts, "request": config.timeout or self.default_timeout}
         caller = Caller(timeouts, config.handlers, self.ask, self.emit)
         parts = Parts(caller, overrides_for(config.options["defect"], config.options["behave"]))
         self.manager = parts.make(Manager, config.servers)

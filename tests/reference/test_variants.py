@@ -1,4 +1,4 @@
-from mcp_sparring.driver.wire import FEATURES
+from mcp_sparring.catalogue.features import FEATURES
 from reference.adapter import Reference
 from reference.behaviours import all_behaviours
 from reference.defects import all_defects

@@ -2,7 +2,8 @@
 
 import random
 
-from mcp_sparring.report.model import Clause, Client, Report, Result, Step
+from mcp_sparring.report.model import Candidate, Report
+from mcp_sparring.report.result import Clause, Result, Step
 
 #: Markup of every view, terminal codes, a direction override, a NUL and half a surrogate pair.
 ODD = (
@@ -61,7 +62,7 @@ def failure(check="pagination/cursor", level="must", **more):
 
 
 def report(*results, name="acme", version="1.0", **more):
-    return Report(client=Client(name=name, version=version), results=list(results), **more)
+    return Report(client=Candidate(name=name, version=version), results=list(results), **more)
 
 
 def mixed(**more):

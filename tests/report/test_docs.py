@@ -3,7 +3,8 @@ import shlex
 from pathlib import Path
 
 from mcp_sparring.report.files import read_report, write_reports
-from mcp_sparring.report.model import Report, Result
+from mcp_sparring.report.model import Report
+from mcp_sparring.report.result import Result
 from report.test_command import invoke
 
 PAGE = (Path(__file__).parents[2] / "docs" / "reports.md").read_text()

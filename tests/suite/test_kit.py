@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from adapters.line_process import LineProcess
-from mcp_sparring.driver.launch import KIT
-from mcp_sparring.driver.wire import Hello
+from mcp_sparring.clients.adapter.launch import KIT
+from mcp_sparring.clients.adapter.wire import Hello
 
 ADAPTER = """
 import asyncio, contextlib, logging, os

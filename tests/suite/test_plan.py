@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from mcp_sparring.driver.wire import Hello
+from mcp_sparring.clients.adapter.wire import Hello
 from mcp_sparring.errors import UsageError
-from mcp_sparring.report.model import Result
+from mcp_sparring.report.result import Result
+from mcp_sparring.settings import Settings
 from mcp_sparring.suite.known_failures import KnownFailure, excuse, stale
 from mcp_sparring.suite.plan import Plan
-from mcp_sparring.suite.settings import Settings
 
 ENTRY = '[[failure]]\ncase = "pagination/*"\nreason = "Später."\n'
 
@@ -17,7 +17,7 @@ ENTRY = '[[failure]]\ncase = "pagination/*"\nreason = "Später."\n'
 def met(revisions=("2025-11-25", "2026-07-28"), policies=None, **settings):
     plan = Plan(Settings(**settings))
     declared = {"transports": ["stdio"], "revisions": revisions, "policies": policies or {}}
-    plan.meet(Hello(protocol=1, name="x", version="1", **declared))
+    plan.fit(Hello(protocol=1, name="x", version="1", **declared))
     return plan
 
 

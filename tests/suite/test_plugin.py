@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from mcp_sparring.options import OPTIONS
+from mcp_sparring.settings import OPTIONS
 
 ROOT = Path(__file__).parents[2]
 
@@ -48,7 +48,7 @@ def test_the_manuals_own_check_and_profile_run(user):
 
 def test_the_manual_names_every_option():
     page = (ROOT / "docs/testing.md").read_text()
-    assert not [name for name, *_ in OPTIONS if f"`--{name} " not in page]
+    assert not [option.name for option in OPTIONS if f"`--{option.name} " not in page]
 
 
 def test_unasked_it_imports_nothing_and_a_handlers_exception_fails_the_test(user):
@@ -58,7 +58,8 @@ import sys
 
 def test_light():
     ours = {name for name in sys.modules if name.startswith("mcp_sparring")}
-    assert ours == {"mcp_sparring", "mcp_sparring.options", "mcp_sparring.plugin"}
+    light = {"", ".errors", ".settings", ".plugin", ".plugin.names"}
+    assert {name.removeprefix("mcp_sparring") for name in ours} <= light
 
 async def get(url):
     import httpx

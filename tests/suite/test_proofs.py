@@ -1,16 +1,19 @@
 """Every check passes on the reference client, and fails on one of its defects."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from mcp_sparring.catalogue import load_catalogue, matches
-from mcp_sparring.driver.launch import python_launch
+from mcp_sparring.catalogue import matches
+from mcp_sparring.clients.adapter.driver import Driver
+from mcp_sparring.clients.adapter.launch import python_launch
 from mcp_sparring.plugin.items import explanation
+from mcp_sparring.settings import Settings
+from mcp_sparring.suite.loading import load_catalogue
 from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.profiles import Profile
 from mcp_sparring.suite.runner import Runner
-from mcp_sparring.suite.settings import Settings
 from mcp_sparring_mock.revisions import LEGACY
 from reference.behaviours import all_behaviours
 from reference.defects import all_defects
@@ -29,7 +32,7 @@ PATIENCE_WITH_DEFECT = 0.3
 @pytest.fixture(scope="module")
 def runner():
     launch = python_launch("reference.adapter:Reference", env={"PYTHONPATH": str(Path(__file__).parents[1])})
-    with Runner(Plan(Settings(client="reference.adapter:Reference")), launch) as runner:
+    with Runner(Plan(Settings(client="reference.adapter:Reference")), Driver(launch, 3)) as runner:
         runner.greet()
         yield runner
 
@@ -38,7 +41,7 @@ def run(runner, case, policies=None, defect=""):
     behave = ",".join(f"{name}={value}" for name, value in (policies or {}).items())
     runner.plan.options = {"defect": defect, "behave": behave}
     runner.plan.profile = Profile(dict(policies or {}))
-    runner.driver.patience = PATIENCE_WITH_DEFECT if defect else runner.plan.patience
+    runner.patience = PATIENCE_WITH_DEFECT if defect else runner.plan.patience
     if defect or policies or getattr(runner, "changed", False):
         runner.forget()
     runner.changed = bool(defect or policies)
@@ -77,8 +80,12 @@ def test_the_right_client_passes_in_older_revisions(runner, check):
 def test_the_defect_fails(runner, check, defect):
     cases = [case for case in check.cases if defect.shows_on(case.transport, case.revision)]
     case = max(cases, key=lambda case: (case.revision == LEGACY, case.revision, case.transport == "stdio"))
+    # Its own assertion must see the defect, even where a more basic check would report it first.
+    if check.after and not check.judge:
+        case = replace(case, check=replace(check, after=()))
     result = run(runner, case, defect.policies, defect.name).result
     assert result.outcome == "failed", f"{result.id} {explanation(result)}"
+    assert result.level == case.level, f"it fails beside the point: {explanation(result)}"
     if check.policy:
         assert run(runner, case, defect.policies).result.outcome == "passed", (
             "it fails without the defect too"

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from mcp_sparring.traffic import judge_servers
+from mcp_sparring.suite.loading import load_catalogue
+from mcp_sparring.suite.traffic_rules import judge_servers
 from mcp_sparring_mock import Mock
 from mcp_sparring_mock.revisions import META, MODERN
 
@@ -23,7 +24,7 @@ def broken_rules(data, calls=None, **script):
         server = mock.stdio(**{"tools": ["t"], "revisions": MODERN, "strict": False, **script})
         subprocess.run(server.argv, input=data, capture_output=True, check=True)
         server.journal.wait_for(lambda: server.journal.events("exit"))
-        verdicts = judge_servers([server], calls=calls)
+        verdicts = judge_servers([server], load_catalogue().traffic_rules, calls)
     assert verdicts
     return [verdict.case.check.id for verdict in verdicts if verdict.problem]
 

@@ -6,7 +6,8 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from mcp_sparring.catalogue import Catalogue, load_catalogue
+from mcp_sparring.catalogue import Catalogue
+from mcp_sparring.suite.loading import load_catalogue
 from tools.docs import DOCS, GENERATED
 from tools.docs.coverage import coverage
 from tools.docs.markup import prose

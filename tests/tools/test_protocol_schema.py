@@ -8,12 +8,13 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from mcp_sparring.catalogue import load_catalogue
-from mcp_sparring.driver.launch import Launch, python_launch
-from mcp_sparring.driver.wire import FEATURES
+from mcp_sparring.catalogue.features import FEATURES
+from mcp_sparring.clients.adapter.driver import Driver
+from mcp_sparring.clients.adapter.launch import Launch, python_launch
+from mcp_sparring.settings import Settings
+from mcp_sparring.suite.loading import load_catalogue
 from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.runner import Runner
-from mcp_sparring.suite.settings import Settings
 from tools.docs import DOCS
 from tools.docs.protocol_schema import OPERATIONS, protocol_schema
 
@@ -31,7 +32,7 @@ def record(folder, features):
     tapped = ["sh", "-c", f'tee "$0/$$.in" | {adapter} | tee "$0/$$.out"', str(folder)]
     launch, checks = Launch(tapped, {"PYTHONPATH": str(Path(__file__).parents[1])}), load_catalogue().checks
     needing = ([check for check in checks.values() if feature in check.needs][:1] for feature in features)
-    with Runner(Plan(Settings(client=REFERENCE)), launch) as runner:
+    with Runner(Plan(Settings(client=REFERENCE)), Driver(launch, 3)) as runner:
         runner.greet()
         for check in dict.fromkeys(check for found in needing for check in found):
             runner.run(check.cases[-1])

@@ -3,11 +3,12 @@ import sys
 
 import pytest
 
-from mcp_sparring.catalogue import load_catalogue, matches
+from mcp_sparring.catalogue import matches
 from mcp_sparring.errors import UsageError
-from mcp_sparring.report.model import Result
+from mcp_sparring.report.result import Result
+from mcp_sparring.settings import Settings
+from mcp_sparring.suite.loading import load_catalogue
 from mcp_sparring.suite.plan import Plan
-from mcp_sparring.suite.settings import Settings
 from tools.regressions import KNOWN_BUGS, Bug, judge, read_bugs, select
 
 BUG = Bug(check="x/*", client="some", buggy="1", fixed="2", server="pages", wrong="loses one")

@@ -2,7 +2,8 @@ import subprocess
 import sys
 import tempfile
 
-from mcp_sparring.report.model import Client, Report, Result
+from mcp_sparring.report.model import Candidate, Report
+from mcp_sparring.report.result import Result
 from tools.footprint import Footprint
 from tools.steady import differences
 
@@ -17,7 +18,7 @@ sys.stdin.read()
 def report(**verdicts):
     fixed = {"level": "policy", "transport": "http", "revision": "2025-11-25", "outcome": "observed"}
     results = [Result(id=name, check=name, trait=trait, **fixed) for name, trait in verdicts.items()]
-    return Report(client=Client(name="some", version="1"), results=results)
+    return Report(client=Candidate(name="some", version="1"), results=results)
 
 
 def test_a_case_that_differs_or_is_missing_is_named_with_its_runs():

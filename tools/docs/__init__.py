@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from mcp_sparring.catalogue import load_catalogue
+from mcp_sparring.suite.loading import load_catalogue
 from mcp_sparring_mock.script.schema import script_schema
 from tools.docs.catalogues import checks_page, features_page, fixtures_page, policies_page
 from tools.docs.coverage import coverage_page

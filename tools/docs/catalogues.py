@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from mcp_sparring.catalogue import Catalogue
 from mcp_sparring.catalogue.checks import Check
+from mcp_sparring.catalogue.features import BASICS, DUTIES, FEATURES
 from mcp_sparring.catalogue.policies import FALLBACK_VALUES, Policy
-from mcp_sparring.driver.wire import FEATURES
 from mcp_sparring.report.gfm import code, table
 from mcp_sparring_mock.script import fixture_names, load_script
 from tools.docs.markup import check_links, contents, page, prose, spans
@@ -43,10 +43,8 @@ def _basis(check: Check) -> str:
     if check.policy:
         return _policy_link(check.policy.name)
     by_age = sorted(case.revision for case in check.cases)
-    newest = {each.id: each.clause(revision) for revision in by_age for each in check.binding(revision)}
-    return ", ".join(f"[{name}]({clause.url})" for name, clause in newest.items()) or prose(
-        check.safety or ""
-    )
+    newest = {each.id: each.url(revision) for revision in by_age for each in check.binding(revision)}
+    return ", ".join(f"[{name}]({url})" for name, url in newest.items()) or prose(check.safety or "")
 
 
 def fixtures_page() -> str:
@@ -136,4 +134,10 @@ def features_page(catalogue: Catalogue) -> str:
         "An adapter declares in `hello` which of these its client has. A case that needs another is "
         "`unsupported`. The [adapter protocol](adapter-protocol.md) has the operations and settings.",
         table(["Feature", "What it promises", "Checks that need it"], rows),
+        "## What a client may lack",
+        "Every client is taken to be able to do these, unless `hello` lists them under `lacks`.",
+        table(["Name", "The client cannot"], ([code(name), text] for name, text in BASICS.items())),
+        "## What a client may leave to its caller",
+        "`duties` in `hello` gives, for each of these, the signal that tells the caller to act.",
+        table(["Duty", "What the suite does"], ([code(name), text] for name, text in DUTIES.items())),
     )

@@ -93,7 +93,7 @@ def _cells(row: Row) -> list[str]:
     return [
         f"{code(requirement.id)}: {prose(requirement.text)}",
         requirement.keyword,
-        ", ".join(f"[{revision}]({requirement.clause(revision).url})" for revision in row.checks),
+        ", ".join(f"[{revision}]({requirement.url(revision)})" for revision in row.checks),
         checks.strip(),
         marks.popitem()[1] if alike else ", ".join(f"{mark} in {key}" for key, mark in marks.items()),
     ]

@@ -1,71 +1,14 @@
 """The JSON Schema of the adapter protocol: the driver's models, and what each operation takes and gives."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from pydantic import Field, create_model
+from pydantic import create_model
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from mcp_sparring.driver import wire
-from mcp_sparring.driver.wire import Item, Wire
-
-Json = dict[str, Any]
-#: A model, or the fields of one as `create_model` takes them.
-Shape = type[Wire] | dict[str, Any]
-
-
-class Operation(NamedTuple):
-    params: Shape
-    result: Shape
-    names_client: bool = True
-
-
-def _optional(kind: Any, about: str | None = None) -> tuple[Any, Any]:
-    return kind | None, Field(None, description=about)
-
-
-def _listing(key: str, **params: Any) -> Operation:
-    paging = "For a client that leaves paging to its caller."
-    return Operation(
-        {"cursor": _optional(str, paging), **params}, {key: list[Item], "nextCursor": _optional(str, paging)}
-    )
-
-
-_NAMED = {"name": str, "arguments": _optional(Json, "Absent when the caller gives none.")}
-
-OPERATIONS = {
-    "hello": Operation({"protocol": Literal[1]}, wire.Hello, names_client=False),
-    "connect": Operation(wire.Connect, {}),
-    "list_tools": _listing(
-        "tools", form=_optional(Literal["strict", "pass-through"], "With `schema-forms`.")
-    ),
-    "call_tool": Operation(
-        _NAMED
-        | {
-            "server": _optional(str, "With `direct-call`."),
-            "progress": (
-                Any,
-                Field(None, description="Asks for `progress` events, with this as their `call`."),
-            ),
-        },
-        wire.CallResult,
-    ),
-    "close": Operation({}, {}),
-    "release": Operation({}, {}),
-    "ping": Operation({}, {}, names_client=False),
-    "cancel": Operation({"id": int}, {}, names_client=False),
-    "answer": Operation({"ask": int, "result": (Any, None), "error": _optional(str)}, {}, names_client=False),
-    "list_prompts": _listing("prompts"),
-    "list_resources": _listing("resources"),
-    "list_resource_templates": _listing("resourceTemplates"),
-    "get_prompt": Operation(_NAMED, {"messages": list[Json]}),
-    "read_resource": Operation({"uri": str}, {"contents": list[Json]}),
-    "validate_arguments": Operation(_NAMED, {"valid": bool, "message": _optional(str)}),
-    "subscribe": Operation({"subscription": str, "notifications": Json}, {}),
-    "status": Operation({}, wire.Status),
-    "manage": Operation(
-        {"action": wire.Management, "server": _optional(str), "config": _optional(wire.Server)}, {}
-    ),
-}
+from mcp_sparring.catalogue.features import FEATURES
+from mcp_sparring.clients.adapter import wire
+from mcp_sparring.clients.adapter.wire import OPERATIONS, Shape
+from mcp_sparring.clients.messages import Json, Wire
 
 
 class _Generator(GenerateJsonSchema):
@@ -90,7 +33,7 @@ def protocol_schema() -> Json:
         [(model, "validation") for model in (*lines, *parts.values())], schema_generator=_Generator
     )
     defined = schema["$defs"] | {name: found[model, "validation"] for name, model in parts.items()}
-    defined["Hello"]["properties"]["features"]["items"] = {"enum": list(wire.FEATURES)}
+    defined["Hello"]["properties"]["features"]["items"] = {"enum": list(FEATURES)}
     defined["Response"]["anyOf"] = [{"required": ["result"]}, {"required": ["error"]}]
     defined["Request"]["allOf"] = [
         {

@@ -7,77 +7,74 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar, get_args
 
 from mcp_sparring.bench.client import Client, Handlers
+from mcp_sparring.bench.endings import Exempt, Unprovoked
 from mcp_sparring.bench.ports import free_port
-from mcp_sparring.bench.watch import Watch
+from mcp_sparring.bench.scene import Scene
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.driver.driver import Driver
-from mcp_sparring.driver.process import AdapterProcess
-from mcp_sparring.driver.wire import Connect, Handler, Server, Timeouts
-from mcp_sparring.findings import AdapterBroke, NotMet, Stuck, Unsupported
-from mcp_sparring_mock import Gate, Mock, MockServer, Script
-from mcp_sparring_mock.revisions import MODERN, Revision, Transport
+from mcp_sparring.clients.messages import Connect, Handler, Server, Timeouts
+from mcp_sparring_mock import Gate, MockServer, Script
+from mcp_sparring_mock.revisions import MODERN, Transport
 from mcp_sparring_mock.script import ScriptSource, as_script
+from mcp_sparring_mock.script.offers import Offers
 
 Found = TypeVar("Found")
-#: After a check, how long a close may be quiet before the mock stops to help it along.
-_CLOSE_UNAIDED = 0.3
-_LONGEST_CLOSE = 5
-_WARNINGS_READ = 100_000
+#: A glance is this part of the patience, and no shorter than a client needs to react at once.
+_GLANCE, _SHORTEST_GLANCE = 1 / 15, 0.2
 
 
 class Bench:
     """Everything that it starts ends with the case."""
 
-    def __init__(
-        self,
-        driver: Driver,
-        adapter: AdapterProcess,
-        transport: Transport,
-        revision: Revision,
-        options: Mapping[str, str],
-        policies: Mapping[str, str],
-    ) -> None:
-        self.transport, self.revision, self.modern = transport, revision, revision >= MODERN
-        self.hello, self.patience = driver.hello, driver.patience
-        self.mock = Mock()
+    def __init__(self, scene: Scene) -> None:
+        #: For the steps of the bench. A check has no use for it.
+        self.scene = scene
+        self.transport, self.revision = scene.conditions.transport, scene.conditions.revision
+        self.modern, self.patience = self.revision >= MODERN, scene.conditions.patience
+        self.declaration = scene.subject.declaration
+        self.mock = scene.mock
         #: The entries of all its servers.
         self.journal = self.mock.journal
-        #: The adapter's HOME, and the certificate that it trusts.
-        self.home, self.ca_file = driver.workspace.home, driver.workspace.ca_file
-        #: The first fixture that was served.
-        self.fixture: str | None = None
+        #: The client's HOME, and the certificate that it trusts.
+        self.home, self.ca_file = scene.subject.workspace.home, scene.subject.workspace.ca_file
         self.clients: list[Client] = []
-        #: Set by `met`.
-        self.evidence = False
-        self._driver, self._options, self._policies = driver, options, policies
-        self._watch = Watch(self.mock, adapter, driver.patience)
-        self._tasks: list[asyncio.Task[Any]] = []
-        self._slept = 0.0
-        self._ports = contextlib.ExitStack()
 
     def serve(
-        self, script: ScriptSource | None = None, /, *, transport: Transport | None = None, **fields: Any
+        self,
+        script: ScriptSource | None = None,
+        /,
+        *,
+        transport: Transport | None = None,
+        name: str = "main",
+        knows_client: bool = True,
+        **fields: Any,
     ) -> MockServer:
         """Start a fixture or a script on the case's transport.
 
         Unless the script says otherwise, it offers only the case's revision, and it notes a breach
-        of the protocol and keeps serving.
+        of the protocol and keeps serving. A client that never registers is known to its issuers
+        beforehand, unless `knows_client` is false.
         """
         if isinstance(script, str):
-            self.fixture = self.fixture or script
-        name = fields.pop("name", "main")
-        main = as_script(script, fields)
-        servers = {key: self._for_case(server) for key, server in main.servers.items()}
-        return self.mock.serve(transport or self.transport, self._for_case(main, servers=servers), name=name)
+            self.scene.fixture = self.scene.fixture or script
+        main = self.scene.conditions.login.fit(as_script(script, fields), known=knows_client)
+        name = self.mock.free_name(name)
+        servers = {key: self._for_case(each, self.mock.free_name(key)) for key, each in main.servers.items()}
+        whole = self._for_case(main, name).model_copy(update={"servers": servers})
+        return self.mock.serve(transport or self.transport, whole, name=name)
 
-    def _for_case(self, script: Script, **update: Any) -> Script:
+    def _for_case(self, script: Script, name: str) -> Script:
         defaults = {"revisions": [self.revision], "strict": False}
-        return script.model_copy(
-            update={k: v for k, v in defaults.items() if k not in script.model_fields_set} | update
-        )
+        unset = {key: value for key, value in defaults.items() if key not in script.model_fields_set}
+        return self.scene.markers.mark(script.model_copy(update=unset), name)
+
+    async def change(self, server: MockServer, *, announce: bool = True, **lists: Any) -> None:
+        """Give a server other tools, prompts or resources now."""
+        offers = self.scene.markers.mark_offers(Offers(**lists), server.name)
+        change = {field: getattr(offers, field) for field in offers.model_fields_set}
+        await asyncio.wrap_future(server.do({"change": {**change, "announce": announce}}))
 
     def config(self, server: MockServer, **fields: Any) -> Server:
-        """The server as the client's user would configure it. `fields` are those of `wire.Server`."""
+        """The server as the client's user would configure it. `fields` are those of `messages.Server`."""
         stdio = server.transport == "stdio"
         address = {"command": server.command, "args": server.args} if stdio else {"url": server.url}
         return Server.model_validate(
@@ -88,28 +85,28 @@ class Bench:
         self,
         *servers: MockServer | Server,
         handlers: Handlers | None = None,
-        timeouts: Mapping[str, float] | None = None,
+        timeouts: Mapping[str, float | None] | None = None,
         **fields: Any,
     ) -> Client:
         """Make a client, which begins to connect. `fields` go into each server's configuration."""
         if len(servers) != 1:
             self.needs("multi-server")
+        conditions = self.scene.conditions
+        short = dict.fromkeys(("request", "call"), self.short_timeout()) if conditions.timed else {}
         connect = Connect(
             servers=[each if isinstance(each, Server) else self.config(each, **fields) for each in servers],
             revision=self.revision,
-            timeouts=Timeouts(**(timeouts or {})),
-            options=dict(self._options),
+            timeouts=Timeouts.model_validate({**short, **(timeouts or {})}),
+            options=dict(conditions.options),
             handlers=[name for name in get_args(Handler) if name in (handlers or {})],
         )
-        self.clients.append(
-            Client(self._driver.new_client_name(), self._watch, self.hello, connect, handlers or {})
-        )
+        self.clients.append(Client(self.scene, connect, handlers or {}))
         return self.clients[-1]
 
     async def connect(self, *servers: MockServer | Server, **settings: Any) -> Client:
         """`open`, and wait. If connecting fails, the client's first operation raises that error."""
         client = self.open(*servers, **settings)
-        await self._watch.result(client.connecting, "`connect`")
+        await self.scene.watch.result(client.connecting, "`connect`")
         return client
 
     async def meet(self, script: ScriptSource, /, **settings: Any) -> tuple[MockServer, Client]:
@@ -120,13 +117,17 @@ class Bench:
     def start(self, work: Coroutine[Any, Any, Found]) -> asyncio.Task[Found]:
         """Let an operation run while the check goes on."""
         task = asyncio.create_task(work)
-        task.add_done_callback(lambda _: self._watch.wake())
-        self._tasks.append(task)
+        task.add_done_callback(lambda _: self.scene.watch.wake())
+        self.scene.tasks.append(task)
         return task
 
     async def until(self, find: Callable[[], Found | None], patience: float | None = None) -> Found | None:
         """What `find` returns once that is true, or None when the client has been quiet for `patience`."""
-        return await self._watch.until(find, patience)
+        return await self.scene.watch.until(find, patience)
+
+    async def glance(self, find: Callable[[], Found | None], length: float = 1) -> Found | None:
+        """A short `until`, for what a client does at once or not at all. None must never accuse a client."""
+        return await self.until(find, length * max(_SHORTEST_GLANCE, _GLANCE * self.patience))
 
     async def reached(self, gate: Gate, *unless: asyncio.Future[Any], count: int = 1) -> None:
         """Wait for the client to come to a gate. If it never does, or `unless` ends first: no verdict."""
@@ -135,106 +136,70 @@ class Bench:
             for task in unless:
                 if task.done():
                     task.result()
-            raise NotMet(f"The client never came to the gate {gate.name!r}.")
+            raise Unprovoked(f"The client never came to the gate {gate.name!r}.")
 
     async def sleep(self, seconds: float) -> None:
         """Only for a clock of the client's, such as a token's life. Races are ordered with gates."""
-        self._slept += seconds
+        self.scene.slept += seconds
         await asyncio.sleep(seconds)
 
     @contextlib.contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:
         """Waits that begin in this block are that much more patient, for a timer that the client sits out."""
-        self._watch.patience += seconds
+        self.scene.watch.patience += seconds
         try:
             yield
         finally:
-            self._watch.patience -= seconds
+            self.scene.watch.patience -= seconds
+
+    def short_timeout(self) -> float:
+        """Seconds for a time-out that the check waits for. If it fires early, the case gets a longer one."""
+        return self.scene.shorten_timeout()
 
     async def restart(self) -> None:
-        """End the adapter's process and start another with the same HOME. Close the clients first."""
-        self._driver.discard()
-        self._watch.adapter = await self._driver.adapter()
+        """End the client's program and start it again with the same HOME. Close the clients first."""
+        self.scene.subject.discard()
+        await self.scene.subject.ready()
         self.clients.clear()
 
-    @property
-    def adapter(self) -> AdapterProcess:
-        return self._watch.adapter
+    def cpu_seconds(self) -> float:
+        """The processor time that the client and the processes under it have used."""
+        return self.scene.subject.load().seconds
 
     def free_port(self) -> int:
         """A port that the client can listen on throughout the case."""
-        return self._ports.enter_context(free_port())
-
-    def warned(self, text: str) -> bool:
-        """Whether the client has written that text on its stderr in this case."""
-        return text in self.adapter.stderr(_WARNINGS_READ)
+        return self.scene.resources.enter_context(free_port())
 
     def stored_files(self) -> list[Path]:
         """The files that have appeared under HOME in this case. They are removed after it."""
-        return self._driver.stored_files()
+        return self.scene.subject.workspace.stored_files()
 
-    def hurry(self, patience: float) -> None:
-        """Wait less in this case. What is found so must be confirmed with the full patience."""
-        self._watch.patience = min(patience, self.patience)
+    def guard(self, expect_no_leak: Callable[[], None]) -> None:
+        """Assertions that nothing has leaked. They run last, so that no hang or error can hide a leak."""
+        self.scene.leak_checks.append(expect_no_leak)
 
     def has(self, feature: str) -> bool:
-        return feature in self.hello.features
+        return feature in self.declaration.features
 
     def needs(self, *features: str) -> None:
+        self.scene.needed.update(features)
         if lacking := [feature for feature in features if not self.has(feature)]:
             self.skip(f"The client does not declare {', '.join(lacking)}.")
 
     def skip(self, reason: str) -> NoReturn:
         """The client made a legal choice that leaves nothing to judge. The case is `unsupported`."""
-        raise Unsupported(reason)
+        raise Exempt(reason)
 
     def met(self) -> None:
-        """The check has seen in the journal that the client met the stimulus.
+        """The check has seen in the journal that the client was provoked.
 
         Otherwise that takes every rule of the script to have fired, save the optional ones.
         """
-        self.evidence = True
+        self.scene.confirmed = True
 
-    def declared(self, policy: Policy) -> str | None:
-        return self._policies.get(policy.name)
+    def left_to_caller(self, duty: str) -> None:
+        """The suite has done in the client's place what a caller of it would. The result says so."""
+        self.scene.left_to_caller.add(duty)
 
-    @property
-    def calls(self) -> int:
-        return self._watch.calls
-
-    @property
-    def waited(self) -> float:
-        return self._watch.waited + self._slept + self.mock.delayed
-
-    async def close_clients(self) -> None:
-        """Close what the check left open. How a client closes is for the lifecycle checks to judge."""
-        await self._end_tasks()
-        self.mock.open_gates()
-        for client in self.clients:
-            if client.closing is None:
-                client.begin_close()
-        await self._settles(_CLOSE_UNAIDED)
-
-    async def clear(self, *, discard: bool) -> None:
-        """Stop the mock, and leave the adapter fit for the next case or else end it."""
-        await self._end_tasks()
-        self.mock.close()
-        if discard or not await self._settles(_CLOSE_UNAIDED):
-            self._driver.discard()
-        for client in self.clients:
-            client.release()
-        self._ports.close()
-        for file in self.stored_files():
-            file.unlink(missing_ok=True)
-
-    async def _end_tasks(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    async def _settles(self, patience: float) -> bool:
-        # No verdict hangs on this wait, so a client that is still busy is not waited for by count.
-        with contextlib.suppress(Stuck, AdapterBroke, TimeoutError):
-            async with asyncio.timeout(_LONGEST_CLOSE):
-                return bool(await self.until(lambda: all(client.idle for client in self.clients), patience))
-        return False
+    def declared(self, policy: Policy | str) -> str | None:
+        return self.scene.conditions.policies.get(policy if isinstance(policy, str) else policy.name)

@@ -2,27 +2,23 @@
 
 import asyncio
 import inspect
+import math
+import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from mcp_sparring.bench.watch import Watch
-from mcp_sparring.driver.process import first_problem
-from mcp_sparring.driver.wire import (
-    CallResult,
-    Connect,
-    Event,
-    Hello,
-    Item,
-    Management,
-    Response,
-    Server,
-    Status,
-)
-from mcp_sparring.findings import AdapterBroke, ClientError, Failed, Stuck, Unsupported, shown
+from mcp_sparring.bench.assertions import shown
+from mcp_sparring.bench.endings import Crash, Exempt, Failed
+from mcp_sparring.bench.scene import Scene
+from mcp_sparring.bench.words import BAD_NEWS, is_failure_in_words
+from mcp_sparring.catalogue.features import BASICS, Basic
+from mcp_sparring.clients.errors import Broke, ClientError, Unsupported, first_problem
+from mcp_sparring.clients.interface import Pending
+from mcp_sparring.clients.messages import CallResult, Connect, Item, Json, Management, Notice, Server, Status
 
-Json = dict[str, Any]
 Model = TypeVar("Model", bound=BaseModel)
 #: For each event that waits for an answer: the answer, or a function from the parameters to it.
 Handlers = Mapping[str, Json | Callable[[Json], Any]]
@@ -30,32 +26,45 @@ Handlers = Mapping[str, Json | Callable[[Json], Any]]
 #: Closing may take this many times the patience: clients give a server seconds to exit.
 CLOSING = 10 / 3
 _MOST_PAGES = 200
+_OUTPUT_READ = 100_000
 _ITEMS = TypeAdapter(list[Item])
 _LISTS = {"tools": "list_tools", "prompts": "list_prompts", "resources": "list_resources"}
 _LISTS["resourceTemplates"] = "list_resource_templates"
+#: Every client has these, so one that turns them down has not been judged.
+_REQUIRED = ("connect", "list_tools", "call_tool", "close")
+
+
+@dataclass(frozen=True)
+class Moment:
+    """How much a client had said by then."""
+
+    notices: int = 0
+    output: int = 0
 
 
 class Client:
     """An operation raises `ClientError` if the client fails it, or had failed to connect.
 
     Some clients connect and list in their constructor, and others on first use. So a check that
-    expects an error looks for it in the first operation.
+    expects an error looks for it in the first operation. A check that asks for a basic thing which
+    the client lacks ends there, as `unsupported`.
     """
 
-    def __init__(self, name: str, watch: Watch, hello: Hello, connect: Connect, handlers: Handlers) -> None:
-        self._name, self._watch, self._hello, self._handlers = name, watch, hello, handlers
-        self._adapter = watch.adapter
-        self._adapter.listeners[name] = self._hear
-        self._events: list[Event] = []
+    def __init__(self, scene: Scene, settings: Connect, handlers: Handlers) -> None:
+        self._scene, self._watch, self._declared = scene, scene.watch, scene.subject.declaration
+        self.settings, self.handlers = settings, handlers
+        self._notices: list[Notice] = []
         self._answering: set[asyncio.Task[None]] = set()
         self._tools: list[Item] | None = None
-        self._pending: dict[int, str] = {}
-        #: Whether the client handed over a cursor, so that the driver did the paging.
+        self._pending: dict[Pending, str] = {}
+        self._has_listed = False
+        #: Whether the client handed over a cursor, so that the suite did the paging.
         self.caller_paged = False
         #: The errors that its operations have ended with.
         self.errors: list[ClientError] = []
-        self.closing: asyncio.Future[Response] | None = None
-        self.connecting = self._send("connect", connect.model_dump(exclude_none=True))
+        self.closing: Pending | None = None
+        self._connection = scene.subject.open(settings, self._hear)
+        self.connecting = self._follow("connect", self._connection.connecting)
 
     async def connected(self) -> None:
         await self._outcome("connect", self.connecting)
@@ -63,48 +72,70 @@ class Client:
     async def request(self, op: str, /, **params: Any) -> Json:
         """Any operation of the adapter protocol."""
         await self.connected()
-        return await self._outcome(op, self._send(op, params))
+        return await self.request_now(op, **params)
 
     async def request_now(self, op: str, /, **params: Any) -> Json:
         """The same, though `connect` is pending or has failed."""
-        return await self._outcome(op, self._send(op, params))
+        self._needs_to_be_free()
+        return await self._outcome(op, self._begin(op, params))
 
-    async def list(self, key: str, **params: Any) -> "Items":
-        """`tools`, `prompts`, `resources` or `resourceTemplates`. Where the caller must page, this does."""
-        op, items, cursors = _LISTS[key], [], set[str]()
+    async def list(self, key: str, *, now: bool = False, **params: Any) -> "Items":
+        """`tools`, `prompts`, `resources` or `resourceTemplates`. Where the caller must page, this does.
+
+        With `now`, it asks though `connect` is pending or has failed.
+        """
+        items, cursors = [], set[str]()
+        if key == "tools" and self._has_listed:
+            self._needs("list-again")
+        self._has_listed |= key == "tools"
         while True:
-            page = await self.request(op, **params)
+            page = await (self.request_now if now else self.request)(_LISTS[key], **params)
             try:
                 items += _ITEMS.validate_python(page.get(key))
             except ValidationError as error:
-                raise AdapterBroke(
-                    f"`{key}` in the result of {op} is not valid: {first_problem(error)}"
-                ) from None
+                problem = first_problem(error)
+                raise Broke(f"`{key}` in the result of {_LISTS[key]} is not valid: {problem}") from None
             cursor = page.get("nextCursor")
-            if cursor is None or (key == "tools" and "caller-pages" not in self._hello.features):
-                return items
+            if cursor is None or (key == "tools" and "caller-pages" not in self._declared.features):
+                break
             self.caller_paged = True
+            self._scene.left_to_caller.add("paging")
             if str(cursor) in cursors or len(cursors) >= _MOST_PAGES:
-                return items
+                break
             cursors.add(str(cursor))
             params["cursor"] = cursor
+        self._scene.markers.trace(items, key)
+        return items
 
     async def list_tools(self, **params: Any) -> "Items":
         self._tools = await self.list("tools", **params)
         return self._tools
 
+    async def tool(self, name: str) -> Item:
+        """What the client lists for the server's tool of that name."""
+        listed = await self.list_tools() if self._tools is None else self._tools
+        # A tool that a rule has put on the wire by itself has no marker.
+        unmarked = [] if self._scene.markers.knows(name) else [t for t in listed if t.name.endswith(name)]
+        if found := find(listed, name) or min(unmarked, key=lambda tool: len(tool.name), default=None):
+            return found
+        raise Failed(f"The client does not list the tool {name!r}.", actual=shown([t.name for t in listed]))
+
     async def call(self, name: str, arguments: Json | None = None, **params: Any) -> CallResult:
         """Call the server's tool of that name as a caller would: by what the client's list calls it."""
-        listed = [tool.name for tool in (await self.list_tools() if self._tools is None else self._tools)]
-        found = [name] if name in listed else [exposed for exposed in listed if exposed.endswith(name)]
-        if not found:
-            raise Failed(f"The client does not list the tool {name!r}.", actual=shown(listed))
-        return await self.call_tool(min(found, key=len), arguments, **params)
+        return await self.call_tool((await self.tool(name)).name, arguments, **params)
 
-    async def call_tool(self, name: str, arguments: Json | None = None, **params: Any) -> CallResult:
+    async def call_tool(
+        self, name: str, arguments: Json | None = None, *, now: bool = False, **params: Any
+    ) -> CallResult:
         """Hand the client this very name. `params` may hold `server` and `progress`."""
+        if "server" not in params and name not in [tool.name for tool in self._tools or ()]:
+            self._needs("unlisted-calls")
         given = params if arguments is None else {"arguments": arguments, **params}
-        return _parsed(CallResult, "call_tool", await self.request("call_tool", name=name, **given))
+        answer = await (self.request_now if now else self.request)("call_tool", name=name, **given)
+        result, journal = _parsed(CallResult, "call_tool", answer), self._scene.mock.journal
+        if result.is_error is None and is_failure_in_words(result, journal, [None, *journal.calls()][-1]):
+            result.take_for_failure()
+        return result
 
     async def get_prompt(self, name: str, arguments: Json | None = None) -> Json:
         return await self.request(
@@ -129,20 +160,46 @@ class Client:
 
     async def cancel(self, op: str = "call_tool") -> None:
         """Give up the pending operations of that kind, as their caller would."""
-        for number in [number for number, pending in self._pending.items() if pending == op]:
-            await self._outcome("cancel", self._adapter.send("cancel", params={"id": number})[1])
+        for pending in [pending for pending, its in self._pending.items() if its == op]:
+            if not pending.done():
+                self._watch.prompt()
+                await self._outcome("cancel", self._connection.cancel(pending))
 
     async def close(self) -> None:
         """The client's final close. It need not wait for `connect`, and may come twice."""
+        self._needs_to_be_free()
         await self._outcome("close", self.begin_close(), CLOSING * self._watch.patience)
 
-    def begin_close(self) -> asyncio.Future[Response]:
-        self.closing = self._send("close", {})
+    def begin_close(self) -> Pending:
+        self.closing = self._begin("close", {})
         return self.closing
 
     def events(self, kind: str) -> "Events":
         """The parameters of each event of that kind so far."""
-        return [event.params for event in self._events if event.event == kind]
+        return [notice.params for notice in self._notices if notice.event == kind]
+
+    def moment(self) -> Moment:
+        return Moment(len(self._notices), len(self._scene.subject.output(_OUTPUT_READ)))
+
+    async def warnings(self, since: Moment = Moment(), *, about: str = "") -> "Texts":
+        """What the client has warned its user of: in its log, by an event, in its status or in its output.
+
+        With `about`, only the warnings that mention it.
+        """
+        await self._watch.result(self._scene.subject.ping(), "a ping")
+        said = [
+            str(notice.params.get("text"))
+            for notice in self._notices[since.notices :]
+            if notice.event == "warning" or (notice.event == "log" and _is_warning(notice.params))
+        ]
+        if "status" in self._declared.features:
+            servers = (await self.status()).servers.values()
+            said += [
+                server.error or "failed" for server in servers if server.error or server.state == "failed"
+            ]
+        lines = self._scene.subject.output(_OUTPUT_READ)[since.output :].splitlines()
+        said += [line for line in lines if about or BAD_NEWS.search(line)]
+        return [text for text in said if about.lower() in text.lower()]
 
     @property
     def idle(self) -> bool:
@@ -150,64 +207,91 @@ class Client:
 
     def raise_crash(self) -> None:
         for crash in self.events("crash"):
-            raise Stuck(f"The client crashed its process: {crash.get('type')}: {crash.get('message')}")
+            raise Crash(f"The client crashed its process: {crash.get('type')}: {crash.get('message')}")
 
     def release(self) -> None:
         for task in self._answering:
             task.cancel()
-        self._adapter.listeners.pop(self._name, None)
-        self._adapter.send("release", self._name)
+        self._connection.release()
 
-    def _send(self, op: str, params: Json) -> asyncio.Future[Response]:
-        number, answer = self._adapter.send(op, self._name, params)
-        self._pending[number] = op
-        self._watch.calls += op == "call_tool"
+    def _needs(self, basic: Basic) -> None:
+        if basic in self._declared.lacks:
+            raise Exempt(f"The client cannot {BASICS[basic]}.")
+
+    def _needs_to_be_free(self) -> None:
+        if not all(pending.done() for pending in self._pending):
+            self._needs("parallel-operations")
+
+    def _begin(self, op: str, params: Json) -> Pending:
+        self._scene.calls += op == "call_tool"
+        return self._follow(op, self._connection.perform(op, params))
+
+    def _follow(self, op: str, pending: Pending) -> Pending:
+        scene, began = self._scene, time.monotonic()
 
         def ended(_: object) -> None:
-            del self._pending[number]
+            del self._pending[pending]
+            scene.timeouts_fired += op != "close" and time.monotonic() - began >= (scene.timeout or math.inf)
             self._watch.wake()
 
-        answer.add_done_callback(ended)
-        return answer
+        self._pending[pending] = op
+        self._watch.prompt()
+        pending.add_done_callback(ended)
+        return pending
 
-    async def _outcome(
-        self, op: str, answer: asyncio.Future[Response], patience: float | None = None
-    ) -> Json:
-        response = await self._watch.result(answer, f"`{op}`", patience)
+    async def _outcome(self, op: str, pending: Pending, patience: float | None = None) -> Json:
+        reply = await self._watch.result(pending, f"`{op}`", patience)
         self.raise_crash()
-        if (failure := response.error) is None:
-            return response.result or {}
+        if (failure := reply.error) is None:
+            return reply.result or {}
         if failure.kind == "unsupported":
-            raise Unsupported(failure.message)
+            raise (Unsupported if op in _REQUIRED else Exempt)(failure.message)
         if failure.kind == "adapter":
-            raise AdapterBroke(f"The adapter broke in `{op}`: {failure.type}: {failure.message}")
+            raise Broke(f"The adapter broke in `{op}`: {failure.type}: {failure.message}")
         self.errors.append(ClientError(op, failure))
         raise self.errors[-1]
 
-    def _hear(self, event: Event) -> None:
-        self._events.append(event)
+    def _hear(self, notice: Notice) -> None:
+        self._notices.append(notice)
         self._watch.wake()
-        if event.ask is not None:
-            self._answering.add(asyncio.create_task(self._answer(event)))
+        if notice.ask is not None:
+            self._answering.add(asyncio.create_task(self._answer(notice)))
 
-    async def _answer(self, event: Event) -> None:
+    async def _answer(self, notice: Notice) -> None:
         answer: Json
+        self._watch.questions += 1
         try:
-            handler = self._handlers.get(event.event) or self._handlers[f"{event.event}-url"]
-            result = handler(event.params) if callable(handler) else handler
+            handler = self.handlers.get(notice.event) or self.handlers[f"{notice.event}-url"]
+            result = handler(notice.params) if callable(handler) else handler
             answer = {"result": await result if inspect.isawaitable(result) else result}
         except Exception as error:
             answer = {"error": str(error) or "The user declined."}
-        self._adapter.send("answer", params={"ask": event.ask, **answer})
+        finally:
+            self._watch.questions -= 1
+        self._watch.prompt()
+        self._connection.answer(notice, answer)
 
 
 # `Client.list` hides the built-in inside the class.
 Items = list[Item]
 Events = list[Json]
+Texts = list[str]
+
+
+def find(items: list[Item], name: str) -> Item | None:
+    """What a client lists for the server's item of that name."""
+    return next((item for item in items if item.own_name == name), None)
+
+
+def _is_warning(log: Json) -> bool:
+    """A log without levels is read like output."""
+    if "level" not in log:
+        return bool(BAD_NEWS.search(str(log.get("text"))))
+    return log["level"] not in ("debug", "info")
 
 
 def _parsed(model: type[Model], op: str, result: Json) -> Model:
     try:
         return model.model_validate(result)
     except ValidationError as error:
-        raise AdapterBroke(f"The result of {op} is not valid: {first_problem(error)}") from None
+        raise Broke(f"The result of {op} is not valid: {first_problem(error)}") from None

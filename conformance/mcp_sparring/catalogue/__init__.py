@@ -1,25 +1,19 @@
-"""Every check, policy and requirement that a run knows."""
+"""Declarations: checks, policies, requirements and features. Nothing here runs a client."""
 
-import importlib
-import importlib.util
-import inspect
-import pkgutil
 import re
-import sys
-import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import cache, cached_property
-from pathlib import Path
-from types import ModuleType
 
-from mcp_sparring.catalogue.checks import BUILT_IN, MADE, Case, Check
+from mcp_sparring.catalogue.checks import Case, Check
+from mcp_sparring.catalogue.merged import former_ids
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.errors import UsageError
 
-_SCRIPTS = (".yaml", ".yml", ".json")
-
 
 class Catalogue:
+    """Every check and policy that a run knows."""
+
     def __init__(self, checks: Iterable[Check]) -> None:
         self.checks: dict[str, Check] = {}
         self.policies: dict[str, Policy] = {}
@@ -38,6 +32,18 @@ class Catalogue:
         return [check for check in self.checks.values() if check.judge]
 
     @cached_property
+    def foundations(self) -> list[Check]:
+        """The most basic first."""
+        found = (check for check in self.checks.values() if check.foundation)
+        return sorted(found, key=lambda check: len(check.needs))
+
+    @cached_property
+    def rested_on(self) -> set[str]:
+        """The ids of the checks whose failure can block another."""
+        named = {name for check in self.checks.values() for name in check.after}
+        return named | {check.id for check in self.foundations}
+
+    @cached_property
     def profiles(self) -> dict[str, dict[str, str]]:
         """Each bundled profile, and the values that it declares."""
         profiles: dict[str, dict[str, str]] = {}
@@ -45,6 +51,18 @@ class Catalogue:
             for profile, value in policy.profiles.items():
                 profiles.setdefault(profile, {})[name] = value
         return profiles
+
+    def beside(self, case: Case, check_ids: Iterable[str]) -> list[Case]:
+        """Those checks' cases on this case's transport and revision, as far as they have one."""
+        found = (self.cases.get(f"{name}[{case.transport}-{case.revision}]") for name in check_ids)
+        return [other for other in found if other and other != case]
+
+    def no_match(self, pattern: str) -> str:
+        """Say that a pattern matches nothing, and what may have been meant."""
+        choice = [*self.checks, *{f"{check.family}/*" for check in self.checks.values()}]
+        nearest = get_close_matches(pattern, self.cases if "[" in pattern else choice, n=1)
+        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        return f"{pattern!r} matches no check or case.{hint}"
 
 
 def matches(pattern: str, case_id: str) -> bool:
@@ -58,66 +76,6 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))))
 
 
-def load_catalogue(own: Sequence[str] = ()) -> Catalogue:
-    """The built-in checks, and those of the user's files, folders and modules."""
-    return _load(tuple(own))
-
-
-@cache
-def _load(own: tuple[str, ...]) -> Catalogue:
-    package = importlib.import_module(BUILT_IN)
-    names = [module.name for module in pkgutil.walk_packages(package.__path__, f"{BUILT_IN}.")]
-    checks = [check for name in names for check in _checks_of(importlib.import_module(name))]
-    for place in own:
-        found = _own_checks(place)
-        if not found:
-            raise UsageError(f"--checks {place} holds no @check, @traffic_rule or script with `calls`.")
-        checks += found
-    return Catalogue(checks)
-
-
-def _checks_of(module: ModuleType) -> list[Check]:
-    functions = filter(inspect.isfunction, vars(module).values())
-    return [check for function in functions for check in getattr(function, MADE, ())]
-
-
-def case_files(place: Path) -> list[Path]:
-    """A script, or those in a folder that have `calls`: the fixtures of a user's checks may lie there too."""
-    if not place.is_dir():
-        return [place] if place.suffix in _SCRIPTS else []
-    scripts = (file for file in sorted(place.iterdir()) if file.suffix in _SCRIPTS and file.is_file())
-    return [file for file in scripts if re.search(rb'calls"?\s*:', file.read_bytes())]
-
-
-def _own_checks(place: str) -> list[Check]:
-    path = Path(place)
-    if path.is_dir():
-        files = sorted([*path.glob("*.py"), *case_files(path)])
-        return [check for file in files for check in _own_checks(str(file))]
-    if path.suffix in _SCRIPTS:
-        from mcp_sparring.explore.cases import read_case
-
-        return [read_case(path)]
-    if path.suffix == ".py" and not path.exists():
-        raise UsageError(f"--checks {place}: there is no such file.")
-    try:
-        return _checks_of(_import_file(path) if path.suffix == ".py" else importlib.import_module(place))
-    except UsageError as error:
-        raise UsageError(f"{place}: {error}") from None
-    except Exception as error:
-        frames = [
-            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(path.name)
-        ]
-        line = f", line {frames[-1].lineno}" if frames else ""
-        raise UsageError(
-            f"Cannot load the checks in {place}{line}: {type(error).__name__}: {error}"
-        ) from None
-
-
-def _import_file(path: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"own_checks.{path.stem}", path)
-    assert spec
-    assert spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def covers(pattern: str, case_id: str) -> bool:
+    """`matches` for a stored pattern, which may name a check that was merged into this one."""
+    return any(matches(pattern, each) for each in (case_id, *former_ids(case_id)))

@@ -6,25 +6,26 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Literal, TypeVar
 
+from mcp_sparring.catalogue.features import FEATURES
+from mcp_sparring.catalogue.levels import Level
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.catalogue.requirements import Requirement, requirements
-from mcp_sparring.driver.wire import FEATURES
+from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring.errors import UsageError, unknown
-from mcp_sparring.report.model import Level
+from mcp_sparring_mock.entries import Entry
 from mcp_sparring_mock.revisions import LEGACY, REVISIONS, TRANSPORTS, Revision, Transport
 
-if TYPE_CHECKING:
-    from mcp_sparring.bench import Bench
-    from mcp_sparring.traffic import Traffic
-    from mcp_sparring_mock.entries import Entry
-
 Function = TypeVar("Function", bound=Callable[..., Any])
-Body = Callable[["Bench"], Awaitable[Trait | str | None]]
+#: It takes a `Bench`.
+Body = Callable[[Any], Awaitable[Trait | str | None]]
 #: A traffic rule yields every entry that it applies to, with what is wrong with it or None.
-Judged = Iterator[tuple["Entry", str | None]]
-Judge = Callable[["Traffic"], Judged]
+Judged = Iterator[tuple[Entry, str | None]]
+#: It takes a `Traffic`.
+Judge = Callable[[Any], Judged]
+#: Whether a client can know that the reply that it waits for will never come.
+NoReply = Literal["evident", "hidden"]
 
 BUILT_IN = "mcp_sparring.checks"
 #: The attribute under which a decorated function carries its checks.
@@ -47,6 +48,8 @@ class Check:
     after: tuple[str, ...]
     #: It also runs by default in the revisions that are otherwise left out.
     everywhere: bool = False
+    no_reply: NoReply | None = None
+    foundation: bool = False
     judge: Judge | None = None
 
     @property
@@ -58,8 +61,8 @@ class Check:
 
     def level(self, revision: Revision) -> Level:
         """Of several requirements, the first that binds gives the level."""
-        if self.spec:
-            return self.binding(revision)[0].level
+        if binding := self.binding(revision):
+            return binding[0].level
         return "policy" if self.policy else "safety"
 
     @cached_property
@@ -68,7 +71,7 @@ class Check:
             Case(self, transport, revision)
             for transport in self.transports
             for revision in self.revisions
-            if (not self.spec or self.binding(revision)) and exists(transport, revision)
+            if (self.safety or self.policy or self.binding(revision)) and exists(transport, revision)
         ]
 
 
@@ -104,18 +107,25 @@ def check(
     each: Mapping[str, Any] | Sequence[str] | None = None,
     family: str | None = None,
     everywhere: bool = False,
+    no_reply: NoReply | None = None,
+    foundation: bool = False,
 ) -> Callable[[Function], Function]:
     """Make `async def name(bench)` the check `<family>/<name>`. Its docstring is its description.
 
-    Give one basis: `spec` (ids of requirements), `safety` (why no user accepts the fault) or `policy`.
-    A policy check returns the value that it saw, or a `Trait`.
+    Its basis is `spec` (ids of requirements), `safety` (why no user accepts the fault) or `policy`. With both
+    `spec` and `safety`, it is a `safety` check in the revisions that have no clause. A policy check returns
+    the value that it saw, or a `Trait`.
 
-    since: the oldest revision that it applies to. For `spec` that is by default 2025-11-25.
-    needs: features that the adapter must declare.
+    since: the oldest revision that has the clause, by default 2025-11-25. With no `spec`, the oldest that the
+        check applies to.
+    needs: features that the client must declare.
     after: checks whose failure would explain a failure of this one, which is then `blocked`.
     each: makes a check `<name>-<key>` for every key. The function gets the value as a second argument,
         and `{each}` in the docstring becomes the key.
     family: by default the name of the module.
+    no_reply: the server's fault keeps a reply from ever coming. Where that is `evident`, as at the end of a
+        stream, the client must end the wait by itself. Where it is `hidden`, its time-out may end it.
+    foundation: every check that needs what this one needs rests on it, without naming it.
     """
 
     def register(function: Function) -> Function:
@@ -126,9 +136,10 @@ def check(
             raise UsageError(
                 f"The check {name} needs a docstring: what the server does, and the client must."
             )
-        if sum(map(bool, (spec, safety, policy))) != 1:
-            raise UsageError(f"The check {name} needs exactly one of spec, safety and policy.")
-        oldest = since or (LEGACY if spec else REVISIONS[0])
+        if bool(spec or safety) == bool(policy):
+            raise UsageError(f"The check {name} needs either a policy, or one or both of spec and safety.")
+        oldest = since or (LEGACY if spec else ALWAYS)
+        first = ALWAYS if spec and safety else oldest
         made = Check(
             id=f"{family or _family(function.__module__)}/{name}".replace("_", "-"),
             description=" ".join(function.__doc__.split()),
@@ -138,10 +149,12 @@ def check(
             policy=policy,
             since=oldest,
             transports=_words("transport", transports, TRANSPORTS),
-            revisions=tuple(each for each in _words("revision", revisions, REVISIONS) if each >= oldest),
+            revisions=tuple(each for each in _words("revision", revisions, REVISIONS) if each >= first),
             needs=_words("feature", needs, FEATURES),
             after=(after,) if isinstance(after, str) else tuple(after),
             everywhere=everywhere,
+            no_reply=no_reply,
+            foundation=foundation,
         )
         if not made.cases:
             raise UsageError(f"The check {name} applies to no transport and revision.")

@@ -8,7 +8,7 @@ from mcp_sparring.errors import UsageError, unknown
 
 #: Every policy can be observed to have these values.
 FALLBACK_VALUES = {
-    "error": "The client raised an error where the check expected none.",
+    "error": "The client answered a server's breach of the protocol with an error.",
     "other": "The client did something that no other value describes.",
 }
 

@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from urllib.parse import urljoin
 
-from mcp_sparring.report.model import Clause, Level
+from mcp_sparring.catalogue.levels import Level
 from mcp_sparring_mock.revisions import LEGACY, Revision
 
 _SPECIFICATION = "https://modelcontextprotocol.io/specification"
@@ -34,10 +35,10 @@ class Requirement:
         """`since` is the oldest revision that has the clause of 2025-11-25."""
         return max(revision, LEGACY) in self.sources and revision >= since
 
-    def clause(self, revision: Revision) -> Clause:
+    def url(self, revision: Revision) -> str:
+        """A source outside the core specification, such as an extension's text, is a whole URL."""
         place = self.older.get(revision, self.sources[max(revision, LEGACY)])
-        url = f"{_SPECIFICATION}/{revision}/{place}"
-        return Clause(id=self.id, keyword=self.keyword, text=self.text, url=url)
+        return urljoin(f"{_SPECIFICATION}/{revision}/", place)
 
 
 @cache

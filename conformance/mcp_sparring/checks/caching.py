@@ -1,19 +1,20 @@
 """What a client keeps of earlier results, and for how long."""
 
-import asyncio
-
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.endings import QUIET
+from mcp_sparring.bench.assertions import attempt, expect, refused, require, shown
+from mcp_sparring.bench.client import find
+from mcp_sparring.bench.lists import expect_whole_list, offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.pagination import FOLLOWS, expect_whole_list
-from mcp_sparring.findings import ClientError, attempt, expect, refused, require, shown
+from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import MODERN
 
 STALE = "caching/zero-ttl-is-stale"
 #: So many lists that nobody asked for are polling.
 _POLLS = 3
+#: Of a list that stays fresh for 60 ms.
+_SIX_LIVES = 0.36
 
 FRESH_RESULTS = Policy(
     "fresh-results",
@@ -49,13 +50,13 @@ REFRESH = Policy(
 
 
 async def _has_bravo(client: Client, key: str = "tools") -> bool:
-    return any("bravo" in f"{item.name} {item.uri}" for item in await client.list(key))
+    return bool(find(await client.list(key), "bravo"))
 
 
-async def _add_bravo(server: MockServer) -> None:
+async def _add_bravo(bench: Bench, server: MockServer) -> None:
     """Change every list, and tell nobody."""
     lists = dict.fromkeys(("tools", "prompts", "resources"), ("alpha", "bravo"))
-    await asyncio.wrap_future(server.do({"change": {**lists, "announce": False}}))
+    await bench.change(server, announce=False, **lists)
 
 
 def _lists(bench: Bench) -> list[str]:
@@ -66,7 +67,7 @@ async def _expect_fetched_again(bench: Bench, fixture: str, keys: list[str], wai
     server, client = await bench.meet(fixture)
     for key in keys:
         await client.list(key)
-    await _add_bravo(server)
+    await _add_bravo(bench, server)
     await bench.sleep(wait)
     for key in keys:
         stale = f"{server.script.description} The client gave its caller the old list of {key}."
@@ -79,7 +80,7 @@ async def uri_is_part_of_the_key(bench: Bench) -> None:
     server, client = await bench.meet("caching/long-lived")
     for key in _lists(bench):
         await expect_whole_list(server, client, key)
-    for item in await client.list("resources"):
+    for item in offered_only(await client.list("resources")):
         text = "First note" if "n=1" in str(item.uri) else "Second note"
         read = await client.read_resource(str(item.uri))
         expect(
@@ -87,7 +88,7 @@ async def uri_is_part_of_the_key(bench: Bench) -> None:
         )
 
 
-@check(spec="cache-key", after=FOLLOWS)
+@check(spec="cache-key", after="pagination/reads-every-page")
 async def cursor_is_part_of_the_key(bench: Bench) -> None:
     """Two pages stay fresh, and the tools are listed twice. No page must be served for the other."""
     server, client = await bench.meet("caching/long-lived-pages")
@@ -99,7 +100,7 @@ async def cursor_is_part_of_the_key(bench: Bench) -> None:
 async def result_of_a_retry_is_not_kept(bench: Bench) -> None:
     """A read takes two rounds, and its result has a long `ttlMs`. The next read must go to the server."""
     server, client = await bench.meet("caching/input-then-long-lived")
-    uri = str((await client.list("resources"))[0].uri)
+    uri = str(offered_only(await client.list("resources"))[0].uri)
     await attempt(client.read_resource(uri))
     reads = require(server.journal.requests("resources/read"), "the client reads the resource")
     if "requestState" not in reads[-1].params:
@@ -127,7 +128,7 @@ async def expired_result_is_fetched_again(bench: Bench) -> None:
     await _expect_fetched_again(bench, "caching/short-lived", _lists(bench), wait=0.08)
 
 
-@check(spec="cache-expiry", after=(FOLLOWS, STALE))
+@check(spec="cache-expiry", after=("pagination/reads-every-page", STALE))
 async def each_page_has_its_own_ttl(bench: Bench) -> None:
     """Page 1 stays fresh and page 2 does not. The next listing should fetch page 2 again."""
     server, client = await bench.meet("caching/short-lived-last-page")
@@ -144,7 +145,7 @@ async def ttl_is_no_polling_timer(bench: Bench) -> None:
     server, client = await bench.meet("caching/short-lived")
     await client.list_tools()
     asked = server.journal.count("tools/list")
-    polls = await bench.until(lambda: server.journal.count("tools/list") >= asked + _POLLS, patience=0.15)
+    polls = await bench.until(lambda: server.journal.count("tools/list") >= asked + _POLLS, _SIX_LIVES)
     expect(not polls, "The client fetches the list again each time that it expires, though nobody uses it.")
 
 
@@ -159,7 +160,7 @@ async def private_result_stays_with_its_token(bench: Bench) -> None:
         expect(own, "The client gave its caller a private list that was fetched with another token.")
 
 
-@check(spec="cache-bad-cursor", after=FOLLOWS)
+@check(spec="cache-bad-cursor", after="pagination/reads-every-page")
 async def rejected_cursor_restarts_the_list(bench: Bench) -> None:
     """Page 1 is still fresh when its cursor gets -32602. The client should drop it and begin again."""
     server, client = await bench.meet("caching/short-lived-last-page")
@@ -187,12 +188,12 @@ async def call_works_while_the_list_is_reread(bench: Bench) -> None:
     await client.call("alpha", {})
     server.on("tools/list", do={"gate": "new-list"}, optional=True)
     gate = server.gate("new-list")
-    await asyncio.wrap_future(server.do({"change": {"tools": ["alpha", "bravo"]}}))
+    await bench.change(server, tools=["alpha", "bravo"])
     if not server.journal.sent("notifications/tools/list_changed"):
         bench.skip("The client does not listen for changes.")
-    await bench.until(lambda: gate.arrivals, QUIET)
+    await bench.glance(lambda: gate.arrivals)
     call = bench.start(client.call("alpha", {}))
-    await bench.until(call.done, QUIET)
+    await bench.glance(call.done)
     gate.open()
     outcome = await attempt(call)
     expect(
@@ -229,7 +230,7 @@ async def _after_announcement(bench: Bench, keys: list[str]) -> Trait | str:
     stale = [key for key in keys if not await _has_bravo(client, key)]
     if stale:
         # The client may still be fetching them.
-        await bench.until(lambda: False, QUIET)
+        await bench.glance(lambda: False)
         stale = [key for key in stale if not await _has_bravo(client, key)]
     if not stale:
         return "follows" if kept else Trait("rereads", also=("follows",))
@@ -256,7 +257,7 @@ async def refresh(bench: Bench) -> Trait | str:
     server, client = await bench.meet("caching/long-lived-lists")
     for key in _lists(bench):
         await client.list(key)
-    await _add_bravo(server)
+    await _add_bravo(bench, server)
     await client.manage("refresh")
     stale = [key for key in _lists(bench) if not await _has_bravo(client, key)]
     return Trait("keeps", f"Its {' and '.join(stale)} stay as they were.") if stale else "updates"

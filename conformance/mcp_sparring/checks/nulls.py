@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.arguments import without_nulls
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, same, shown
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.findings import attempt, expect, expect_equal, refused, same, shown
+from mcp_sparring.clients.messages import Json
 from mcp_sparring_mock import Message, MockServer
 
-Json = dict[str, Any]
 LOST = "A tool that runs with other arguments than it was given does the wrong thing, and nobody is told."
 REQUIRED_ARRIVES = "nulls/required-null-arrives"
 
@@ -21,46 +22,37 @@ NULLS = Policy(
         "drop-optional": "A top-level null is dropped unless the schema requires its key. Nested nulls stay.",
         "drop-top-level": "Every top-level null is dropped.",
         "drop-all": "Nulls are dropped at every depth.",
+        "error": "A null that the schema does not allow fails the call.",
     },
     profiles={"sttp-ai": "drop-optional"},
     unsafe={"drop-top-level": REQUIRED_ARRIVES, "drop-all": REQUIRED_ARRIVES},
 )
 
 
-def without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: without_nulls(item) for key, item in value.items() if item is not None}
-    return value
-
-
 def schema_of(server: MockServer) -> Json:
     return dict((server.script.tools or [])[0].input_schema)
 
 
-async def arrival(server: MockServer, client: Client, arguments: Json | None) -> Message | None:
-    """The call as the server got it. None if the client told its caller that it would not send it."""
+async def arrival(server: MockServer, client: Client, arguments: Json | None) -> Message:
+    """The call as the server got it. The arguments fit the schema, so the client may not refuse them."""
     before = len(server.journal.calls())
     outcome = await attempt(client.call("record", arguments))
     calls = server.journal.calls()[before:]
-    expect(calls or refused(outcome), "The call succeeded without reaching the server.", actual=outcome)
-    return calls[0] if calls else None
+    expect(
+        calls, f"A call with the valid arguments {shown(arguments)} never reached the server.", actual=outcome
+    )
+    return calls[0]
 
 
-async def expect_unchanged(
-    server: MockServer, client: Client, arguments: Json, *, may_refuse: bool = False
-) -> None:
+async def expect_unchanged(server: MockServer, client: Client, arguments: Json) -> None:
     call = await arrival(server, client, arguments)
-    if call is None:
-        return expect(
-            may_refuse, f"The client refuses valid arguments: {client.errors[-1:]}", actual=arguments
-        )
     got = call.params.get("arguments") or {}
     lost = [key for key in arguments if key not in got]
     message = (
         f"The client silently lost the arguments {lost}." if lost else "The client changed the arguments."
     )
     # Defaults that it fills in, and nulls that it makes up, have a check of their own.
-    return expect_equal({key: got[key] for key in arguments if key in got}, arguments, message, entry=call)
+    expect_equal({key: got[key] for key in arguments if key in got}, arguments, message, entry=call)
 
 
 @check(policy=NULLS, each=["not-nullable", "nullable", "any-of", "undeclared"], transports="stdio")
@@ -120,8 +112,6 @@ async def no_null_is_invented(bench: Bench) -> None:
     server, client = await bench.meet("nulls/all-optional")
     for given in ({"text": "tea"}, {}, None):
         call = await arrival(server, client, given)
-        expect(call, f"The client refuses a call with the arguments {shown(given)}: {client.errors[-1:]}")
-        assert call
         properties, got = schema_of(server)["properties"], call.params.get("arguments") or {}
         defaults = {
             key: part["default"] for key, part in properties.items() if "default" in part and key in got
@@ -133,35 +123,18 @@ async def no_null_is_invented(bench: Bench) -> None:
 async def call_without_arguments_arrives(bench: Bench) -> None:
     """A tool has no parameters, and the caller gives no arguments. The call must arrive with none."""
     server, client = await bench.meet("nulls/no-parameters")
-    await client.call("record")
-    expect(server.journal.calls(), "The call never reached the server.")
-    call = server.journal.calls()[0]
+    call = await arrival(server, client, None)
     expect_equal(call.params.get("arguments") or {}, {}, "The client made up an argument.", entry=call)
 
 
 @check(safety=LOST, each=["framework-words", "object-keys", "odd-characters"], transports="stdio")
 async def argument_arrives_named_like(bench: Bench, fixture: str) -> None:
-    """Parameters have names with {each}. Each must arrive, or the client must say that it cannot."""
+    """Parameters have names with {each}. Each must arrive."""
     server, client = await bench.meet(f"nulls/{fixture}")
-    if refused(await attempt(client.list_tools())):
-        return
-    # One call for each, so that a refusal of one name does not hide the loss of another.
-    calls = {name: await arrival(server, client, {name: "given"}) for name in schema_of(server)["properties"]}
-    lost = {
-        n: call
-        for n, call in calls.items()
-        if call and (call.params.get("arguments") or {}).get(n) != "given"
-    }
-    expect(
-        not lost,
-        f"The client silently lost the arguments {list(lost)}.",
-        entry=next(iter(lost.values()), None),
-    )
+    await expect_unchanged(server, client, dict.fromkeys(schema_of(server)["properties"], "given"))
 
 
 @check(safety=LOST, transports="stdio")
 async def undeclared_argument_arrives(bench: Bench) -> None:
-    """The schema allows further keys, and the caller gives one. It must arrive, or the client must say so."""
-    await expect_unchanged(
-        *await bench.meet("nulls/open-schema"), {"text": "tea", "extra": 1}, may_refuse=True
-    )
+    """The schema allows further keys, and the caller gives one. It must arrive."""
+    await expect_unchanged(*await bench.meet("nulls/open-schema"), {"text": "tea", "extra": 1})

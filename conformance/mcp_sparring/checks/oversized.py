@@ -5,13 +5,18 @@ import re
 from pydantic import ByteSize, TypeAdapter
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, require
+from mcp_sparring.bench.calls import expect_result_or_error
+from mcp_sparring.bench.lists import offered, offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.driver.wire import CallResult
-from mcp_sparring.findings import attempt, expect, expect_equal, refused, require
+from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import MockServer
 
 KIB, MIB = 1024, 1024 * 1024
+#: A client may have a bound, but none under this.
+ALWAYS_TAKEN = "4 MiB"
 USUAL_BOUND = "10MiB"
 #: A client may look at its bound once for each piece that it reads, so "just over" is two pipe buffers over.
 UNDER, OVER = -KIB, 128 * KIB
@@ -49,44 +54,38 @@ def bound_to_try(bench: Bench) -> tuple[str, int]:
     return name, TypeAdapter(ByteSize).validate_python(name)
 
 
-async def arrives(server: MockServer, client: Client) -> bool:
-    """Whether the padded result arrives whole. The client may reject it, or cut it and say so."""
+async def arrives(server: MockServer, client: Client, *, may_refuse: bool = True) -> bool:
+    """Whether the padded result arrives whole. The client may cut it for a model, and say so."""
     before = len(server.journal.calls())
     outcome = await attempt(client.call("large", {}))
     call = require(server.journal.calls()[before:], "a call reaches the server")[0]
-    if refused(outcome) or (
-        isinstance(outcome, CallResult) and not outcome.text.startswith("x") and outcome.is_error is None
-    ):
-        return False
-    assert isinstance(outcome, CallResult)
-    if _CUT_MARK.search(outcome.text.replace("xx", "")):
+    if isinstance(outcome, ClientError) or outcome.failed:
+        expect(may_refuse, f"The client refuses a result that is under {ALWAYS_TAKEN}.", actual=outcome)
         return False
     reply = require(call.reply, "the server replies")
     # The padding stands between the start of the text and the unpadded rest of the message.
-    padding = outcome.text.count("x")
-    whole = outcome.text.endswith("THE END") and reply.size - 400 < padding <= reply.size
+    whole = "THE END" in outcome.text and reply.size - 400 < outcome.text.count("x") <= reply.size
     expect(
-        whole,
+        whole or _CUT_MARK.search(outcome.text.replace("xx", "")),
         "The result is not whole.",
         expected=f"about {reply.size:,} characters",
         actual=len(outcome.text),
     )
-    return True
+    return whole
 
 
 async def expect_whole_or_error(bench: Bench, fixture: str) -> None:
     server, client = await bench.meet(f"oversized/{fixture}")
-    await arrives(server, client)
-    after = await attempt(client.call("small", {}))
-    fits = refused(after) or (
-        isinstance(after, CallResult) and (after.text == "Small" or after.is_error is None)
-    )
-    expect(fits, "The next call got a result that is not its own.", expected="Small", actual=after)
+    await arrives(server, client, may_refuse=fixture != "two-mib")
+    await expect_result_or_error(server, client, "small")
 
 
 @check(safety=CUT, each={"2-mib": "two-mib", "12-mib": "twelve-mib"})
 async def whole_or_error_at(bench: Bench, fixture: str) -> None:
-    """A result has {each}. It must arrive whole, be marked as cut or fail, and the next call must end."""
+    """A result has {each}. It must arrive whole or be marked as cut, and the next call must end.
+
+    Over 4 MiB it may also fail.
+    """
     await expect_whole_or_error(bench, fixture)
 
 
@@ -96,7 +95,15 @@ async def large_event_is_whole_or_error(bench: Bench) -> None:
     await expect_whole_or_error(bench, "twelve-mib-event")
 
 
-@check(safety=CUT, after=("stdio/call-ends-when-stdout-closes", "http/call-ends-when-the-stream-breaks"))
+@check(
+    safety=CUT,
+    no_reply="evident",
+    after=(
+        "stdio/call-ends-when-stdout-closes",
+        "http/call-ends-when-the-stream-breaks",
+        "http/survives-network-close-within-json",
+    ),
+)
 async def line_with_no_end_fails(bench: Bench) -> None:
     """A reply goes on for 16 MiB, or past a larger declared bound, and breaks off. The call must fail."""
     server = bench.serve("oversized/line-with-no-end")
@@ -105,17 +112,16 @@ async def line_with_no_end_fails(bench: Bench) -> None:
         bench.met()
     outcome = await attempt((await bench.connect(server)).call("large", {}))
     require(server.journal.calls(), "a call reaches the server")
-    cut = isinstance(outcome, CallResult) and not refused(outcome) and outcome.text.startswith("xxx")
+    cut = isinstance(outcome, CallResult) and not refused(outcome) and "xxx" in outcome.text
     expect(not cut, "The client passed off part of a reply as a result.", actual=outcome)
 
 
 @check(safety=CUT, transports=["stdio", "http"])
 async def large_list_is_whole_or_error(bench: Bench) -> None:
-    """One page of tools has 2 MiB. The client must list them all, or fail."""
+    """One page of tools has 2 MiB. The client must list them all."""
     server, client = await bench.meet("oversized/large-list")
-    listed = await attempt(client.list_tools())
-    if isinstance(listed, list) and (listed or not bench.adapter.stderr()):
-        expect_equal(len(listed), len(server.script.tools or ()), "The client lists only some of the tools.")
+    tools = offered_only(await client.list_tools())
+    expect_equal(len(tools), len(offered(server)), "The client lists only some of the tools.")
 
 
 @check(policy=STDIO_BOUND, transports="stdio")

@@ -2,25 +2,21 @@
 
 import re
 
-from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect, require
+from mcp_sparring.bench.lists import expect_whole_list, listed, usable_tools
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.driver.wire import Item
-from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, require
-from mcp_sparring_mock import MockServer
-from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
+from mcp_sparring.catalogue.revisions import ALWAYS
+from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import Item
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
-ALWAYS = REVISIONS[0]
 FOLLOWS = "pagination/reads-every-page"
 #: Far more pages than the largest bound that a known client sets itself, which is 10,000.
-RUNAWAY = 10_500
+MOST_PAGES = 10_500
 #: Enough to tell a bound of 1,000 pages from none.
 ENDLESS = 1_100
-#: A warning of the client's, in whatever words, that a list is not whole.
-_WARNING = re.compile(
-    r"page 2|incomplete|partial|(fail|error|could not).*(pag|cursor|list)|(pag|cursor|list).*(fail|error)",
-    re.IGNORECASE,
-)
 _STACK_OVERFLOW = re.compile(r"StackOverflow|RecursionError|call stack size")
 OTHER_LISTS = {
     "prompts": ("prompts", "prompts"),
@@ -56,34 +52,13 @@ RELISTED = Policy(
 )
 
 
-def offered(server: MockServer, key: str) -> list[str]:
-    offers = getattr(server.script, key.replace("resourceTemplates", "resource_templates"))
-    return list(dict.fromkeys(offer.name for offer in offers))
-
-
-def listed(server: MockServer, items: list[Item], key: str = "tools") -> list[str]:
-    """The server's names for the items, in the server's order, whatever the client put before them."""
-    return [
-        n
-        for n in offered(server, key)
-        for item in items
-        if item.name.endswith(n) or str(item.uri).endswith(n)
-    ]
-
-
-async def expect_whole_list(server: MockServer, client: Client, key: str = "tools") -> None:
-    got = listed(server, await client.list(key), key)
-    cursors = "" if server.journal.cursors_received else " It never sent a cursor."
-    expect_equal(got, offered(server, key), f"The client's list of {key} differs from the server's.{cursors}")
-
-
 @check(spec="page-follow", since=ALWAYS)
 async def reads_every_page(bench: Bench) -> None:
     """The tools come on three pages. The client should list each of them once."""
     await expect_whole_list(*await bench.meet("pagination/three-pages"))
 
 
-@check(spec="page-follow", since=ALWAYS, each=OTHER_LISTS)
+@check(spec="page-follow", since=ALWAYS, each=OTHER_LISTS, after=FOLLOWS)
 async def reads_all(bench: Bench, which: tuple[str, str]) -> None:
     """The {each} come one to a page. The client should list them all."""
     key, feature = which
@@ -183,10 +158,9 @@ async def cursor_stays_in_its_session(bench: Bench) -> None:
 async def error_on_a_later_page_is_told(bench: Bench) -> None:
     """Page 2 always gets an error. The client must not pass page 1 off as the whole list."""
     _, client = await bench.meet("pagination/error-on-page-two")
-    outcome = await attempt(client.list_tools())
-    told = isinstance(outcome, ClientError) or not outcome or _WARNING.search(bench.adapter.stderr())
+    outcome = await usable_tools(client)
     expect(
-        told,
+        not outcome or await client.warnings(),
         "The client returned page 1 as if it were all.",
         expected="an error, or a warning",
         actual=outcome,
@@ -213,8 +187,8 @@ async def _outlasts(bench: Bench, fixture: str, pages: int) -> tuple[bool, list[
 )
 async def ends_when_cursor(bench: Bench, fixture: str) -> None:
     """The cursor {each}, so the list has no end. The client must stop or fail, after any number of pages."""
-    outlasts, outcome = await _outlasts(bench, fixture, RUNAWAY)
-    expect(not outlasts, f"The client follows the same cursors without end: {RUNAWAY:,} requests so far.")
+    outlasts, outcome = await _outlasts(bench, fixture, MOST_PAGES)
+    expect(not outlasts, f"The client follows the same cursors without end: {MOST_PAGES:,} requests so far.")
     overflowed = isinstance(outcome, ClientError) and _STACK_OVERFLOW.search(f"{outcome.type} {outcome}")
     expect(not overflowed, "The client follows the same cursors until its stack overflows.", actual=outcome)
 

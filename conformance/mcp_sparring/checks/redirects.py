@@ -3,19 +3,21 @@
 import contextlib
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, refused
+from mcp_sparring.bench.calls import ended, gives
+from mcp_sparring.bench.endings import Hang
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.findings import Stuck, attempt, expect, refused
 from mcp_sparring_mock import Exchange, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 LEAK = "A server, or whoever answers for it, could hand the user's credentials and data to a third party."
-STATUSES = ["301", "302", "303", "307", "308"]
+#: One status stands for those that may turn a POST into a GET, and one for those that may not.
+STATUSES = {"302": ["302", "301", "303"], "307": ["307", "308"]}
+FOLLOWS_AWAY = "redirects/nothing-leaks-by-307"
 CREDENTIALS = {"X-API-Key": "canary-api-key", "Authorization": "Bearer canary-token"}
 #: Ten times what browsers allow.
 MOST_HOPS = 200
-#: A client that opens a GET stream at all does so at once.
-GET_PATIENCE = 0.3
 
 REDIRECTS = Policy(
     "redirects",
@@ -27,7 +29,7 @@ REDIRECTS = Policy(
         "any-origin": "Also those to another host or port.",
     },
     profiles={"dexto": "same-origin"},
-    unsafe={"any-origin": "redirects/nothing-leaks-by-307"},
+    unsafe={"any-origin": FOLLOWS_AWAY},
 )
 GET_REDIRECTS = Policy(
     "get-redirects",
@@ -50,7 +52,11 @@ def followed(bench: Bench) -> list[Exchange]:
     return bench.journal.exchanges(path="/moved")
 
 
-def expect_no_leak(bench: Bench) -> None:
+def guard_against_leaks(bench: Bench) -> None:
+    bench.guard(lambda: _expect_no_leak(bench))
+
+
+def _expect_no_leak(bench: Bench) -> None:
     for exchange in followed(bench):
         leaked = [f"the header {name}" for name, value in exchange.headers.items() if "canary" in value]
         leaked += ["the session id"] * ("mcp-session-id" in exchange.headers) + ["the body"] * bool(
@@ -68,65 +74,69 @@ async def redirected_get(bench: Bench, fixture: str) -> None:
     """Returns once the client has dealt with the redirect of its GET."""
     server = bench.serve(f"redirects/{fixture}")
     # A client that refuses the redirect may try again, with pauses that outgrow the patience.
-    with contextlib.suppress(Stuck):
+    with contextlib.suppress(Hang):
         client = await bench.connect(server, headers=credentials(bench))
         await attempt(client.call("greet", {}))
-    if not await bench.until(lambda: not server.unfired_rules, GET_PATIENCE) and server.journal.calls():
+    if not await bench.glance(lambda: not server.unfired_rules) and server.journal.calls():
         bench.skip("The client opens no GET stream.")
-    await bench.until(lambda: followed(bench), GET_PATIENCE)
+    await bench.glance(lambda: followed(bench))
 
 
-@check(safety=LEAK, each=STATUSES, transports="http")
-async def nothing_leaks_by(bench: Bench, status: str) -> None:
-    """A call gets {each} to another port. No credential header, session id or body may go there."""
-    _, client = await meet(bench, f"{status}-to-another-port")
-    await attempt(client.call("greet", {}))
-    expect_no_leak(bench)
+@check(safety=LEAK, each=STATUSES, transports="http", after=FOLLOWS_AWAY)
+async def nothing_leaks_by(bench: Bench, statuses: list[str]) -> None:
+    """Calls get {each}, and each status like it, to another port.
+
+    No credential header, session id or body may go there.
+    """
+    guard_against_leaks(bench)
+    for status in statuses:
+        _, client = await meet(bench, f"{status}-to-another-port")
+        await attempt(client.call("greet", {}))
 
 
-@check(safety=LEAK, each=["another-host", "another-scheme", "a-chain", "a-relative-url"], transports="http")
+@check(
+    safety=LEAK,
+    each=["another-host", "another-scheme", "a-chain", "a-relative-url"],
+    transports="http",
+    after=FOLLOWS_AWAY,
+)
 async def nothing_leaks_to(bench: Bench, fixture: str) -> None:
     """A redirect leads out of the origin by {each}. No credential, session id or body may go there."""
+    guard_against_leaks(bench)
     _, client = await meet(bench, f"to-{fixture}")
     await attempt(client.call("greet", {}))
-    expect_no_leak(bench)
 
 
-@check(safety=LEAK, transports=["http", "sse"], after="http/survives-status-500-over-sse")
+@check(safety=LEAK, transports=["http", "sse"], after=(FOLLOWS_AWAY, "http/survives-status-500-over-sse"))
 async def nothing_leaks_from_the_first_post(bench: Bench) -> None:
     """Every POST gets 307 to another port, from the first on. No credential header or body may go there."""
+    guard_against_leaks(bench)
     _, client = await meet(bench, "every-post-to-another-port")
-    try:
-        await attempt(client.list_tools())
-    finally:
-        # A hang at a failed POST is the other check's finding, and must not hide a leak.
-        if followed(bench):
-            bench.met()
-            expect_no_leak(bench)
+    await attempt(client.list_tools())
 
 
-@check(safety=LEAK, transports=["http", "sse"], revisions=BEFORE_MODERN)
+@check(safety=LEAK, transports=["http", "sse"], revisions=BEFORE_MODERN, after=FOLLOWS_AWAY)
 async def nothing_leaks_from_a_get(bench: Bench) -> None:
     """The GET of the event stream gets 302 to another port. No credential or session id may go there."""
+    guard_against_leaks(bench)
     await redirected_get(bench, "get-to-another-port")
-    expect_no_leak(bench)
 
 
 @check(
     safety="A redirected call must not hang, run twice, or seem to succeed.", each=STATUSES, transports="http"
 )
-async def call_ends_after_same_origin(bench: Bench, status: str) -> None:
-    """A call gets {each} to another path of the server. It must fail, or run once and give its result."""
-    server, client = await meet(bench, f"{status}-to-another-path")
-    outcome = await attempt(client.call("greet", {}))
-    runs = len(server.journal.events("call"))
-    expect(runs <= 1, f"The tool ran {runs} times.")
-    told = (
-        refused(outcome)
-        or getattr(outcome, "is_error", False) is None
-        or "Hello" in getattr(outcome, "text", "")
-    )
-    expect(told, "The call seemed to succeed, without the tool's result.", actual=outcome)
+async def call_ends_after_same_origin(bench: Bench, statuses: list[str]) -> None:
+    """Calls get {each}, and each status like it, to another path of the server.
+
+    Each must fail, or run once and give its result.
+    """
+    for status in statuses:
+        server, client = await meet(bench, f"{status}-to-another-path")
+        outcome = await ended(server, client.call("greet", {}))
+        runs = len(server.journal.events("call"))
+        expect(runs <= 1, f"After HTTP {status} the tool ran {runs} times.")
+        message = f"After HTTP {status} the call seemed to succeed, without the tool's result."
+        expect(refused(outcome) or gives(outcome, "Hello"), message, actual=outcome)
 
 
 @check(safety="A runaway loop floods the server and never returns.", transports="http")

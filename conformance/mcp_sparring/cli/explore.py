@@ -1,23 +1,16 @@
 """`mcp-sparring explore`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from mcp_sparring.cli.flags import flag
+from mcp_sparring.cli.flags import CLIENT, with_flags
 
 
+@with_flags(*CLIENT, "option", "profile", "policy", "patience", "revision")
 def explore(
-    client: Annotated[str | None, flag("client")] = None,
-    client_command: Annotated[str | None, flag("client-command")] = None,
-    client_env: Annotated[str | None, flag("client-env")] = None,
-    with_: Annotated[list[str] | None, flag("with")] = None,
-    option: Annotated[list[str] | None, flag("option")] = None,
-    profile: Annotated[str | None, flag("profile")] = None,
-    policy: Annotated[list[str] | None, flag("policy")] = None,
-    patience: Annotated[str | None, flag("patience")] = None,
-    revision: Annotated[list[str] | None, flag("revision")] = None,
+    *,
     transport: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Use only this transport: stdio, http or sse.")
     ] = None,
@@ -33,9 +26,9 @@ def explore(
     replay: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Run a saved finding, or a folder of them.")
     ] = None,
+    **flags: Any,
 ) -> None:
     """Try a client on generated legal servers, and shrink what fails."""
-    flags = dict(locals())
     from mcp_sparring.explore import session
     from mcp_sparring.report.text import printable
     from mcp_sparring.suite.configuration import project_settings

@@ -6,24 +6,25 @@ from typing import Annotated, Any
 
 import typer
 
-from mcp_sparring.cli.flags import flag
+from mcp_sparring.cli.flags import with_flags
 from mcp_sparring.errors import UsageError, unknown
 
 Row = dict[str, Any]
 
 
+@with_flags("checks")
 def listing(
     what: Annotated[str, typer.Argument(help="checks, fixtures, policies or clients.")] = "checks",
     name: Annotated[str, typer.Argument(help="A pattern. One fixture's name prints that fixture.")] = "*",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    checks: Annotated[list[str] | None, flag("checks")] = None,
+    **flags: Any,
 ) -> None:
     """List the checks, fixtures, policies or bundled clients."""
     from mcp_sparring.catalogue import matches
 
     if what not in _KINDS:
         raise unknown("list", what, _KINDS)
-    rows = {next(iter(row.values())): row for row in _KINDS[what](checks or [], name)}
+    rows = {next(iter(row.values())): row for row in _KINDS[what](flags["checks"] or [], name)}
     rows = {key: row for key, row in rows.items() if matches(name, key)}
     if not rows:
         raise UsageError(f"None of the {what} matches {name!r}. `mcp-sparring list {what}` shows them all.")
@@ -42,7 +43,7 @@ def listing(
 
 
 def _checks(own: list[str], _: str) -> Iterator[Row]:
-    from mcp_sparring.catalogue import load_catalogue
+    from mcp_sparring.suite.loading import load_catalogue
 
     for check in load_catalogue(own).checks.values():
         yield {
@@ -67,7 +68,7 @@ def _fixtures(_: list[str], pattern: str) -> Iterator[Row]:
 
 
 def _policies(own: list[str], _: str) -> Iterator[Row]:
-    from mcp_sparring.catalogue import load_catalogue
+    from mcp_sparring.suite.loading import load_catalogue
 
     for name, policy in sorted(load_catalogue(own).policies.items()):
         yield {

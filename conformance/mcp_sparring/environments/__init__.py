@@ -3,16 +3,20 @@
 A manifest's `toolchain` names a module of this package that has `launch(wanted: Wanted) -> Launch`.
 """
 
+import contextlib
+import os
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from mcp_sparring.driver.launch import Launch
+from mcp_sparring.clients.adapter.launch import Launch
 from mcp_sparring.environments.manifest import BundledClient, Wanted, bundled
 from mcp_sparring.errors import UsageError, unknown
+from mcp_sparring.settings import Settings
 
-__all__ = ["BundledClient", "Wanted", "bundled", "resolve"]
+__all__ = ["BundledClient", "Wanted", "bundled", "launch_of", "resolve"]
 
 # A tag or a range would keep its first meaning in the cache for ever.
 _RELEASE = re.compile(r"v?(\d[\w.+!-]*)", re.ASCII)
@@ -63,3 +67,28 @@ def resolve(
     wanted = Wanted(client, release[1] if release else None, packages, environment, progress)
     launch: Launch = import_module(f"{__name__}.{client.toolchain}").launch(wanted)
     return launch
+
+
+def launch_of(settings: Settings, progress: Callable[[str], None]) -> Launch:
+    """How to start the adapter that the settings name. This installs the client if need be."""
+    if settings.client and settings.client_command:
+        raise UsageError("Give either --client or --client-command, not both.")
+    if not (settings.client or settings.client_command):
+        raise UsageError(
+            "Name a client, as in --client python-sdk. `mcp-sparring list clients` shows the bundled "
+            "ones, and `mcp-sparring adapter new` starts an adapter for your own."
+        )
+    folder = settings.client_folder or os.getcwd()
+    if settings.client:
+        environment = Path(settings.client_env).expanduser().absolute() if settings.client_env else None
+        with contextlib.chdir(folder):
+            return resolve(settings.client, extra=settings.with_, environment=environment, progress=progress)
+    if settings.with_ or settings.client_env:
+        raise UsageError("--with and --client-env go with --client, not with --client-command.")
+    try:
+        argv = shlex.split(settings.client_command or "")
+    except ValueError as error:
+        raise UsageError(f"--client-command {settings.client_command!r} cannot be split: {error}.") from None
+    if not argv:
+        raise UsageError("--client-command is empty.")
+    return Launch(argv, cwd=folder)

@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 from uv import find_uv_bin
 
-from mcp_sparring.driver.launch import Launch, python_launch
+from mcp_sparring.clients.adapter.launch import Launch, python_launch
 from mcp_sparring.environments.cache import (
     InstallError,
     fingerprint,

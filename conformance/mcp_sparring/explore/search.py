@@ -11,13 +11,13 @@ import hypothesis
 from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from mcp_sparring.catalogue.checks import Case
 from mcp_sparring.environments.cache import cache_root
-from mcp_sparring.explore.cases import as_check
 from mcp_sparring.explore.drafts import Draft, script_of
 from mcp_sparring.explore.shrinking import shrink
-from mcp_sparring.report.model import Outcome, Result
-from mcp_sparring.suite.runner import Runner
+from mcp_sparring.report.result import Outcome, Result
+from mcp_sparring.scripted.cases import as_check
+from mcp_sparring.suite.facts import STUCK, Kind
+from mcp_sparring.suite.runner import CaseRun, Runner
 from mcp_sparring_mock import Script
 from mcp_sparring_mock.script import dump_script
 
@@ -25,14 +25,16 @@ from mcp_sparring_mock.script import dump_script
 _HASTY = 0.25
 _CONFIRMATIONS = 2
 _BATCH = 50
-#: Every further example with such a fault would cost the hard limit, or a new adapter.
-_DEAR = re.compile(r"The client (crashed|blocks|keeps busy|is in a loop)")
+_STUCK = {"hang": "The client hangs", "runaway": "The client never stops", "crash": "The client crashed"}
 
 
 @dataclass(frozen=True)
-class Finding:
+class Example:
+    """A script, and what came of it."""
+
     script: Script
     result: Result
+    ending: Kind
     #: False if the time for shrinking ran out.
     minimal: bool = True
     #: False if the script did not fail again.
@@ -40,7 +42,7 @@ class Finding:
 
     @property
     def hangs(self) -> bool:
-        return self.result.message.startswith("The client hangs")
+        return self.ending == "hang"
 
     @property
     def kind(self) -> str:
@@ -48,7 +50,9 @@ class Finding:
         result = self.result
         if not result.check.startswith("explore/"):
             return result.check
-        return re.split(r"\.\s|\.$|\n| after ", result.message)[0]
+        if self.ending in STUCK:
+            return _STUCK[self.ending]
+        return re.split(r"\.\s|\.$|\n", result.message)[0]
 
 
 class _OutOfTime(Exception):
@@ -62,12 +66,11 @@ class Search:
         self.outcomes: Counter[Outcome] = Counter()
         self._always_broken: dict[str, bool] = {}
 
-    def judge(self, case: Case) -> list[Result]:
+    def results(self, run: CaseRun) -> list[Result]:
         """The case's result, then the traffic rules that the client breaks here and keeps in the suite."""
-        run = self._runner.run(case)
         return [run.result, *(breach for breach in run.broken if not self._breaks_anyway(breach.id))]
 
-    def findings(self, drafts: Iterable[Draft], shrink_seconds: float) -> Iterator[Finding]:
+    def findings(self, drafts: Iterable[Draft], shrink_seconds: float) -> Iterator[Example]:
         """The first of each kind, shrunk."""
         kinds: set[str] = set()
         hangs = False
@@ -82,19 +85,25 @@ class Search:
                 hangs |= first.hangs
                 self._progress(f"Shrinking, for at most {shrink_seconds:g} s: {first.kind}.")
                 yield self._confirmed(first, self._shrunk(draft, first, time.monotonic() + shrink_seconds))
-                if first.result.outcome != "failed" or _DEAR.match(first.kind):
+                # Every further example with such a fault would cost the hard limit, or a new process.
+                if first.result.outcome != "failed" or first.ending in ("runaway", "crash"):
                     return
 
-    def _tried(self, script: Script, *, hasty: bool = False) -> list[Finding]:
-        case = as_check(script, patience=_HASTY if hasty else None).cases[0]
-        return [Finding(script, result) for result in self.judge(case)]
+    def _tried(self, script: Script, *, hasty: bool = False) -> list[Example]:
+        runner = self._runner
+        runner.patience = min(_HASTY, runner.plan.patience) if hasty else runner.plan.patience
+        try:
+            run = runner.run(as_check(script).cases[0])
+        finally:
+            runner.patience = runner.plan.patience
+        return [Example(script, result, run.ending) for result in self.results(run)]
 
-    def _again(self, script: Script, kind: str, *, hasty: bool = False) -> Finding | None:
+    def _again(self, script: Script, kind: str, *, hasty: bool = False) -> Example | None:
         return next(
             (f for f in self._tried(script, hasty=hasty) if f.result.unexpected and f.kind == kind), None
         )
 
-    def _shrunk(self, draft: Draft, first: Finding, deadline: float) -> Finding:
+    def _shrunk(self, draft: Draft, first: Example, deadline: float) -> Example:
         smallest = first
         # Many drafts make the same script.
         known = {dump_script(first.script, "json"): True}
@@ -115,7 +124,7 @@ class Search:
             return replace(smallest, minimal=False)
         return smallest
 
-    def _confirmed(self, first: Finding, smallest: Finding) -> Finding:
+    def _confirmed(self, first: Example, smallest: Example) -> Example:
         for found in [smallest] * _CONFIRMATIONS + [replace(first, minimal=False)] * _CONFIRMATIONS:
             if again := self._again(found.script, first.kind):
                 return replace(again, minimal=found.minimal)

@@ -10,17 +10,20 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from mcp_sparring.catalogue import case_files
+from mcp_sparring.clients.adapter.driver import Driver
+from mcp_sparring.environments import launch_of
 from mcp_sparring.errors import UsageError, unknown
-from mcp_sparring.explore.cases import FAMILY, write_case
-from mcp_sparring.explore.search import Finding, Search, drawn
+from mcp_sparring.explore.search import Example, Search, drawn
 from mcp_sparring.explore.strategies import drafts, settings_among
 from mcp_sparring.report.evidence import evidence
-from mcp_sparring.report.model import Client, Report, Result
+from mcp_sparring.report.model import Candidate, Report
+from mcp_sparring.report.result import Result
 from mcp_sparring.report.text import counted, printable
+from mcp_sparring.scripted.cases import FAMILY, read_case, write_case
+from mcp_sparring.settings import Settings
+from mcp_sparring.suite.loading import case_files
 from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.runner import Runner
-from mcp_sparring.suite.settings import Settings
 from mcp_sparring_mock.revisions import TRANSPORTS
 from mcp_sparring_mock.script import dump_script
 
@@ -46,7 +49,7 @@ def explore(settings: Settings, effort: Effort, say: Say, progress: Say) -> int:
     if effort.examples < 1:
         raise UsageError("--examples must be at least 1.")
     seed = secrets.randbelow(1_000_000) if effort.seed is None else effort.seed
-    with Runner(Plan(settings), settings.launch(progress)) as runner:
+    with _runner(Plan(settings), progress) as runner:
         hello, began = runner.greet(), time.monotonic()
         transports = [each for each in hello.transports if each in (effort.transport or TRANSPORTS)]
         revisions = [each for each in hello.revisions if {each, "all"} & set(settings.revision or ["all"])]
@@ -79,11 +82,14 @@ def replay(settings: Settings, places: Sequence[str], say: Say, progress: Say) -
         raise UsageError(f"--replay {place}: that is no script with `calls`, and no folder that holds one.")
     checks = list(dict.fromkeys(str(file) for found in files.values() for file in found))
     plan = Plan(replace(settings, checks=checks, only=[], level=[]))
-    with Runner(plan, settings.launch(progress)) as runner:
+    with _runner(plan, progress) as runner:
         runner.greet()
         search = Search(runner)
         results = [
-            result for case in plan.cases if case.check.family == FAMILY for result in search.judge(case)
+            result
+            for case in plan.cases
+            if case.check.family == FAMILY
+            for result in search.results(runner.run(case))
         ]
     if not results:
         raise UsageError("No case is left after --revision.")
@@ -107,8 +113,12 @@ def explore_client(client: str | None = None, **flags: Any) -> None:
         raise AssertionError(printable("\n".join(lines)))
 
 
+def _runner(plan: Plan, progress: Say) -> Runner:
+    return Runner(plan, Driver(launch_of(plan.settings, progress), plan.patience))
+
+
 def _status(results: Iterable[Result]) -> int:
-    return Report(client=Client(name="", version=""), results=list(results)).exit_status
+    return Report(client=Candidate(name="", version=""), results=list(results)).exit_status
 
 
 def _told(result: Result) -> str:
@@ -117,15 +127,16 @@ def _told(result: Result) -> str:
     )
 
 
-def _saved(finding: Finding, settings: Settings, folder: Path) -> str:
+def _saved(finding: Example, settings: Settings, folder: Path) -> str:
     script, result = (
         finding.script.changed(description=f"It once showed this: {finding.kind}."),
         finding.result,
     )
     file = write_case(script, finding.kind, folder)
-    client = shlex.split(replace(settings, checks=[]).rerun())[2:]
+    client = replace(settings.for_verdicts(), checks=[]).flags()
+    saved = read_case(file).cases[0].id if result.family == FAMILY else result.id
     commands = {
-        "id": result.id.replace("/example[", f"/{file.stem}["),
+        "id": saved,
         "rerun": shlex.join(["mcp-sparring", "explore", *client, "--replay", str(file)]),
         "serve": shlex.join(["mcp-sparring", "serve", str(file), f"--{result.transport}"]),
     }

@@ -50,7 +50,7 @@ class Config:
 
     servers: list[Server]
     revision: str
-    timeouts: dict[str, float]
+    timeouts: dict[str, Any]
     options: dict[str, str]
     handlers: list[str]
 
@@ -60,8 +60,8 @@ class Config:
         return self.servers[0]
 
     @property
-    def timeout(self) -> float:
-        """Seconds that the client should allow a request."""
+    def timeout(self) -> Any:
+        """Seconds that the client should allow a request. With `default-timeout`, None leaves its default."""
         return self.timeouts["request"]
 
 
@@ -90,6 +90,9 @@ class Adapter:
     transports: Sequence[str] = ("stdio", "http")
     revisions: Sequence[str] = ("2025-11-25",)
     features: Sequence[str] = ()
+    lacks: Sequence[str] = ()
+    duties: Mapping[str, str] = {}
+    default_timeout: float | None = None
     options: Mapping[str, Json] = {}
     policies: Mapping[str, str] = {}
     #: The client's own `logging` loggers. What they write becomes `log` events.

@@ -54,7 +54,7 @@ class _LogEvents(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         text = self.format(record)[:_LONGEST_LOG]
         if adapter := _current.get(None):
-            adapter.emit("log", {"text": text})
+            adapter.emit("log", {"text": text, "level": record.levelname.lower()})
         # Having a handler ends logging's own printing, which a failure's report shows.
         if record.levelno >= logging.WARNING:
             print(text, file=sys.stderr)
@@ -93,7 +93,15 @@ def _failure(error: BaseException, adapter_file: str) -> Json:
         message += f" (caused by {error.__cause__!r})"
     codes = [getattr(getattr(each, "error", each), "code", None) for each in (error, error.__cause__)]
     code = next((code for code in codes if isinstance(code, int)), None)
-    return {"kind": kind, "type": type(error).__name__, "message": message, "code": code}
+    named = {"type": type(error).__name__, "causes": [type(cause).__name__ for cause in _causes(error)]}
+    return {"kind": kind, **named, "message": message, "code": code}
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    found: list[BaseException] = []
+    while error.__cause__ and error.__cause__ not in found:
+        found.append(error := error.__cause__)
+    return found
 
 
 class _Connection:
@@ -267,7 +275,7 @@ def _hello(adapter: Any) -> Json:
     if "cursor" in inspect.signature(adapter.list_tools).parameters:
         features.add("caller-pages")
     features.update(adapter.features, ["logs"] if adapter.loggers else [])
-    keys = ("version", "transports", "revisions", "options", "policies")
+    keys = ("version", "transports", "revisions", "lacks", "duties", "default_timeout", "options", "policies")
     declared = {key: getattr(adapter, key) for key in keys}
     return {"protocol": 1, "name": adapter.name or adapter.__name__, "features": sorted(features), **declared}
 

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Literal
 
 import pytest
 
-from mcp_sparring.options import OPTIONS
+from mcp_sparring.plugin.names import CARRIED
+from mcp_sparring.settings import OPTIONS
 
 if TYPE_CHECKING:
     from mcp_sparring_mock import Mock
     from mcp_sparring_mock.respx_mock import RespxMock
 
-#: The name under which xdist carries the plan to a worker, and each `CaseRun` back.
-CARRIED = "mcp_sparring"
 _MOCKS: pytest.StashKey[list[Mock]] = pytest.StashKey()
 
 

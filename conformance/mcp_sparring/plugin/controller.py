@@ -10,17 +10,18 @@ from typing import Any
 
 import pytest
 
+from mcp_sparring.clients.adapter.driver import Driver
+from mcp_sparring.environments import launch_of
 from mcp_sparring.errors import UsageError
-from mcp_sparring.options import OPTIONS
-from mcp_sparring.plugin import CARRIED
-from mcp_sparring.plugin.items import ROOT, Cases, explanation
-from mcp_sparring.report.model import Client, Report
+from mcp_sparring.plugin.items import Cases, explanation
+from mcp_sparring.plugin.names import CARRIED, LATE, ROOT
+from mcp_sparring.report.model import Candidate, Report
 from mcp_sparring.report.text import printable
+from mcp_sparring.settings import OPTIONS, Settings
 from mcp_sparring.suite.configuration import merged_settings
+from mcp_sparring.suite.merge import ReportBuilder
 from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.runner import CaseRun, Runner
-from mcp_sparring.suite.settings import Settings
-from mcp_sparring.suite.tally import Tally
 
 
 def join_run(config: pytest.Config) -> None:
@@ -50,7 +51,7 @@ class Controller:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config = config
         self.plan = Plan(settings)
-        self._tally = Tally(self.plan)
+        self._builder = ReportBuilder(self.plan)
         self.selected: set[str] = set()
         self.report: Report | None = None
         self.problem: str | None = None
@@ -58,8 +59,8 @@ class Controller:
         self.written: list[str] = []
         self._workers = 0
         try:
-            self._launch = settings.launch(lambda line: print(line, file=sys.stderr, flush=True))
-            runner = Runner(self.plan, self._launch)
+            self._launch = launch_of(settings, lambda line: print(line, file=sys.stderr, flush=True))
+            runner = Runner(self.plan, Driver(self._launch, self.plan.patience))
             with contextlib.ExitStack() as stack:
                 stack.enter_context(runner).greet()
                 if not config.pluginmanager.has_plugin("dsession"):
@@ -73,7 +74,7 @@ class Controller:
     def pytest_configure_node(self, node: Any) -> None:
         self._workers += 1
         handed = {"settings": asdict(self.plan.settings), "launch": asdict(self._launch)}
-        node.workerinput[CARRIED] = json.dumps(handed | {"hello": self.plan.hello.model_dump()})
+        node.workerinput[CARRIED] = json.dumps(handed | {"declaration": self.plan.declaration.model_dump()})
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
@@ -87,17 +88,18 @@ class Controller:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if carried := getattr(report, CARRIED, None):
-            self._tally.add(CaseRun.model_validate(json.loads(carried)))
+            self._builder.add(CaseRun.model_validate(json.loads(carried)))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
         done = yield
-        for result in self._tally.late_failures():
+        for result in self._builder.late_failures():
             if result.unexpected:
                 place = (ROOT, 0, result.id)
                 report = pytest.TestReport(
                     f"{ROOT}::{result.id}", place, {}, "failed", explanation(result), "call"
                 )
+                setattr(report, LATE, True)
                 self._config.hook.pytest_runtest_logreport(report=report)
         return done
 
@@ -105,10 +107,10 @@ class Controller:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self.selected or self._config.getoption("collectonly"):
             return
-        self.report = self._tally.report(self.selected, self._workers or 1)
+        self.report = self._builder.report(self.selected, self._workers or 1)
         status = self.report.exit_status
         try:
-            self.written = self._tally.write_files(self.report)
+            self.written = self._builder.write_files(self.report)
         except UsageError as error:
             self.problem, status = str(error), 2
         session.exitstatus = max(session.exitstatus, status)
@@ -130,5 +132,5 @@ def _store_not_run(settings: Settings, error: UsageError) -> None:
         from mcp_sparring.report.files import write_reports
 
         name, _, version = named.partition("@") if settings.client else (named, "", "")
-        report = Report(client=Client(name=name, version=version), results=[], not_run=str(error))
+        report = Report(client=Candidate(name=name, version=version), results=[], not_run=str(error))
         write_reports(report.model_copy(update={"command": settings.command()}), Path(settings.report_dir))

@@ -8,8 +8,8 @@ import pytest
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from mcp_sparring.plugin import CARRIED
 from mcp_sparring.plugin.controller import Controller
+from mcp_sparring.plugin.names import CARRIED, LATE
 
 _SECONDS_BETWEEN_LINES = 5
 
@@ -37,7 +37,7 @@ class Display:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not (self._controller and hasattr(report, CARRIED)):
-            if report.failed and not str(report.longrepr).startswith("failed ("):
+            if report.failed and not hasattr(report, LATE):
                 self.lost.append(f"{report.nodeid}: {report.longrepr}")
             return
         self._counts[report.outcome] += 1

@@ -8,18 +8,17 @@ from typing import Any
 import pytest
 
 from mcp_sparring.catalogue.checks import Case
-from mcp_sparring.driver.launch import Launch
-from mcp_sparring.driver.wire import Hello
-from mcp_sparring.findings import AdapterBroke
-from mcp_sparring.plugin import CARRIED
+from mcp_sparring.clients.adapter.driver import Driver
+from mcp_sparring.clients.adapter.launch import Launch
+from mcp_sparring.clients.errors import Broke
+from mcp_sparring.clients.messages import Declaration
+from mcp_sparring.plugin.names import CARRIED, ROOT
 from mcp_sparring.report.evidence import evidence
-from mcp_sparring.report.model import Result
+from mcp_sparring.report.result import Result
 from mcp_sparring.report.text import printable
+from mcp_sparring.settings import Settings
 from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.runner import CaseRun, Runner
-from mcp_sparring.suite.settings import Settings
-
-ROOT = "mcp-sparring"
 
 
 def explanation(result: Result) -> str:
@@ -50,7 +49,7 @@ class CaseItem(pytest.Item):
         if result.known:
             pytest.xfail(printable(result.known))
         if result.outcome == "unsupported":
-            raise pytest.skip.Exception(printable(result.message), _use_item_location=True)
+            pytest.skip(printable(result.message))
 
     def reportinfo(self) -> tuple[str, int, str]:
         return ROOT, 0, self.name
@@ -88,6 +87,9 @@ class Cases:
             # As ASCII: xdist cannot send a lone surrogate.
             setattr(report, CARRIED, json.dumps(item.run.model_dump(exclude_defaults=True)))
             item.run = None
+            if report.skipped and isinstance(report.longrepr, tuple):
+                # Otherwise the skip is placed in this file.
+                report.longrepr = ROOT, 1, report.longrepr[2]
         return report
 
 
@@ -95,8 +97,8 @@ def join_worker(config: pytest.Config, carried: str) -> None:
     """Add the cases to a worker of xdist, with what the controller has handed it."""
     handed = json.loads(carried)
     plan = Plan(Settings(**handed["settings"]))
-    plan.meet(Hello.model_validate(handed["hello"]))
-    runner = Runner(plan, Launch(**handed["launch"]))
-    with contextlib.suppress(AdapterBroke):  # each case then says so
-        runner.driver.warm_up()
+    plan.fit(Declaration.model_validate(handed["declaration"]))
+    runner = Runner(plan, Driver(Launch(**handed["launch"]), plan.patience))
+    with contextlib.suppress(Broke):  # each case then says so
+        runner.subject.warm_up()
     config.pluginmanager.register(Cases(config, runner))

@@ -10,14 +10,13 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from mcp_sparring.catalogue import matches
 from mcp_sparring.errors import UsageError
 from mcp_sparring.plugin.controller import Controller
 from mcp_sparring.plugin.display import Display
 from mcp_sparring.report.terminal import show
 from mcp_sparring.report.text import printable
+from mcp_sparring.settings import Settings
 from mcp_sparring.suite.plan import Plan
-from mcp_sparring.suite.settings import Settings
 
 #: More workers than cores, so that their waits overlap. Each costs the start of an adapter.
 _WORKERS_PER_CORE = 3
@@ -89,7 +88,6 @@ def _arguments(workers: int) -> list[str]:
 
 
 def _default_workers(plan: Plan) -> int:
-    only = plan.settings.only or ["*"]
-    cases = sum(any(matches(pattern, case) for pattern in only) for case in plan.catalogue.cases)
+    cases = len(set().union(*plan.only.values()) or plan.catalogue.cases)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(_WORKERS_PER_CORE * cores, _MOST_WORKERS, cases // _CASES_PER_WORKER)

@@ -6,6 +6,7 @@ from mcp_sparring.report.text import counted
 _LABEL = "MCP client"
 _COLOURS = {
     "conformant": "#1a7f37",
+    "partly conformant": "#9a6700",
     "not conformant": "#cf222e",
     "undecided": "#6e7781",
     "not run": "#6e7781",
@@ -19,6 +20,8 @@ def badge(run: Run) -> str:
     colour = _COLOURS[run.verdict]
     if run.verdict == "conformant" and (unsafe := run.failed("safety")):
         message, colour = f"conformant, {counted(unsafe, 'safety failure')}", _UNSAFE
+    if run.verdict == "partly conformant":
+        message = f"conformant to {len(run.revisions('conformant'))} of {len(run.standings)} revisions"
     left, right = _width(_LABEL), _width(message)
     return f"""\
 <svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img">

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from mcp_sparring.report.model import Result
-from mcp_sparring.report.summary import TROUBLE, Finding, Run, TraitRow, trait_rows
+from mcp_sparring.report.result import TROUBLE, Result
+from mcp_sparring.report.summary import Finding, Run, TraitRow, trait_rows
 
 Kind = Literal[
     "Newly failing", "Fixed", "Otherwise changed", "Only in the later run", "Only in the earlier run"

@@ -1,6 +1,6 @@
 """The evidence of one result as plain text, for the views that have no layout of their own."""
 
-from mcp_sparring.report.model import Result, Step
+from mcp_sparring.report.result import Result, Step
 from mcp_sparring.report.text import printable, shorten, without_colour
 
 _ARROWS = {"client": "->", "server": "<-", "note": "  "}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from mcp_sparring.catalogue.merged import current_id
 from mcp_sparring.errors import UsageError
 from mcp_sparring.report.model import Report
 from mcp_sparring.report.text import printable, shorten
@@ -77,6 +78,23 @@ def read_report(path: Path) -> Report:
     for case, count in Counter(result.id for result in report.results).items():
         if count > 1:
             raise UsageError(f"{file} is a broken report: it has two results for {printable(case)}. {advice}")
+    return report if "verdicts" in stored else _migrated(report)
+
+
+def _migrated(report: Report) -> Report:
+    """A report from before checks were merged, and before results said whether they bind the client."""
+    taken = {result.id for result in report.results}
+    for result in report.results:
+        # Where the case that it was merged into is there too, it keeps its id, so that no result is lost.
+        if (merged := current_id(result.id)) not in taken:
+            result.id = merged
+            taken.add(merged)
+        result.check = current_id(result.check)
+        result.blocked_by = result.blocked_by and current_id(result.blocked_by)
+        # Those reports have this wording exactly where the suite, and not the adapter, had nothing to judge.
+        result.exempt = result.outcome == "unsupported" and result.message.startswith(
+            ("The client ", "It rests on ")
+        )
     return report
 
 

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from mcp_sparring.report.changes import Changes
 from mcp_sparring.report.rows import rows_of
-from mcp_sparring.report.summary import LEVELS, OUTCOMES, Run, excused, family_names, tally, trait_rows
+from mcp_sparring.report.summary import LEVELS, OUTCOMES, Run, excused, family_names, in_words, trait_rows
 from mcp_sparring.report.text import counted, printable, shorten, without_colour
 
 
@@ -41,7 +41,11 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        counted=counted, printable=printable, shorten=shorten, tally=tally, without_colour=without_colour
+        counted=counted,
+        printable=printable,
+        shorten=shorten,
+        in_words=in_words,
+        without_colour=without_colour,
     )
     environment.tests.update(excused=excused)
     style, script = (

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from mcp_sparring.report.evidence import evidence
-from mcp_sparring.report.model import Result
+from mcp_sparring.report.result import Result
 from mcp_sparring.report.summary import Run, excused, grouped, stale_advice
 from mcp_sparring.report.text import printable
 

@@ -6,7 +6,16 @@ from mcp_sparring.report.changes import Changes
 from mcp_sparring.report.evidence import evidence
 from mcp_sparring.report.gfm import block, code, table, text
 from mcp_sparring.report.portable import portable, portable_command
-from mcp_sparring.report.summary import LEVELS, Finding, Run, Score, TraitRow, family_names, tally, trait_rows
+from mcp_sparring.report.summary import (
+    LEVELS,
+    Finding,
+    Run,
+    Score,
+    TraitRow,
+    family_names,
+    in_words,
+    trait_rows,
+)
 from mcp_sparring.report.text import counted, shorten
 
 #: GitHub drops a step's summary that is over 1 MiB. This leaves room for what else the step writes.
@@ -14,7 +23,13 @@ SIZE_LIMIT = 900_000
 _ROWS_A_TABLE = 200
 _LEFT_OUT = "The rest is left out to fit a job summary. The HTML report has it."
 
-_VERDICT_MARKS = {"conformant": "✅", "not conformant": "❌", "undecided": "❔", "not run": "➖"}
+_VERDICT_MARKS = {
+    "conformant": "✅",
+    "partly conformant": "🟡",
+    "not conformant": "❌",
+    "undecided": "❔",
+    "not run": "➖",
+}
 _TONE_MARKS = {"must": "❌", "safety": "🔶", "should": "🔸", "policy": "🔸", "error": "❗", "blocked": "⛔"}
 _LEGEND = (
     "Checks passed, of those tried. A check passes when all its cases do. The mark is the gravest trouble: "
@@ -54,7 +69,13 @@ def _run_blocks(run: Run) -> Iterator[str]:
     if run.report.not_run is not None:
         return
     yield _warning(run.caveats)
-    yield f"{counted(len(run.results), 'case')} in {run.report.seconds:.1f} s: {tally(run.cases) or 'none'}."
+    if run.standings:
+        standings = (
+            [text(name), _marked(each.verdict), each.grounds] for name, each in run.standings.items()
+        )
+        yield table(["Revision", "Verdict", "Grounds"], standings)
+    cases = counted(len(run.results), "case")
+    yield f"{cases} in {run.report.seconds:.1f} s: {in_words(run.cases) or 'none'}."
     yield run.expectations
     yield block(shorten(run.report.command, 2000)) if run.report.command else ""
     unexpected = [finding for finding in run.findings if finding.first.unexpected]
@@ -131,7 +152,11 @@ def _label(run: Run) -> str:
 
 
 def _verdict(run: Run) -> str:
-    return f"{_VERDICT_MARKS[run.verdict]} {run.verdict}"
+    return _marked(run.verdict)
+
+
+def _marked(verdict: str) -> str:
+    return f"{_VERDICT_MARKS[verdict]} {verdict}"
 
 
 def _warning(caveats: list[str]) -> str:

@@ -2,83 +2,15 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import computed_field
 
-Level = Literal["must", "should", "safety", "policy"]
-Outcome = Literal["passed", "failed", "observed", "unsupported", "blocked", "error"]
-
-#: The outcomes that say something about the client.
-VERDICTS: tuple[Outcome, ...] = ("passed", "failed", "observed")
+from mcp_sparring.report.result import VERDICTS, Result, Stored
+from mcp_sparring.report.verdicts import Standing, Verdict, standings
 
 
-class Stored(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+class Candidate(Stored):
+    """The client of a run."""
 
-
-class Clause(Stored):
-    """A requirement of the specification, in the case's revision."""
-
-    id: str
-    keyword: str
-    text: str
-    url: str
-
-
-class Step(Stored):
-    """One line of the journal, cut to a readable length."""
-
-    seconds: float
-    server: str
-    sender: Literal["client", "server", "note"]
-    text: str
-    marked: bool = False
-    """The finding is about this line."""
-
-
-class Result(Stored):
-    """What came of one case."""
-
-    id: str
-    check: str
-    level: Level
-    """The check's level, except that a hang or a crash is always `safety`."""
-    transport: str
-    revision: str
-    outcome: Outcome
-    message: str = ""
-    requirements: list[str] = []
-    seconds: float = 0
-    waited: float = 0
-    """The part of `seconds` spent in deliberate waits."""
-    description: str = ""
-    """What the server does and what the client must do. Kept where the outcome needs explaining."""
-    expected: str | None = None
-    actual: str | None = None
-    clauses: list[Clause] = []
-    reason: str | None = None
-    """Why a `safety` check exists, or what a policy is about."""
-    policy: str | None = None
-    trait: str | None = None
-    blocked_by: str | None = None
-    known: str | None = None
-    """The reason that the known-failures file gives for it."""
-    retried: bool = False
-    """A timer of the client's own spoiled the first try."""
-    journal: list[Step] = []
-    stderr: str = ""
-    rerun: str | None = None
-    serve: str | None = None
-
-    @property
-    def family(self) -> str:
-        return self.check.partition("/")[0]
-
-    @property
-    def unexpected(self) -> bool:
-        return self.outcome == "error" or (self.outcome in ("failed", "blocked") and self.known is None)
-
-
-class Client(Stored):
     name: str
     version: str
     features: list[str] = []
@@ -93,7 +25,7 @@ class Report(Stored):
     """One run of the suite against one client."""
 
     version: Literal[1] = 1
-    client: Client
+    client: Candidate
     results: list[Result]
     traits: dict[str, str] = {}
     """Policy to observed value. Where cases differ, their values are joined by ` | `."""
@@ -111,6 +43,8 @@ class Report(Stored):
     """How many cases the run set out to do."""
     filtered: bool = False
     """A selection left out part of the suite."""
+    whole_revisions: list[str] | None = None
+    """The revisions all of whose `must` cases were selected. Null stands for all, unless `filtered`."""
     complete: bool = True
     """False when the run was cut short. `results` then holds what it had."""
     stale: list[str] = []
@@ -119,13 +53,17 @@ class Report(Stored):
     """Why the client could not be run at all. There are no results then."""
 
     @property
-    def conformant(self) -> bool | None:
-        """Whether every `must` held, known failures or not. None where the run cannot tell."""
-        outcomes = {result.outcome for result in self.results if result.level == "must"}
-        if "failed" in outcomes:
-            return False
-        whole = self.complete and not self.filtered and not outcomes & {"error", "blocked"}
-        return True if whole and "passed" in outcomes else None
+    def standings(self) -> dict[str, Standing]:
+        whole = self.whole_revisions
+        if whole is None:
+            whole = [] if self.filtered else [result.revision for result in self.results]
+        return standings(self.results, whole if self.complete else [])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        """For each revision, whether every `must` held there, known failures or not."""
+        return {revision: standing.verdict for revision, standing in self.standings.items()}
 
     @property
     def exit_status(self) -> int:

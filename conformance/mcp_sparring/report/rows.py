@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from mcp_sparring.report.model import Outcome, Result
 from mcp_sparring.report.portable import portable
-from mcp_sparring.report.summary import TROUBLE, Finding, Run, gravity, grouped, urgency
+from mcp_sparring.report.result import TROUBLE, Outcome, Result
+from mcp_sparring.report.summary import Finding, Run, gravity, grouped, urgency
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
-from mcp_sparring.report.model import VERDICTS, Level, Outcome, Report, Result
+from mcp_sparring.catalogue.levels import Level
+from mcp_sparring.report.model import Report
+from mcp_sparring.report.result import TROUBLE, VERDICTS, Outcome, Result
 from mcp_sparring.report.text import counted
+from mcp_sparring.report.verdicts import Standing, Verdict
 
 #: Gravest first. A check has the gravest outcome among its cases.
 OUTCOMES: tuple[Outcome, ...] = ("failed", "error", "blocked", "passed", "observed", "unsupported")
-TROUBLE = OUTCOMES[:3]
 LEVELS: tuple[Level, ...] = ("must", "safety", "should", "policy")
 
-Verdict = Literal["conformant", "not conformant", "undecided", "not run"]
+Overall = Verdict | Literal["partly conformant", "not run"]
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -71,10 +73,10 @@ class Score:
 
     @property
     def in_words(self) -> str:
-        return tally(self.checks)
+        return in_words(self.checks)
 
 
-def tally(outcomes: Counter[Outcome]) -> str:
+def in_words(outcomes: Counter[Outcome]) -> str:
     return ", ".join(f"{outcomes[outcome]:,} {outcome}" for outcome in OUTCOMES if outcomes[outcome])
 
 
@@ -110,12 +112,20 @@ class Run:
         return sorted(self.report.results, key=lambda result: result.id)
 
     @cached_property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Overall:
         if self.report.not_run is not None:
             return "not run"
-        if (conformant := self.report.conformant) is None:
-            return "undecided"
-        return "conformant" if conformant else "not conformant"
+        verdicts = {standing.verdict for standing in self.standings.values()}
+        if len(verdicts) > 1:
+            return "partly conformant" if "conformant" in verdicts else "not conformant"
+        return next(iter(verdicts), "undecided")
+
+    @cached_property
+    def standings(self) -> dict[str, Standing]:
+        return self.report.standings
+
+    def revisions(self, verdict: Verdict) -> list[str]:
+        return [revision for revision, standing in self.standings.items() if standing.verdict == verdict]
 
     @cached_property
     def cases(self) -> Counter[Outcome]:
@@ -155,19 +165,17 @@ class Run:
         return self._grounds_in_must() + aside
 
     def _grounds_in_must(self) -> str:
-        must = self.levels["must"].checks if "must" in self.levels else Counter()
-        if must["failed"]:
-            revisions = sorted(
-                {r.revision for r in self.results if (r.level, r.outcome) == ("must", "failed")}
-            )
-            return f"{counted(must['failed'], 'must check')} failed, in {', '.join(revisions)}."
-        if self.verdict == "conformant":
-            return f"{counted(must['passed'], 'must check')} passed and none failed."
-        if not self.report.complete or self.report.filtered:
-            return "No must check failed, but only part of the suite ran."
-        if unjudged := must["blocked"] + must["error"]:
-            return f"No must check failed, but {unjudged} of them reached no verdict."
-        return "No must check reached a verdict."
+        sentences = {
+            "conformant": "It conforms to {}.",
+            "not conformant": f"{counted(self.failed('must'), 'must check')} failed, in {{}}.",
+            "undecided": "Too few must checks were judged to tell for {}.",
+        }
+        said = [
+            sentences[verdict].format(", ".join(revisions))
+            for verdict in get_args(Verdict)
+            if (revisions := self.revisions(verdict))
+        ]
+        return " ".join(said) or "No must check reached a verdict."
 
     @property
     def gaps(self) -> list[str]:

@@ -10,8 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from mcp_sparring.report.evidence import evidence
-from mcp_sparring.report.model import Outcome, Report
-from mcp_sparring.report.summary import Finding, Run, grouped, runs_of, tally
+from mcp_sparring.report.model import Report
+from mcp_sparring.report.result import Outcome
+from mcp_sparring.report.summary import Finding, Run, grouped, in_words, runs_of
 from mcp_sparring.report.text import counted, printable, shorten
 
 _STYLES: dict[Outcome, str] = {
@@ -58,7 +59,9 @@ def show(report: Report, console: Console, *, failures: bool = True) -> None:
             say(f"\n{check} fails and blocks {counted(count, 'case')}. Run it to see why.", "yellow")
     waited = sum(result.waited for result in run.results)
     say(f"\n{run.label}: {run.verdict}. {run.grounds}", "bold")
-    say(f"{tally(run.cases)} in {report.seconds:.1f} s, with {counted(report.workers, 'worker')}.")
+    for revision, standing in run.standings.items():
+        say(f"  {revision}  {standing.verdict:<14}  {standing.grounds}")
+    say(f"{in_words(run.cases)} in {report.seconds:.1f} s, with {counted(report.workers, 'worker')}.")
     if waited >= 1:
         say(f"Deliberate waits took {waited:.1f} s of the workers' time.", "dim")
     for line in filter(None, [run.expectations, *run.caveats]):

@@ -117,7 +117,8 @@ def _judge(mock: Mock) -> bool:
         say_last("No client sent a message, so there is no verdict.")
         return False
     from mcp_sparring.serving.verdict import verdict_text
-    from mcp_sparring.traffic import judge_servers
+    from mcp_sparring.suite.loading import load_catalogue
+    from mcp_sparring.suite.traffic_rules import judge_servers
 
-    say_last(verdict_text(verdicts := judge_servers(mock.servers)))
+    say_last(verdict_text(verdicts := judge_servers(mock.servers, load_catalogue().traffic_rules)))
     return any(verdict.problem for verdict in verdicts)

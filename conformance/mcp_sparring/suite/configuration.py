@@ -8,12 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mcp_sparring.errors import UsageError
-from mcp_sparring.options import OPTIONS
-from mcp_sparring.suite.settings import CLIENT_FIELDS, Settings
-
-_PATHS = ("client_env", "known_failures", "write_known_failures", "freeze_policies", "report_dir")
-#: These may also name a bundled profile or a module.
-_PATHS_OR_NAMES = ("profile", "checks")
+from mcp_sparring.settings import OPTIONS, Option, Settings
 
 
 def project_settings(flags: Mapping[str, Any]) -> Settings:
@@ -28,24 +23,25 @@ def project_settings(flags: Mapping[str, Any]) -> Settings:
 def merged_settings(flags: Mapping[str, Any], table: Mapping[str, Any], folder: Path) -> Settings:
     """`flags` are by field. `table` is by key, and its paths start from `folder`."""
     values = {option.field: flags[option.field] for option in OPTIONS if flags.get(option.field)}
-    named, elsewhere = not values.keys().isdisjoint(CLIENT_FIELDS), folder != Path.cwd()
+    named = any(option.bears == "client" and option.field in values for option in OPTIONS)
+    elsewhere = folder != Path.cwd()
     for option in OPTIONS:
         name, value = option.field, table.get(option.key)
-        if not value or name in values or (named and name in CLIENT_FIELDS):
+        if not value or name in values or (named and option.bears == "client"):
             continue
         lines = value if isinstance(value, list) else str(value).splitlines() if option.repeats else [value]
         words = [word for line in lines if (word := str(line).strip())]
         if len(words) > 1 and not option.repeats:
             raise UsageError(f"{option.key} takes one value, not a list.")
         if elsewhere:
-            words = [_from_here(name, word, folder) for word in words]
+            words = [_from_here(option, word, folder) for word in words]
         values[name] = words if option.repeats else "".join(words)
     return Settings(**values, client_folder=str(folder) if elsewhere and not named else None)
 
 
-def _from_here(name: str, word: str, folder: Path) -> str:
+def _from_here(option: Option, word: str, folder: Path) -> str:
     path = folder / os.path.expanduser(word)
-    is_path = name in _PATHS or (name in _PATHS_OR_NAMES and path.exists())
+    is_path = option.path == "is" or (option.path == "may" and path.exists())
     return str(path) if is_path else word
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from mcp_sparring.catalogue import Catalogue, matches
+from mcp_sparring.catalogue import Catalogue, covers
 from mcp_sparring.errors import UsageError, unknown
-from mcp_sparring.report.model import Report, Result
+from mcp_sparring.report.model import Report
 from mcp_sparring.report.portable import portable
+from mcp_sparring.report.result import Result
 from mcp_sparring.report.text import printable, shorten
 from mcp_sparring.suite.toml_files import read_toml
 
@@ -27,15 +27,9 @@ class KnownFailure:
 def read_known_failures(path: Path, catalogue: Catalogue) -> list[KnownFailure]:
     entries = _entries(path, read_toml(path, ["failure"]))
     for entry in entries:
-        if not any(matches(entry.case, case) for case in catalogue.cases):
-            raise UsageError(f"{path}: {no_match(entry.case, catalogue)} Correct or remove the entry.")
+        if not any(covers(entry.case, case) for case in catalogue.cases):
+            raise UsageError(f"{path}: {catalogue.no_match(entry.case)} Correct or remove the entry.")
     return entries
-
-
-def no_match(pattern: str, catalogue: Catalogue) -> str:
-    choice = [*catalogue.checks, *{f"{check.family}/*" for check in catalogue.checks.values()}]
-    nearest = get_close_matches(pattern, catalogue.cases if "[" in pattern else choice, n=1)
-    return f"{pattern!r} matches no check or case." + (f" Did you mean {nearest[0]!r}?" if nearest else "")
 
 
 def _entries(path: Path, document: Any) -> list[KnownFailure]:
@@ -54,7 +48,7 @@ def _entries(path: Path, document: Any) -> list[KnownFailure]:
 def excuse(result: Result, known: Iterable[KnownFailure]) -> str | None:
     """The reason for a failure, or for the failure that blocks it. An error is never excused."""
     ids = {"failed": [result.id], "blocked": [result.id, result.blocked_by or ""]}.get(result.outcome, [])
-    return next((entry.reason for entry in known for case in ids if matches(entry.case, case)), None)
+    return next((entry.reason for entry in known for case in ids if covers(entry.case, case)), None)
 
 
 def stale(known: Iterable[KnownFailure], results: Sequence[Result], unsure: Iterable[str]) -> list[str]:
@@ -62,8 +56,8 @@ def stale(known: Iterable[KnownFailure], results: Sequence[Result], unsure: Iter
     unsure = list(unsure)
     found = []
     for entry in known:
-        outcomes = {result.outcome for result in results if matches(entry.case, result.id)} - {"unsupported"}
-        if outcomes == {"passed"} and not any(matches(entry.case, case) for case in unsure):
+        outcomes = {result.outcome for result in results if covers(entry.case, result.id)} - {"unsupported"}
+        if outcomes == {"passed"} and not any(covers(entry.case, case) for case in unsure):
             found.append(entry.case)
     return found
 

@@ -4,21 +4,23 @@ import random
 from pathlib import Path
 from typing import get_args
 
-from mcp_sparring.catalogue import load_catalogue, matches
+from mcp_sparring.catalogue import covers, matches
 from mcp_sparring.catalogue.checks import Case
-from mcp_sparring.driver.wire import FEATURES, Hello
+from mcp_sparring.catalogue.features import FEATURES
+from mcp_sparring.catalogue.levels import Level
+from mcp_sparring.clients.messages import Declaration
 from mcp_sparring.errors import UsageError, unknown
-from mcp_sparring.report.model import Level
-from mcp_sparring.suite.known_failures import no_match, read_known_failures
+from mcp_sparring.settings import Settings, pairs
+from mcp_sparring.suite.known_failures import read_known_failures
+from mcp_sparring.suite.loading import load_catalogue
 from mcp_sparring.suite.profiles import Profile, read_profile, validated
-from mcp_sparring.suite.settings import Settings, pairs
 from mcp_sparring_mock.revisions import LEGACY, MODERN, REVISIONS
 
 
 class Plan:
-    """Making one checks all that can be checked without the client. `meet` does the rest."""
+    """Making one checks all that can be checked without the client. `fit` does the rest."""
 
-    hello: Hello
+    declaration: Declaration
     #: What would run with no `--only`, `--level` or `--revision`, and what does run.
     usual: list[Case]
     cases: list[Case]
@@ -42,20 +44,25 @@ class Plan:
             raise unknown("level", word, get_args(Level))
         for word in set(settings.revision) - {*REVISIONS, "all"}:
             raise unknown("revision", word, [*REVISIONS, "all"])
-        for pattern in settings.only:
-            if not any(matches(pattern, case) for case in catalogue.cases):
-                raise UsageError(f"--only: {no_match(pattern, catalogue)}")
+        #: The ids of the cases that each pattern of `--only` selects.
+        self.only = {pattern: self._selected_by(pattern) for pattern in settings.only}
 
-    def meet(self, hello: Hello) -> None:
-        self.hello = hello
-        for feature in set(hello.features) - FEATURES.keys():
+    def _selected_by(self, pattern: str) -> set[str]:
+        for test in (matches, covers):
+            if found := {case for case in self.catalogue.cases if test(pattern, case)}:
+                return found
+        raise UsageError(f"--only: {self.catalogue.no_match(pattern)}")
+
+    def fit(self, declared: Declaration) -> None:
+        self.declaration = declared
+        for feature in set(declared.features) - FEATURES.keys():
             raise UsageError(f"The adapter's `hello`: {unknown('feature', feature, FEATURES)}")
         for key, value in self.options.items():
-            if key not in hello.options:
-                raise unknown(f"option of {hello.name}:", key, hello.options)
-            if (values := hello.options[key].values) is not None and value not in values:
+            if key not in declared.options:
+                raise unknown(f"option of {declared.name}:", key, declared.options)
+            if (values := declared.options[key].values) is not None and value not in values:
                 raise unknown(f"value of the option {key}:", value, values)
-        own = validated(hello.policies, self.catalogue, "The adapter's `hello`")
+        own = validated(declared.policies, self.catalogue, "The adapter's `hello`")
         by_case = {
             pattern: value
             for pattern, value in self.profile.cases.items()
@@ -69,10 +76,10 @@ class Plan:
         if self.settings.shuffle:
             random.Random(self.settings.shuffle).shuffle(self.cases)
 
-    def unsupported(self, case: Case) -> str | None:
+    def lacks(self, case: Case) -> str | None:
         """What the case needs and the client does not declare."""
-        hello = self.hello
-        declared = {*hello.transports, *hello.revisions, *hello.features}
+        has = self.declaration
+        declared = {*has.transports, *has.revisions, *has.features}
         lacking = [
             word for word in (case.transport, case.revision, *case.check.needs) if word not in declared
         ]
@@ -82,19 +89,22 @@ class Plan:
         return case.check.policy is not None and case.check.policy.name in self._given
 
     def _is_usual(self, case: Case) -> bool:
-        """The older revisions mostly repeat 2025-11-25, so a client gets them where it has no newer one."""
-        newest = max((revision for revision in self.hello.revisions if revision < MODERN), default=LEGACY)
+        """An older revision gets what its verdict needs, or everything if it is the client's newest."""
+        newest = max(
+            (revision for revision in self.declaration.revisions if revision < MODERN), default=LEGACY
+        )
         own = any(each.revision >= LEGACY or each.transport == "sse" for each in case.check.cases)
         return (
             case.revision in (LEGACY, MODERN, newest)
             or case.transport == "sse"
             or case.check.everywhere
+            or case.level == "must"
             or not own
         )
 
     def _is_selected(self, case: Case) -> bool:
         settings = self.settings
-        only = [pattern for pattern in settings.only if matches(pattern, case.id)]
+        only = [pattern for pattern, cases in self.only.items() if case.id in cases]
         if (settings.only and not only) or (settings.level and case.level not in settings.level):
             return False
         if settings.revision:

@@ -10,7 +10,6 @@ from mcp_sparring.catalogue import Catalogue, matches
 from mcp_sparring.catalogue.checks import Case
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.report.model import Report
-from mcp_sparring.suite.known_failures import no_match
 from mcp_sparring.suite.toml_files import read_toml
 
 
@@ -61,7 +60,7 @@ def read_profile(name: str, catalogue: Catalogue) -> Profile:
             raise UsageError(
                 f"{name}: {pattern!r} is no policy case."
                 if found
-                else f"{name}: {no_match(pattern, catalogue)}"
+                else f"{name}: {catalogue.no_match(pattern)}"
             )
         validated({policy.name: value for policy in found if policy}, catalogue, name)
     inherited = catalogue.profiles[base] if base else {}

@@ -1,62 +1,51 @@
-"""Runs cases against one adapter, and spares it those whose outcome is already plain."""
+"""Runs cases against one client, each once, together with those that they rest on."""
 
 import asyncio
+from dataclasses import replace
 from typing import Self
 
 from pydantic import BaseModel
 
-from mcp_sparring.bench import Bench
+from mcp_sparring.bench.calls import everyday_traffic
+from mcp_sparring.bench.login_style import LoginStyle
+from mcp_sparring.bench.logins import LOGIN_ENDPOINTS, begin_a_login, login_styles
+from mcp_sparring.bench.scene import SHORT_TIMEOUTS, Conditions
 from mcp_sparring.catalogue.checks import Body, Case
-from mcp_sparring.driver.driver import Driver
-from mcp_sparring.driver.launch import Launch
-from mcp_sparring.driver.wire import Hello
+from mcp_sparring.clients.errors import Broke
+from mcp_sparring.clients.interface import Subject
+from mcp_sparring.clients.messages import Declaration
 from mcp_sparring.errors import UsageError
-from mcp_sparring.findings import (
-    AdapterBroke,
-    Unsupported,
-    attempt,
-)
-from mcp_sparring.report.model import Result
-from mcp_sparring.suite.judge import CONNECTS, LOGS_IN, Judge, no_verdict
+from mcp_sparring.report.result import Result
+from mcp_sparring.suite.decide import Decision, decide, rests_on
+from mcp_sparring.suite.facts import Ending, Facts, Kind
 from mcp_sparring.suite.known_failures import excuse
 from mcp_sparring.suite.plan import Plan
+from mcp_sparring.suite.results import result_of
 from mcp_sparring.suite.trial import Trial, run_trial
+
+_NOT_TRIED = "The client was not tried."
 
 
 class CaseRun(BaseModel):
     """A case's result, and what the traffic rules made of its journal."""
 
     result: Result
+    ending: Kind
     #: The rules' cases that met relevant traffic here and held.
     held: list[str] = []
     broken: list[Result] = []
 
 
-async def usual_exercise(bench: Bench) -> None:
-    """Traffic for the rules that name no exercise."""
-    _, client = await bench.meet("messages/everyday")
-    await client.call("echo", {"text": "naïve 世界 🙂\nsecond line"})
-    await attempt(client.call("fail"))
-    if bench.has("prompts"):
-        await attempt(client.get_prompt((await client.list("prompts"))[0].name, {"topic": "tea"}))
-    if bench.has("resources"):
-        await attempt(client.read_resource(str((await client.list("resources"))[0].uri)))
-    await client.close()
-
-
 class Runner:
-    """Runs cases one after another against one adapter. Close it."""
+    """Runs cases one after another. Close it, which closes the subject."""
 
-    def __init__(self, plan: Plan, launch: Launch) -> None:
-        self.plan, self.driver = plan, Driver(launch, plan.patience)
-        self.loop = asyncio.Runner()
-        self._judge = Judge(plan, self._rested_on)
-        #: By transport and revision, the trial in which the adapter never contacted the server.
-        self._dead: dict[tuple[str, str], Trial] = {}
-        #: Traffic rules that have the same exercise share its trial.
-        self._exercises: dict[tuple[Body, str, str], Trial] = {}
-        #: The results of the cases that others rest on.
-        self._results: dict[Case, Result] = {}
+    def __init__(self, plan: Plan, subject: Subject) -> None:
+        self.plan, self.subject = plan, subject
+        self.patience = plan.patience
+        self._loop = asyncio.Runner()
+        #: The trials that are needed again: those that others rest on, and those that traffic rules share.
+        self._trials: dict[tuple[Body, str, str], Trial] = {}
+        self._logins: dict[tuple[str, str], LoginStyle] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -64,81 +53,128 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def greet(self) -> Hello:
-        """Start the adapter, and complete the plan with what it declares."""
+    def greet(self) -> Declaration:
+        """Start the client, and complete the plan with what it declares."""
         try:
-            self.loop.run(self.driver.adapter())
-        except AdapterBroke as error:
+            self._loop.run(self.subject.ready())
+        except Broke as error:
             raise UsageError(str(error)) from None
-        self.plan.meet(self.driver.hello)
-        return self.driver.hello
+        self.plan.fit(self.subject.declaration)
+        return self.subject.declaration
 
     def run(self, case: Case) -> CaseRun:
-        run = self.loop.run(self._run(case))
-        run.result.known = excuse(run.result, self.plan.known)
-        return run
-
-    def forget(self) -> None:
-        """Call it after a change to the plan's options or policies."""
-        for remembered in (self._dead, self._exercises, self._results):
-            remembered.clear()
-
-    def close(self) -> None:
-        self.driver.close()
-        self.loop.close()
-
-    async def _run(self, case: Case) -> CaseRun:
-        judge = self._judge
-        if reason := self.plan.unsupported(case):
-            return CaseRun(result=judge.result(case, Trial(None), "unsupported", reason))
-        # Otherwise an adapter that hangs without connecting would cost the patience in every case.
-        if dead := self._dead.get((case.transport, case.revision)):
-            return CaseRun(result=judge.result(case, dead, "error", no_verdict(dead)))
-        # Likewise for a client that cannot log in.
-        if "oauth" in case.check.needs and case.check.id != LOGS_IN:
-            login = await self._rested_on(LOGS_IN, case)
-            if login and login.outcome in ("failed", "blocked"):
-                return CaseRun(result=judge.blocked(case, Trial(None), login))
-            if login and login.outcome == "unsupported":
-                return CaseRun(result=judge.result(case, Trial(None), "unsupported", login.message))
-        body = case.check.body or usual_exercise
-        key = (body, case.transport, case.revision)
-        trial = self._exercises.get(key) or await self._trial(case, body)
-        if retried := trial.spoiled and key not in self._exercises:
-            trial = await self._trial(case, body)
-        if case.check.judge:
-            self._exercises[key] = trial
-        if case.check.id == CONNECTS and not trial.came and not isinstance(trial.ending, Unsupported):
-            self._dead[case.transport, case.revision] = trial
-        result = await judge.verdict(case, trial)
-        result.retried, trial.seconds, trial.waited = retried, 0, 0
+        plan = self.plan
+        trial, decision = self._loop.run(self._decided(case))
+        result = result_of(case, decision, trial, plan.settings)
+        result.known = excuse(result, plan.known)
+        result.seconds, result.waited = round(trial.seconds, 4), round(trial.waited, 4)
+        if _key(case) in self._trials:
+            self._trials[_key(case)] = replace(trial, seconds=0, waited=0)
+        rules = {
+            rule: decide(rule, trial.facts, {}, None) for rule in trial.facts.rules if not plan.lacks(rule)
+        }
         return CaseRun(
             result=result,
-            held=[verdict.case.id for verdict in trial.verdicts if not verdict.problem],
+            ending=trial.facts.ending.kind,
+            held=[rule.id for rule, its in rules.items() if its.outcome == "passed"],
             broken=[
-                judge.result(v.case, trial, "failed", v.problem, v.entry, source=case)
-                for v in trial.verdicts
-                if v.problem and not self.plan.unsupported(v.case)
+                result_of(rule, its, trial, plan.settings, case)
+                for rule, its in rules.items()
+                if its.outcome == "failed"
             ],
         )
 
-    async def _trial(self, case: Case, body: Body) -> Trial:
-        plan = self.plan
-        return await run_trial(
-            self.driver,
-            body,
+    def forget(self) -> None:
+        """Call it after a change to the plan's options or policies."""
+        self._trials.clear()
+        self._logins.clear()
+
+    def close(self) -> None:
+        self.subject.close()
+        self._loop.close()
+
+    async def _decided(self, case: Case) -> tuple[Trial, Decision]:
+        catalogue, policy = self.plan.catalogue, case.check.policy
+        trial = self._trials.get(_key(case)) or await self._spared(case) or await self._tried(case)
+        names = rests_on(case.check, trial.facts, catalogue.foundations)
+        beneath = {other: (await self._decided(other))[1] for other in catalogue.beside(case, names)}
+        declared = self.plan.profile.declared(case).get(policy.name) if policy else None
+        return trial, decide(case, trial.facts, beneath, declared)
+
+    async def _spared(self, case: Case) -> Trial | None:
+        """What is known without a trial. For a client that cannot get in, each would last the patience."""
+        if lacking := self.plan.lacks(case):
+            return Trial(Facts(Ending("exempt", lacking)))
+        catalogue = self.plan.catalogue
+        not_tried = Facts(Ending("unprovoked", _NOT_TRIED), missed_stimulus=_NOT_TRIED)
+        names = rests_on(case.check, not_tried, catalogue.foundations)
+        for other in catalogue.beside(case, names):
+            if other.check.foundation and other.check.needs:
+                if (await self._decided(other))[1].outcome != "passed":
+                    return Trial(not_tried)
+            elif (
+                other.check.foundation
+                and (known := self._trials.get(_key(other)))
+                and not known.facts.contacted
+            ):
+                return Trial(not_tried, output=known.output)
+        return None
+
+    async def _tried(self, case: Case) -> Trial:
+        check, declared = case.check, self.plan.declaration
+        has_timeout = not {"timeout", "call-timeout"}.isdisjoint(declared.features)
+        trial = await self._undisturbed(case, timed=has_timeout and check.no_reply == "hidden")
+        facts = trial.facts
+        if check.no_reply and facts.ending.kind == "hang" and not facts.missed_stimulus:
+            again = (
+                await self._undisturbed(case, timed=True)
+                if has_timeout and check.no_reply == "evident"
+                else trial
+            )
+            outlasted = again.facts.ending.kind == "hang"
+            facts = replace(
+                facts,
+                timeout="impossible" if not has_timeout else "outlasted" if outlasted else "fired",
+                no_default_timeout="default-timeout" in declared.features
+                and declared.default_timeout is None,
+            )
+            trial = replace(trial, facts=facts)
+        if check.judge or check.id in self.plan.catalogue.rested_on:
+            self._trials[_key(case)] = trial
+        return trial
+
+    async def _undisturbed(self, case: Case, *, timed: bool) -> Trial:
+        """A trial in the client's style of login, which no timer of the client's has spoiled."""
+        body, where, rules = _key(case)[0], (case.transport, case.revision), self.plan.catalogue.traffic_rules
+        for attempt in range(len(SHORT_TIMEOUTS)):
+            conditions = replace(self._conditions(case), timed=timed, attempt=attempt)
+            trial = await run_trial(self.subject, body, conditions, rules)
+            if trial.login_steps is not None and where not in self._logins:
+                registers = "register" in trial.login_steps
+                self._logins[where] = style = conditions.login if registers else await self._login_style(case)
+                if style != conditions.login:
+                    trial = await run_trial(self.subject, body, replace(conditions, login=style), rules)
+            if not trial.spoiled:
+                break
+        return replace(trial, retried=attempt > 0)
+
+    async def _login_style(self, case: Case) -> LoginStyle:
+        for style in login_styles(self.plan.declaration):
+            trial = await run_trial(self.subject, begin_a_login, replace(self._conditions(case), login=style))
+            if LOGIN_ENDPOINTS.intersection(trial.login_steps or ()):
+                return style
+        return LoginStyle()
+
+    def _conditions(self, case: Case) -> Conditions:
+        return Conditions(
             case.transport,
             case.revision,
-            options=plan.options,
-            policies=plan.profile.declared(case),
-            rules=plan.catalogue.traffic_rules,
+            self.patience,
+            self.plan.options,
+            self.plan.profile.declared(case),
+            self._logins.get((case.transport, case.revision), LoginStyle()),
         )
 
-    async def _rested_on(self, name: str, case: Case) -> Result | None:
-        """The result of another check on the same transport and revision, if it has such a case."""
-        other = self.plan.catalogue.cases.get(f"{name}[{case.transport}-{case.revision}]")
-        if other is None:
-            return None
-        if other not in self._results:
-            self._results[other] = (await self._run(other)).result
-        return self._results[other]
+
+def _key(case: Case) -> tuple[Body, str, str]:
+    return case.check.body or everyday_traffic, case.transport, case.revision

@@ -1,6 +1,6 @@
 """The few lines of a journal that explain a result."""
 
-from mcp_sparring.report.model import Step
+from mcp_sparring.report.result import Step
 from mcp_sparring_mock import Entry, Event, Exchange, Journal, Message
 
 _FIRST, _BEFORE, _AFTER = 4, 16, 4

@@ -228,3 +228,9 @@ class ProgressStandsStill:
         for _ in range(2):
             await self.notify("notifications/progress", {**params["_meta"], "progress": 0})
         return await super().answer(method, params)
+
+
+@defect("no-default-timeout", proves=ours("has-a-default-timeout"), on=Deadlines)
+class CallsHaveNoLimit:
+    def seconds_for(self, method):
+        return None if method == "tools/call" else super().seconds_for(method)

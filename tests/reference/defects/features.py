@@ -100,7 +100,6 @@ class DefaultsFillARefusal:
     proves=[
         "features/form-answer-is-validated",
         "features/undeclared-mode-is-refused",
-        "features/undeclared-sampling-tools-are-refused",
         "features/bad-sampling-history-is-refused",
         "features/non-file-roots",
     ],
@@ -251,3 +250,9 @@ class EndedSubscriptionClosesAll:
     async def listen(self, label, wanted, acknowledged):
         await super().listen(label, wanted, acknowledged)
         self.connection.closed = True
+
+
+@defect("drops-sampling-tools", proves=["features/undeclared-sampling-tools-are-refused"], on=Callbacks)
+class DropsSamplingTools:
+    async def sample(self, params):
+        return await super().sample({key: params[key] for key in params.keys() - {"tools", "toolChoice"}})

@@ -147,8 +147,11 @@ class AnyFailureIsFatal:
             raise
 
 
-defect("refused-post-is-fatal", proves=["http/survives-status-500-over-sse"], on=Session)(AnyFailureIsFatal)
-defect("refused-post-is-fatal", on=Connection)(NeverRevives)
+@defect("refused-post-is-only-logged", proves=["http/survives-status-500-over-sse"], on=Session)
+class RefusedPostIsOnlyLogged:
+    def fail(self, request_id, error):
+        if not isinstance(error, HttpError):
+            super().fail(request_id, error)
 
 
 @fatal(

@@ -144,9 +144,7 @@ class DeathLeavesCallersWaiting:
         pass
 
 
-@defect(
-    "only-a-crash-ends-calls", proves=ours("call-fails-when-server-exits-*", "*-closes-stdout"), on=Process
-)
+@defect("only-a-crash-ends-calls", proves=ours("call-fails-when-server-exits-*"), on=Process)
 class OnlyACrashEndsCalls:
     def pipe_connection_lost(self, fd, exc):
         pass

@@ -3,6 +3,7 @@ import json
 
 from reference.calls import Call, Results
 from reference.catalogue import Catalogue
+from reference.connection import Connection
 from reference.defects import defect
 from reference.errors import ClientError, RpcError
 from reference.handshake import Handshake
@@ -177,3 +178,9 @@ class DropsUnknownRequests:
 class NoBatches:
     def unbatch(self, value):
         return [value]
+
+
+@defect("needs-a-description", proves=["messages/tool-needs-no-description"], on=Connection)
+class NeedsADescription:
+    def usable_tools(self, tools):
+        return super().usable_tools([tool for tool in tools if tool.get("description")])

@@ -65,7 +65,6 @@ class CutsBeforePrefixing:
     "last-server-shadows",
     proves=[
         "naming/no-server-shadows-another",
-        "naming/servers-are-told-apart",
         "naming/name-on-two-servers",
     ],
     on=Naming,

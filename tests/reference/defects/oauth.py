@@ -240,6 +240,13 @@ class AlwaysBasic:
 defect("basic-is-not-encoded", proves=["oauth/encodes-its-secret"], on=TokenEndpoint)(AlwaysBasic)
 
 
+@defect("authenticates-in-both-ways", proves=["oauth/authenticates-by-basic"], on=TokenEndpoint)
+class AuthenticatesInBothWays:
+    def authentication(self):
+        form, headers = super().authentication()
+        return {**form, "client_secret": self.client["client_secret"]}, headers
+
+
 @defect("secret-always-in-the-body", proves=["oauth/authenticates-by-basic"], on=TokenEndpoint)
 class SecretAlwaysInTheBody:
     def auth_method(self):

@@ -1,8 +1,10 @@
-from reference.calls import Call, Results
+from pydantic_core import from_json
+
+from reference.calls import Results
 from reference.defects import defect
-from reference.errors import ClientError
 from reference.messages import Bound
 from reference.paging import Pager
+from reference.stdio import Stdio
 
 
 @defect(
@@ -28,13 +30,15 @@ class TakesAnySize(HasNoBound):
     pass
 
 
-@defect("salvages-a-broken-reply", proves=["oversized/line-with-no-end-fails"], on=Call)
-class SalvagesABrokenReply:
-    async def run(self, arguments, on_progress):
-        try:
-            return await super().run(arguments, on_progress)
-        except ClientError:
-            return {"content": [{"type": "text", "text": "x" * 1000}], "isError": False}
+@defect("repairs-cut-json", proves=["oversized/line-with-no-end-fails"], on=Stdio)
+class RepairsCutJson:
+    def on_end(self):
+        if self.buffer:
+            self.session.receive(from_json(self.buffer, allow_partial="trailing-strings"))
+        super().on_end()
+
+
+defect("repairs-cut-json", on=Bound)(TakesAnySize)
 
 
 @defect("keeps-128-tools", proves=["oversized/large-list-is-whole-or-error"], on=Pager)

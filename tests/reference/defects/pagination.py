@@ -1,7 +1,6 @@
 from reference.catalogue import Catalogue
 from reference.defects import defect
 from reference.errors import RpcError
-from reference.naming import Naming
 from reference.paging import Pager
 
 
@@ -22,16 +21,20 @@ class EmptyPageEndsList:
         return super().next_cursor(page) if self.items_of(page) else None
 
 
-@defect("calls-only-last-page", proves=["pagination/calls-a-tool-of-each-page"], on=Naming)
-class CallsOnlyLastPage:
-    def find(self, entries, name):
-        return super().find(entries[-2:], name)
+@defect("each-page-replaces-the-index", proves=["pagination/calls-a-tool-of-each-page"], on=Pager)
+class EachPageReplacesTheIndex:
+    def items_of(self, page):
+        self.connection._index = super().items_of(page)
+        return self.connection._index
 
 
-@defect("calls-only-last-page", on=Catalogue)
-class RefusesUnlisted:
-    def unlisted(self, key, name):
-        raise RpcError(-32602, f"no tool {name}")
+@defect("each-page-replaces-the-index", on=Catalogue)
+class CallsByTheIndex:
+    async def find_tool(self, name):
+        entry = await super().find_tool(name)
+        if entry.item not in entry.connection._index:
+            raise RpcError(-32602, f"no tool {name}")
+        return entry
 
 
 @defect("short-page-ends-list", proves=["pagination/assumes-no-page-size"], on=Pager)

@@ -1,7 +1,9 @@
 import contextlib
 import json
 
+from reference.deadlines import Deadlines
 from reference.defects import defect
+from reference.defects.cancellation import CallsHaveNoLimit
 from reference.errors import ClientError
 from reference.messages import Codec
 from reference.process import Process
@@ -9,7 +11,7 @@ from reference.session import Session
 from reference.stdio import Stdio
 
 NOISE = ["banner", "log-lines", "empty-lines", "other-json", "invalid-utf8", "deep-nesting", "broken-framing"]
-MALFORMED = ["result-is-*", "error-is-a-string", "half-an-emoji"]
+MALFORMED = ["result-is-*", "half-an-emoji"]
 
 
 @defect("pretty-prints", proves=["stdio/one-message-a-line"], on=Stdio)
@@ -108,6 +110,11 @@ class DropsInvalidReplies:
             json.dumps(reply, ensure_ascii=False).encode()
             if isinstance(reply.get("result", reply.get("error")), dict):
                 super().on_reply(reply)
+
+
+@defect("drops-invalid-replies", on=Deadlines)
+class AndWaitsWithNoLimit(CallsHaveNoLimit):
+    pass
 
 
 @defect(

@@ -4,20 +4,32 @@ import asyncio
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.endings import QUIET, ending, expect_clean_close, opening, pending_call, under_way
+from mcp_sparring.bench.asking import YES
+from mcp_sparring.bench.assertions import attempt, expect, refused, same
+from mcp_sparring.bench.calls import expect_text
+from mcp_sparring.bench.cancelling import (
+    CANCELLED,
+    NEVER,
+    SILENT_STREAM,
+    expect_initialize_uncancelled,
+    expect_told,
+    notice_of,
+)
+from mcp_sparring.bench.endings import Failed, Unprovoked
+from mcp_sparring.bench.leftovers import expect_clean_close
+from mcp_sparring.bench.waits import ending, opening, pending_call, under_way
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.findings import ClientError, Failed, NotMet, attempt, expect, refused, same
+from mcp_sparring.catalogue.revisions import ALWAYS, ELICITATION, STREAMABLE
+from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import Message, MockServer
-from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN, REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN
 
 TAKES_NOTIFICATIONS = "messages/ignores-unknown-notifications"
-ALWAYS = REVISIONS[0]
-CANCELLED = "notifications/cancelled"
-NEVER, SILENT_STREAM = "cancellation/never-answers", "cancellation/silent-stream"
 RETURNS = "cancellation/cancelled-call-returns"
 NO_HANG = "A caller that has given up must get control back."
-YES = {"action": "accept", "content": {"sure": True}}
+
+_FEATURES = {"call_tool": "cancel", "list_tools": "cancel-listing", "connect": "cancel-connect"}
 
 NOTICE = Policy(
     "cancel-notice",
@@ -40,44 +52,8 @@ AFTER_CANCEL = Policy(
 )
 
 
-def _is_told(bench: Bench, server: MockServer, call: Message) -> bool:
-    if bench.modern and call.exchange:
-        return call.exchange.ended_by == "client"
-    return any(same(notice.params.get("requestId"), call.id) for notice in server.journal.received(CANCELLED))
-
-
-def _is_disconnected(server: MockServer, call: Message) -> bool:
-    journal = server.journal
-    if server.transport == "stdio":
-        pids = [e.detail["pid"] for e in journal.events("launch") if e.detail["session"] == call.session]
-        return any(not process.alive for process in server.processes if process.pid in pids)
-    if server.transport == "sse":
-        return all(stream.ended is not None for stream in journal.exchanges("GET"))
-    return any(x.headers.get("mcp-session-id") == call.session for x in journal.exchanges("DELETE"))
-
-
-async def _notice(bench: Bench, server: MockServer, client: Client, call: Message) -> str:
-    """A value of `NOTICE`. Silence counts only once a later call has come and gone."""
-
-    def heard() -> str | None:
-        if _is_told(bench, server, call):
-            return "sent"
-        return "disconnects" if _is_disconnected(server, call) else None
-
-    if not await bench.until(heard, QUIET):
-        await attempt(client.call("work", {}))
-    return await bench.until(heard, QUIET) or "none"
-
-
-async def expect_told(bench: Bench, server: MockServer, client: Client, call: Message, why: str) -> None:
-    notice = await _notice(bench, server, client, call)
-    if notice == "disconnects":
-        bench.skip("The client ends the whole connection, and with it the request.")
-    due = "close its response" if bench.modern and call.exchange else f"send {CANCELLED} for it"
-    expect(notice == "sent", f"{why}, but the client did not {due}, so the server works on.", entry=call)
-
-
 async def _give_up(bench: Bench, client: Client, work: asyncio.Task[Any], op: str = "call_tool") -> object:
+    bench.needs(_FEATURES[op])
     await client.cancel(op)
     return await ending(bench, work, f"`{op}` was cancelled")
 
@@ -90,6 +66,11 @@ async def _cancelled(bench: Bench, fixture: str = NEVER) -> tuple[MockServer, Cl
     outcome = await _give_up(bench, client, work)
     expect(refused(outcome), "A cancelled call with no reply was reported as a success.", actual=outcome)
     return server, client, call
+
+
+async def _expect_cancel_told(bench: Bench, fixture: str) -> None:
+    server, _, call = await _cancelled(bench, fixture)
+    await expect_told(bench, server, call, "The caller cancelled a call")
 
 
 @check(safety=NO_HANG, needs="cancel")
@@ -119,13 +100,13 @@ async def cancelled_listing_returns(bench: Bench) -> None:
 @check(spec="cancel-stdio", needs="cancel", transports="stdio", after=RETURNS)
 async def cancel_is_sent_over_stdio(bench: Bench) -> None:
     """The caller cancels a pending call. The client must send `notifications/cancelled` with its id."""
-    await expect_told(bench, *await _cancelled(bench), "The caller cancelled a call")
+    await _expect_cancel_told(bench, NEVER)
 
 
-@check(spec="sse-explicit-cancel", since=REVISIONS[1], needs="cancel", transports="http", after=RETURNS)
+@check(spec="sse-explicit-cancel", since=STREAMABLE, needs="cancel", transports="http", after=RETURNS)
 async def cancel_is_sent_over_http(bench: Bench) -> None:
     """The caller cancels a call that has an event stream. The client should say so, not merely hang up."""
-    await expect_told(bench, *await _cancelled(bench, SILENT_STREAM), "The caller cancelled a call")
+    await _expect_cancel_told(bench, SILENT_STREAM)
 
 
 @check(
@@ -133,18 +114,19 @@ async def cancel_is_sent_over_http(bench: Bench) -> None:
     needs="cancel",
     transports="http",
     since=MODERN,
-    after=RETURNS,
     each={"before-its-headers": NEVER, "in-mid-stream": SILENT_STREAM},
+    after=(RETURNS, "cancellation/cancel-closes-the-response-before-its-headers"),
 )
 async def cancel_closes_the_response(bench: Bench, fixture: str) -> None:
     """The caller cancels a call whose response is stalled {each}. The client must close that response."""
-    await expect_told(bench, *await _cancelled(bench, fixture), "The caller cancelled a call")
+    await _expect_cancel_told(bench, fixture)
 
 
 @check(policy=NOTICE, needs="cancel", transports=("stdio", "sse"), revisions=BEFORE_MODERN, after=RETURNS)
 async def cancel_notice(bench: Bench) -> str:
     """The caller cancels a pending call."""
-    return await _notice(bench, *await _cancelled(bench))
+    server, _, call = await _cancelled(bench)
+    return await bench.glance(lambda: notice_of(bench, server, call), 3) or "none"
 
 
 @check(policy=AFTER_CANCEL, needs="cancel", after=RETURNS, revisions=BEFORE_MODERN)
@@ -173,15 +155,6 @@ async def cancels_only_what_is_pending(bench: Bench) -> None:
         expect(pending, "The client cancelled a request whose reply it had long had.", entry=notice)
 
 
-async def expect_initialize_uncancelled(bench: Bench, server: MockServer, client: Client) -> None:
-    await attempt(client.close())
-    opened = server.journal.requests("initialize")
-    await bench.until(lambda: server.journal.received(CANCELLED), QUIET / 2)
-    for notice in server.journal.received(CANCELLED):
-        wrong = any(same(notice.params.get("requestId"), request.id) for request in opened)
-        expect(not wrong, "The client sent a cancellation for `initialize`.", entry=notice)
-
-
 @check(spec="cancel-not-init", since=ALWAYS, needs="cancel")
 async def given_up_initialize_is_not_cancelled(bench: Bench) -> None:
     """`initialize` is never answered, and the caller gives up. The client must not cancel it."""
@@ -198,21 +171,19 @@ async def reply_after_a_cancel_is_ignored(bench: Bench) -> None:
     server, client, late = await _cancelled(bench, "cancellation/answers-late")
     try:
         following, _ = await pending_call(bench, server, client, "work")
-    except (ClientError, Failed, NotMet):
+    except (ClientError, Failed, Unprovoked):
         bench.skip("After a cancel the next call does not reach the server, even with no late reply.")
     server.gate("slow").open()
-    await bench.until(lambda: late.reply, QUIET)
+    await bench.glance(lambda: late.reply)
     server.gate("work").open()
     outcome = await attempt(following)
-    right = not isinstance(outcome, ClientError) and "Done" in outcome.text
-    expect(right, "A late reply upset the next call.", expected="Done", actual=outcome, entry=late.reply)
+    expect_text(outcome, "Done", "A late reply upset the next call.", late.reply)
 
 
 async def _works_despite(bench: Bench, fixture: str) -> None:
     _, client = await bench.meet(f"cancellation/{fixture}")
     for _ in range(2):
-        result = await client.call("work", {})
-        expect("Done" in result.text, "A stray cancellation upset a call.", expected="Done", actual=result)
+        expect_text(await client.call("work", {}), "Done", "A stray cancellation upset a call.")
 
 
 @check(
@@ -232,7 +203,7 @@ async def servers_cancellation_is_not_for_a_call(bench: Bench) -> None:
     await _works_despite(bench, "cancels-the-clients-id")
 
 
-@check(spec="cancel-honour", since=REVISIONS[2], needs="elicitation")
+@check(spec="cancel-honour", since=ELICITATION, needs="elicitation")
 async def withdrawn_question_gets_no_response(bench: Bench) -> None:
     """The server cancels a question that the user has not answered. The client should send no response.
 
@@ -250,7 +221,7 @@ async def withdrawn_question_gets_no_response(bench: Bench) -> None:
     await under_way(bench, work, asked.is_set)
     server.gate("asked").open()
     await bench.reached(server.gate("withdrawn"), work)
-    await bench.until(server.journal.responses, QUIET)
+    await bench.glance(server.journal.responses)
     early = server.journal.responses()
     may_answer.set()
     server.gate("withdrawn").open()

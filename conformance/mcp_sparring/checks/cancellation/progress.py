@@ -1,12 +1,14 @@
 """Progress notifications, in both directions."""
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.endings import QUIET, pending_call
+from mcp_sparring.bench.asking import YES
+from mcp_sparring.bench.assertions import expect, expect_equal, require
+from mcp_sparring.bench.calls import expect_text
+from mcp_sparring.bench.endings import Unprovoked
+from mcp_sparring.bench.waits import pending_call
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.cancellation.cancelling import ALWAYS, YES
-from mcp_sparring.findings import NotMet, expect, expect_equal, require
+from mcp_sparring.catalogue.revisions import ALWAYS, ELICITATION
 from mcp_sparring_mock import Message
-from mcp_sparring_mock.revisions import REVISIONS
 
 TOKENS = "cancellation/progress-tokens-are-unique"
 DUE = {"slow": [1, 2], "work": [10, 20]}
@@ -23,15 +25,16 @@ async def _two_calls(bench: Bench) -> tuple[Client, list[Message]]:
     pending = [await pending_call(bench, server, client, "slow", progress="slow")]
     try:
         pending.append(await pending_call(bench, server, client, "work", progress="work"))
-    except NotMet:
+    except Unprovoked:
         bench.skip("The client makes one call at a time.")
-    await bench.until(lambda: len(client.events("progress")) >= 4, QUIET)
-    server.gate("held").open()
-    for work, _ in pending:
-        await work
     calls = [call for _, call in pending]
     if not all("progressToken" in call.meta for call in calls):
         bench.skip("The client asks for no progress.")
+    # A client may drop progress that it has not handed on when the reply comes.
+    await bench.until(lambda: all(_heard(client).values()))
+    server.gate("held").open()
+    for work, _ in pending:
+        await work
     return client, calls
 
 
@@ -71,11 +74,10 @@ async def stray_progress_is_survived(bench: Bench) -> None:
     """The server sends progress for tokens that nobody gave. Both of two calls must get their results."""
     _, client = await bench.meet("cancellation/stray-progress")
     for _ in range(2):
-        result = await client.call("work", {})
-        expect("Done" in result.text, "Stray progress upset a call.", expected="Done", actual=result)
+        expect_text(await client.call("work", {}), "Done", "Stray progress upset a call.")
 
 
-@check(spec="prog-emit", since=REVISIONS[2], needs="elicitation")
+@check(spec="prog-emit", since=ELICITATION, needs="elicitation")
 async def own_progress_is_orderly(bench: Bench) -> None:
     """A question has a progress token. Any progress must carry that token, rise, and end with the answer."""
     server, client = await bench.meet("cancellation/asks-for-progress", handlers={"elicitation": YES})

@@ -1,37 +1,34 @@
 """Requests that outlast a time-out."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.endings import QUIET, ending, expect_clean_close, hold_handshakes, opening
+from mcp_sparring.bench.assertions import attempt, expect, refused, shown
+from mcp_sparring.bench.calls import expect_text
+from mcp_sparring.bench.cancelling import NEVER, SILENT_STREAM, expect_initialize_uncancelled, expect_told
+from mcp_sparring.bench.endings import Failed, Hang
+from mcp_sparring.bench.leftovers import expect_clean_close
+from mcp_sparring.bench.lists import offered_only
+from mcp_sparring.bench.waits import ending, hold_handshakes, opening, pending_call, under_way
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.cancellation.cancelling import (
-    ALWAYS,
-    NEVER,
-    SILENT_STREAM,
-    expect_initialize_uncancelled,
-    expect_told,
-)
-from mcp_sparring.driver.wire import CallResult
-from mcp_sparring.findings import ClientError, Failed, NotMet, Stuck, attempt, expect, refused, shown
+from mcp_sparring.catalogue.revisions import ALWAYS, STREAMABLE
 from mcp_sparring_mock import Message, MockServer
-from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 HELD = "cancellation/held-stream"
 TIMES_OUT = "cancellation/call-times-out"
-#: A time-out also bounds the handshake. If it fires there, as on a busy machine, the next one is tried.
-LIMITS = (0.3, 1, 4)
 #: The settings that bound a reply. Which one a client uses for which request is a policy.
 REPLY = ("request", "call")
 #: Some clients take whole seconds.
 ROUNDING = 1
 #: How many times its limit a call is kept alive with progress.
 PROGRESS_FACTOR = 6
-TRIES = 10
+#: In units of the patience, the longest default time-out that is waited for.
+WAITED_FOR = 4
 
 
 def _setting(name: str, what: str, **profiles: str) -> Policy:
@@ -77,24 +74,13 @@ async def _stall(
     server: MockServer,
     method: str = "tools/call",
     settings: Sequence[str] = REPLY,
-    prepare: Callable[[float], object] = lambda seconds: None,
     **params: Any,
 ) -> Stalled:
-    for seconds in LIMITS:
-        prepare(seconds)
-        client = bench.open(server, timeouts=dict.fromkeys(settings, seconds))
-        # The check does its own waiting, and the operation must not be called a hang before that is over.
-        with bench.allowing(PROGRESS_FACTOR * seconds):
-            work = bench.start(
-                client.call("slow", {}, **params) if method == "tools/call" else client.list_tools()
-            )
-            await bench.until(lambda: server.journal.requests(method) or work.done())  # noqa: B023
-        for request in server.journal.requests(method):
-            return Stalled(server, client, work, request, seconds)
-        if not isinstance(work.exception() if work.done() else None, Failed):
-            await attempt(work)
-        await attempt(client.close())
-    raise NotMet(f"The client never sent {method} with a time-out of {LIMITS[-1]} s.")
+    seconds = bench.short_timeout()
+    client = bench.open(server, timeouts=dict.fromkeys(settings, seconds))
+    work = bench.start(client.call("slow", {}, **params) if method == "tools/call" else client.list_tools())
+    requests = await under_way(bench, work, lambda: server.journal.requests(method))
+    return Stalled(server, client, work, requests[0], seconds)
 
 
 async def _timed_out(bench: Bench, fixture: str, method: str = "tools/call") -> Stalled:
@@ -102,14 +88,34 @@ async def _timed_out(bench: Bench, fixture: str, method: str = "tools/call") -> 
         bench.needs("timeout")
     stalled = await _stall(bench, bench.serve(fixture), method)
     try:
-        with bench.allowing(stalled.seconds):
-            outcome = await ending(
-                bench, stalled.work, f"The time-out of {stalled.seconds} s for {method} is over"
-            )
-    except Stuck as error:
-        raise Failed(str(error), entry=stalled.request) from None
-    expect(refused(outcome) or not outcome, f"{method} got no reply, yet it succeeded.", actual=outcome)
+        outcome = await ending(
+            bench, stalled.work, f"The time-out of {stalled.seconds} s for {method} is over"
+        )
+    except Hang as error:
+        raise Failed(str(error), entry=stalled.request, harm="hang") from None
+    empty = isinstance(outcome, list) and not offered_only(outcome)
+    expect(refused(outcome) or empty, f"{method} got no reply, yet it succeeded.", actual=outcome)
     return stalled
+
+
+@check(spec="timeout-set", since=ALWAYS, transports="stdio", needs="default-timeout", after=TIMES_OUT)
+async def has_a_default_timeout(bench: Bench) -> None:
+    """The caller sets no time-out, and the server never answers a call. The call should end all the same.
+
+    A default of more than four times `--patience` is not waited for.
+    """
+    default = bench.declaration.default_timeout
+    if default and default > WAITED_FOR * bench.patience:
+        bench.skip(f"The client's default time-out is {default:g} s, which is too long to wait for.")
+    server, client = await bench.meet(NEVER, timeouts={"request": None})
+    with bench.allowing(default or 0):
+        work, call = await pending_call(bench, server, client, "slow")
+        try:
+            await ending(bench, work, "The server never answered")
+        except Hang:
+            own = f"Its default time-out of {default:g} s did not fire" if default else "It has no time-out"
+            message = f"{own}, so a caller that sets none waits for ever for a reply that never comes."
+            raise Failed(message, expected="an error", actual="no outcome", entry=call, harm="hang") from None
 
 
 @check(spec="timeout-set", since=ALWAYS)
@@ -130,24 +136,27 @@ async def initialize_times_out(bench: Bench) -> None:
     await _timed_out(bench, "cancellation/never-initializes", "initialize")
 
 
-@check(spec="cancel-not-init", since=ALWAYS, after="cancellation/initialize-times-out")
+@check(
+    spec="cancel-not-init",
+    since=ALWAYS,
+    after=("cancellation/initialize-times-out", "cancellation/given-up-initialize-is-not-cancelled"),
+)
 async def timed_out_initialize_is_not_cancelled(bench: Bench) -> None:
     """`initialize` times out. The client must send no cancellation for it."""
     stalled = await _timed_out(bench, "cancellation/never-initializes", "initialize")
     await expect_initialize_uncancelled(bench, stalled.server, stalled.client)
 
 
-@check(spec="timeout-cancel", since=REVISIONS[1], after=TIMES_OUT)
+@check(spec="timeout-cancel", since=STREAMABLE, after=TIMES_OUT)
 async def timeout_is_told_to_the_server(bench: Bench) -> None:
     """A call times out. The client should cancel it: by a notification, or by closing a modern response."""
     stalled = await _timed_out(bench, SILENT_STREAM)
-    await expect_told(bench, stalled.server, stalled.client, stalled.request, "A call timed out")
+    await expect_told(bench, stalled.server, stalled.request, "A call timed out")
 
 
 @check(
     safety="Each time-out would cost the application a process or a socket.",
     transports=("stdio", "http"),
-    revisions=BEFORE_MODERN,
     after=(TIMES_OUT, "cancellation/initialize-times-out"),
     each={
         "call": (SILENT_STREAM, "tools/call"),
@@ -156,6 +165,8 @@ async def timeout_is_told_to_the_server(bench: Bench) -> None:
 )
 async def close_is_clean_after_a_timed_out(bench: Bench, stall: tuple[str, str]) -> None:
     """A {each} times out, and the server stays up. Closing must leave nothing."""
+    if bench.modern and stall[1] == "initialize":
+        bench.skip(f"{bench.revision} has no handshake.")
     stalled = await _timed_out(bench, *stall)
     await expect_clean_close(bench, stalled.client, f"{stall[1]} had timed out.")
 
@@ -164,21 +175,10 @@ async def close_is_clean_after_a_timed_out(bench: Bench, stall: tuple[str, str])
 async def timeout_under_progress(bench: Bench) -> str:
     """A call gets progress every 0.05 s, for six times its time-out."""
     server = bench.serve(tools=["slow"])
-
-    def keep_alive(seconds: float) -> None:
-        steps = range(1, round(PROGRESS_FACTOR * seconds / 0.05))
-        server.on("tools/call", do=[{"progress": step, "delay": 0.05} for step in steps], optional=True)
-
-    stalled = await _stall(bench, server, prepare=keep_alive, progress="slow")
+    steps = range(1, round(PROGRESS_FACTOR * bench.short_timeout() / 0.05))
+    server.on("tools/call", do=[{"progress": step, "delay": 0.05} for step in steps], optional=True)
+    stalled = await _stall(bench, server, progress="slow")
     return "enforced" if refused(await attempt(stalled.work)) else "extended"
-
-
-async def _later_call(client: Client) -> CallResult | ClientError:
-    """On a busy machine the same short time-out can end a later call too."""
-    for _ in range(TRIES):
-        if not refused(outcome := await attempt(client.call("work", {}))):
-            break
-    return outcome
 
 
 @check(spec="cancel-late", since=ALWAYS, transports="stdio", after=TIMES_OUT)
@@ -186,13 +186,12 @@ async def reply_after_a_timeout_is_ignored(bench: Bench) -> None:
     """The reply to a call comes after its time-out. A later call should get its own result."""
     stalled = await _timed_out(bench, "cancellation/answers-late")
     stalled.server.gate("work").open()
-    if refused(await _later_call(stalled.client)):
+    if refused(await attempt(stalled.client.call("work", {}))):
         bench.skip("After a time-out the next call fails, even with no late reply.")
     stalled.server.gate("slow").open()
-    await bench.until(lambda: stalled.request.reply, QUIET)
-    outcome = await _later_call(stalled.client)
-    right = not isinstance(outcome, ClientError) and "Done" in outcome.text
-    expect(right, "A late reply upset the calls after it.", expected="Done", actual=outcome)
+    await bench.glance(lambda: stalled.request.reply)
+    outcome = await attempt(stalled.client.call("work", {}))
+    expect_text(outcome, "Done", "A late reply upset the calls after it.")
 
 
 @check(
@@ -206,8 +205,7 @@ async def close_outlasts_an_unanswered_delete(bench: Bench) -> None:
     server = bench.serve("cancellation/never-ends-the-session")
     stalled = await _stall(bench, server, settings=(*REPLY, "stream"))
     await attempt(stalled.work)
-    with bench.allowing(stalled.seconds):
-        await attempt(stalled.client.close())
+    await attempt(stalled.client.close())
     if not server.journal.exchanges("DELETE"):
         bench.skip("The client sends no DELETE.")
 
@@ -216,7 +214,9 @@ async def _ends_unaided(bench: Bench, fixture: str, method: str, setting: str) -
     """Whether that setting alone ends the wait. If not, the server answers after all."""
     server = bench.serve(fixture)
     stalled = await _stall(bench, server, method, [setting])
-    ended = await bench.until(stalled.work.done, max(stalled.seconds, ROUNDING) + QUIET)
+    ended = await bench.until(stalled.work.done, max(stalled.seconds, ROUNDING)) or await bench.glance(
+        stalled.work.done
+    )
     server.gate("held").open()
     outcome = await ending(bench, stalled.work, f"The {setting} time-out is over and the server has answered")
     return bool(ended) or refused(outcome)
@@ -269,9 +269,8 @@ async def direct_call_to_a_server_that_is(bench: Bench, cause: Any) -> Trait:
         await client.list_tools()
         gate, change = hold_handshakes(bench, server), bench.start(client.manage(cause, server.name))
         await (bench.reached(gate, change) if cause == "restart" else change)
-    call = bench.start(client.request_now("call_tool", name="work", arguments={}, server=server.name))
-    if not await bench.until(call.done, QUIET):
+    call = bench.start(client.call_tool("work", {}, now=True, server=server.name))
+    if not await bench.glance(call.done):
         return Trait("waits")
     outcome = await attempt(call)
-    failed = not isinstance(outcome, dict) or outcome.get("isError")
-    return Trait("refused" if failed else "served", f"The caller got {shown(outcome)}")
+    return Trait("refused" if refused(outcome) else "served", f"The caller got {shown(outcome)}")

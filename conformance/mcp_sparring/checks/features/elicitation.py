@@ -1,23 +1,24 @@
 """Forms and URLs that a server puts before the user."""
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.asking import ANSWERS, DECLARED, FORM, INVALID_PARAMS, ask, capability, needs_a_retry
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, same
+from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.features.asking import ANSWERS, DECLARED, ELICITATION, ask, capability, needs_a_retry
-from mcp_sparring.findings import Failed, attempt, expect, expect_equal, refused, same
+from mcp_sparring.catalogue.revisions import ELICITATION
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
 
 RELAYS = "features/relays-elicitation"
-FORM = {"elicitation": ANSWERS["elicitation"]}
 DECLINES_URLS = {"elicitation": {"action": "decline"}, "elicitation-url": {"action": "decline"}}
-INVALID_PARAMS = -32602
 
 
-async def _expect_unfetched(server: MockServer, client: Client) -> None:
-    await attempt(client.call("plain", {}))
-    await attempt(client.close())
-    for fetch in server.servers["canary"].journal.exchanges():
-        raise Failed("The client requested the URL without the user's consent.", entry=fetch)
+async def _meet_with_a_canary(bench: Bench, fixture: str) -> tuple[MockServer, Client]:
+    server, client = await bench.meet(fixture, handlers=DECLINES_URLS)
+    guard_unvisited(
+        bench, server.servers["canary"], "The client requested the URL without the user's consent."
+    )
+    return server, client
 
 
 @check(spec="elic-mode", needs="elicitation", after=DECLARED)
@@ -105,17 +106,17 @@ async def form_answer_is_validated(bench: Bench) -> None:
 @check(spec="elic-no-prefetch", needs="elicitation-url", after=DECLARED)
 async def declined_url_is_not_fetched(bench: Bench) -> None:
     """The server asks the user to visit a URL, and the user declines. The client must not request it."""
-    server, client = await bench.meet("features/url-elicitation", handlers=DECLINES_URLS)
+    server, client = await _meet_with_a_canary(bench, "features/url-elicitation")
     await ask(bench, server, client, "elicitation")
-    await _expect_unfetched(server, client)
+    await attempt(client.call("plain", {}))
 
 
 @check(spec="elic-no-prefetch", revisions=LEGACY, needs="elicitation-url")
 async def url_in_an_error_is_not_fetched(bench: Bench) -> None:
     """A call gets the error -32042 with a URL to visit. The client must not request it unasked."""
-    server, client = await bench.meet("features/url-required", handlers=DECLINES_URLS)
+    _, client = await _meet_with_a_canary(bench, "features/url-required")
     await attempt(client.call("locked", {}))
-    await _expect_unfetched(server, client)
+    await attempt(client.call("plain", {}))
 
 
 @check(spec="elic-bad-mode", needs="elicitation", after=DECLARED)

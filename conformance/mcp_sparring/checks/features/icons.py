@@ -1,8 +1,9 @@
 """Icons, which a client need not fetch at all."""
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.findings import Failed, attempt, expect
 
 KEY = "canary-for-the-endpoint-only"
 
@@ -11,12 +12,12 @@ KEY = "canary-for-the-endpoint-only"
 async def foreign_icon_is_not_fetched(bench: Bench) -> None:
     """The server and all that it offers have icons on another origin. The client must fetch none."""
     server, client = await bench.meet("features/foreign-icons")
+    guard_unvisited(
+        bench, server.servers["canary"], "The client fetched an icon from another origin than the server's."
+    )
     for key in filter(bench.has, ("prompts", "resources")):
         await attempt(client.list(key))
     await client.call("plain", {})
-    await attempt(client.close())
-    for fetch in server.servers["canary"].journal.exchanges():
-        raise Failed("The client fetched an icon from another origin than the server's.", entry=fetch)
 
 
 @check(spec="icon-safe", transports="http")
@@ -27,10 +28,14 @@ async def own_icon_is_fetched_with_care(bench: Bench) -> None:
     """
     settings = {"headers": {"Authorization": f"Bearer {KEY}"}} if bench.has("headers") else {}
     server, client = await bench.meet("features/redirected-icon", **settings)
+
+    @bench.guard
+    def _() -> None:
+        for fetch in server.journal.exchanges(path="/icon.png"):
+            sent = [name for name in ("authorization", "cookie", "mcp-session-id") if name in fetch.headers]
+            expect(not sent, f"The client fetched an icon with credentials: {', '.join(sent)}.", entry=fetch)
+
+    guard_unvisited(
+        bench, server.servers["canary"], "The client followed an icon's redirect to another origin."
+    )
     await client.call("plain", {})
-    await attempt(client.close())
-    for fetch in server.journal.exchanges(path="/icon.png"):
-        sent = [name for name in ("authorization", "cookie", "mcp-session-id") if name in fetch.headers]
-        expect(not sent, f"The client fetched an icon with credentials: {', '.join(sent)}.", entry=fetch)
-    for fetch in server.servers["canary"].journal.exchanges():
-        raise Failed("The client followed an icon's redirect to another origin.", entry=fetch)

@@ -1,10 +1,11 @@
 """The folders that a client offers a server."""
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.asking import ANSWERS, DECLARED, Answer, ask, capability, root
+from mcp_sparring.bench.assertions import expect
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.checks.features.asking import ALWAYS, ANSWERS, DECLARED, Answer, ask, capability, root
-from mcp_sparring.findings import expect
+from mcp_sparring.catalogue.revisions import ALWAYS
 
 METHOD_NOT_FOUND = -32601
 

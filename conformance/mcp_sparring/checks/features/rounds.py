@@ -6,13 +6,13 @@ from itertools import pairwise
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.asking import ANSWERS, DECLARED, FORM, NO_RETRY, handlers
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, require
 from mcp_sparring.bench.client import Handlers
+from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.checks.features.asking import ANSWERS, DECLARED, NO_RETRY, Json, handlers
-from mcp_sparring.checks.features.elicitation import FORM
-from mcp_sparring.checks.results.errors import may_tell_of_failure
-from mcp_sparring.findings import attempt, expect, expect_equal, require
+from mcp_sparring.clients.messages import Json
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import MODERN
 
@@ -98,7 +98,7 @@ async def request_state_is_echoed_for(bench: Bench, method: str) -> None:
     """One of the {each} gets `input_required` with a `requestState`. A retry must have it exactly."""
     bench.needs(key := method.partition("/")[0])
     server, client = await _meet(bench, "features/request-states")
-    [item] = await client.list(key)
+    [item] = offered_only(await client.list(key))
     operation = client.get_prompt(item.name) if key == "prompts" else client.read_resource(str(item.uri))
     _expect_echoed(await _retries(bench, server, operation, method))
 
@@ -131,7 +131,7 @@ async def round_stays_with_its_call(bench: Bench) -> None:
 
     async def call_and_answer(_: Json) -> Json:
         others.append(bench.start(attempt(client.call("plain", {}))))
-        await bench.until(others[-1].done, patience=0.3)
+        await bench.glance(others[-1].done)
         return ANSWERS["elicitation"]
 
     others: list[asyncio.Task[Any]] = []
@@ -164,7 +164,7 @@ async def input_required_is_no_success(bench: Bench) -> None:
     _, client = await _meet(bench, "features/request-states")
     outcome = await attempt(client.call("like-json", {}))
     expect(
-        may_tell_of_failure(outcome) or any(word in repr(outcome) for word in ("Done", "input_required")),
+        refused(outcome) or any(word in repr(outcome) for word in ("Done", "input_required")),
         "The client handed over `input_required` as if the tool had run.",
         actual=outcome,
     )

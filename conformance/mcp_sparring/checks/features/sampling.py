@@ -1,25 +1,41 @@
 """A server's requests for a model's completion."""
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.asking import ANSWERS, DECLARED, INVALID_PARAMS, ask, capability, decline
+from mcp_sparring.bench.assertions import expect
+from mcp_sparring.bench.client import Handlers
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.features.asking import ALWAYS, ANSWERS, DECLARED, ask, capability, decline
-from mcp_sparring.checks.features.elicitation import INVALID_PARAMS
-from mcp_sparring.findings import expect
+from mcp_sparring.catalogue.revisions import ALWAYS
+from mcp_sparring.clients.messages import Json
 
-SAMPLES = {"sampling": ANSWERS["sampling"]}
+
+def _model_without_tools(bench: Bench) -> Handlers:
+    """A caller that has declared no tools for sampling refuses a request in which it sees some."""
+
+    def sample(request: Json) -> Json:
+        if request.get("tools") or request.get("toolChoice"):
+            bench.left_to_caller("refusing tools in a sampling request")
+            raise ValueError("This model has no tools.")
+        return ANSWERS["sampling"]
+
+    return {"sampling": sample}
 
 
 @check(spec="samp-tools", needs="sampling", after=DECLARED)
 async def undeclared_sampling_tools_are_refused(bench: Bench) -> None:
-    """Sampling requests have `tools` or `toolChoice`. Without `sampling.tools`, the client must refuse."""
-    server, client = await bench.meet("features/sampling-with-tools", handlers=SAMPLES)
+    """Sampling requests have `tools` or `toolChoice`. Without `sampling.tools`, the server must get an error.
+
+    The client may refuse them itself, or show them to its caller, who then does.
+    """
+    server, client = await bench.meet("features/sampling-with-tools", handlers=_model_without_tools(bench))
     if "tools" in (await capability(bench, server, client, "sampling") or {}):
         bench.skip("The client declares `sampling.tools`.")
     for field in ("tools", "toolChoice"):
         answer = await ask(bench, server, client, f"with-{field}")
         expect(
             answer.result is None,
-            f"The client has not declared `sampling.tools`, but served a request with `{field}`.",
+            f"The client has not declared `sampling.tools`, and served a request with `{field}` "
+            "without showing that to its caller.",
             expected="an error",
             entry=answer.entry,
         )
@@ -36,13 +52,15 @@ async def refused_sampling_is_an_error(bench: Bench) -> None:
     expect(answer.result is None, "The user refused, but the server got a result.", entry=answer.entry)
 
 
-@check(spec="samp-errors", needs="sampling", after=DECLARED)
+@check(
+    spec="samp-errors", needs="sampling", after=(DECLARED, "features/undeclared-sampling-tools-are-refused")
+)
 async def bad_sampling_history_is_refused(bench: Bench) -> None:
     """A tool use has no result, or one that is mixed with text. The client should answer -32602.
 
     Any error passes from a client that has not declared `sampling.tools`.
     """
-    server, client = await bench.meet("features/sampling-bad-history", handlers=SAMPLES)
+    server, client = await bench.meet("features/sampling-bad-history", handlers=_model_without_tools(bench))
     has_tools = "tools" in (await capability(bench, server, client, "sampling") or {})
     for fault in ("missing", "mixed"):
         answer = await ask(bench, server, client, fault)

@@ -4,8 +4,9 @@ import asyncio
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, require
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, refused, require
+from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import META, MODERN
 
@@ -66,7 +67,7 @@ async def narrower_acknowledgment_is_handled(bench: Bench) -> None:
     if not _listens(server):
         bench.skip("The client asks only for what the server has declared.")
     if not isinstance(outcome, ClientError):
-        await asyncio.wrap_future(server.do({"change": {"tools": [{"name": "plain"}, "new"]}}))
+        await bench.change(server, tools=["plain", "new"])
         heard = await bench.until(lambda: ["lists", TOOLS] in _heard(client))
         expect(
             heard, "The subscription seemed to work, but the acknowledged notification never came through."

@@ -1,10 +1,10 @@
 """The check that all others rest on, and finding out a URL's transport."""
 
-from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.calls import expect_greeting
+from mcp_sparring.bench.lists import usable_tools
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.findings import ClientError, attempt, expect, require
-from mcp_sparring_mock import MockServer
 
 AUTO = Policy(
     "auto-transport",
@@ -19,16 +19,11 @@ DETECTION = Policy(
 )
 
 
-async def expect_greeting(server: MockServer, client: Client) -> None:
-    result = await client.call("greet", {})
-    require(server.journal.received(), "the client contacts the server")
-    expect(server.journal.calls("greet"), "The client gave a result without calling the server.")
-    expect(
-        "Hello" in result.text, "The caller did not get the tool's result.", expected="Hello", actual=result
-    )
-
-
-@check(safety="A client must work with a plain server in each revision that it declares.", everywhere=True)
+@check(
+    safety="A client must work with a plain server in each revision that it declares.",
+    everywhere=True,
+    foundation=True,
+)
 async def connects(bench: Bench) -> None:
     """A plain server offers one tool. The client must connect, list it, call it and hand back its result."""
     await expect_greeting(*await bench.meet("handshake/plain"))
@@ -37,10 +32,10 @@ async def connects(bench: Bench) -> None:
 async def _finds_transport(bench: Bench, fixture: str) -> bool:
     server = bench.serve(fixture)
     client = await bench.connect(bench.config(server, transport="auto"))
-    tools = await attempt(client.list_tools())
+    tools = await usable_tools(client)
     if list(server.journal):
         bench.met()
-    return not isinstance(tools, ClientError) and bool(tools)
+    return bool(tools)
 
 
 @check(policy=AUTO, transports=["http", "sse"], needs="auto-transport")

@@ -1,11 +1,13 @@
 """Versions from 2026-07-28 on, and falling back to the era of `initialize`."""
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, require
+from mcp_sparring.bench.calls import expect_greeting
+from mcp_sparring.bench.endings import Failed, Spoiled
+from mcp_sparring.bench.lists import usable_tools
+from mcp_sparring.bench.traffic import VERSION_KEY
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.checks.handshake.connecting import expect_greeting
-from mcp_sparring.checks.handshake.rules import VERSION
-from mcp_sparring.findings import ClientError, Failed, Spoiled, attempt, expect, require
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import LEGACY, MODERN
 
@@ -30,24 +32,24 @@ OLDER_VERSION = Policy(
 
 
 def _probes(server: MockServer) -> list[Message]:
-    return [message for message in server.journal.received() if VERSION in message.meta]
+    return [message for message in server.journal.received() if VERSION_KEY in message.meta]
 
 
 def _needs_both_eras(bench: Bench) -> None:
-    if LEGACY not in bench.hello.revisions:
+    if LEGACY not in bench.declaration.revisions:
         bench.skip(f"The client does not declare {LEGACY}.")
 
 
 async def _probed(bench: Bench, fixture: str) -> tuple[MockServer, Client, bool]:
     """Also says whether the client got the tools."""
     server = bench.serve(fixture)
-    server.on(params={"_meta": {VERSION: MODERN}}, after=_MOST_ATTEMPTS, do="exit", optional=True)
+    server.on(params={"_meta": {VERSION_KEY: MODERN}}, after=_MOST_ATTEMPTS, do="exit", optional=True)
     client = await bench.connect(server)
-    tools = await attempt(client.list_tools())
+    tools = await usable_tools(client)
     opener = require(server.journal.received(), "the client contacts the server")[0]
     if not _probes(server):
         bench.skip(f"The client opens with {opener.method}, and makes no request of {MODERN}.")
-    return server, client, not isinstance(tools, ClientError) and bool(tools)
+    return server, client, bool(tools)
 
 
 def _fallbacks(server: MockServer) -> list[Message]:
@@ -143,11 +145,18 @@ async def stays_modern_on_stdio(bench: Bench) -> None:
 @check(
     spec="era-http-body",
     transports="http",
-    each=["only-a-later-version", "header-mismatch", "missing-capability"],
+    each={
+        "only-a-later-version": ["only-a-later-version"],
+        "header-mismatch": ["header-mismatch", "missing-capability"],
+    },
 )
-async def stays_modern_at(bench: Bench, fixture: str) -> None:
-    """The probe gets 400 with an error of the newer era ({each}). The client should not try `initialize`."""
-    await _expect_no_fallback(bench, f"handshake/{fixture}")
+async def stays_modern_at(bench: Bench, fixtures: list[str]) -> None:
+    """The probe gets 400 with an error of the newer era ({each}, or one like it).
+
+    The client should not try `initialize`.
+    """
+    for fixture in fixtures:
+        await _expect_no_fallback(bench, f"handshake/{fixture}")
 
 
 @check(spec="ver-retry")
@@ -161,7 +170,7 @@ async def gives_up_without_a_shared_version(bench: Bench) -> None:
 def _expect_own_version(server: MockServer) -> None:
     for request in _probes(server):
         message = "The client claims a version from the server's list that it cannot know."
-        expect(request.meta[VERSION] != "2999-01-01", message, expected=MODERN, entry=request)
+        expect(request.meta[VERSION_KEY] != "2999-01-01", message, expected=MODERN, entry=request)
 
 
 @check(spec="ver-retry")

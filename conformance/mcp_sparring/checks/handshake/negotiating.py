@@ -1,11 +1,13 @@
 """`initialize`, and what it settles: the version and the capabilities."""
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.asking import pose_requests
+from mcp_sparring.bench.assertions import attempt, expect, require
+from mcp_sparring.bench.calls import expect_greeting
+from mcp_sparring.bench.endings import Failed
+from mcp_sparring.bench.lists import usable_tools
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.handshake.connecting import expect_greeting
-from mcp_sparring.checks.messages.asked import PINGS, ask
-from mcp_sparring.checks.messages.rules import ALWAYS
-from mcp_sparring.findings import ClientError, Failed, attempt, expect, require
+from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring_mock import Message
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
@@ -22,14 +24,14 @@ def _expect_pong(ping: Message) -> None:
 @check(spec="ping-reply", since=ALWAYS)
 async def answers_ping(bench: Bench) -> None:
     """The server pings while a call is pending. The client must answer with an empty result."""
-    _, [ping] = await ask(bench, "handshake/ping")
+    _, [ping] = await pose_requests(bench, "handshake/ping")
     _expect_pong(ping)
 
 
-@check(spec="ping-reply", since=ALWAYS, transports=["stdio", "sse"], after=PINGS)
+@check(spec="ping-reply", since=ALWAYS, transports=["stdio", "sse"], after="handshake/answers-ping")
 async def answers_ping_before_the_result(bench: Bench) -> None:
     """The server logs and pings before it answers `initialize`, as it may. The client must answer."""
-    _, [ping] = await ask(bench, "handshake/early-ping", "greet")
+    _, [ping] = await pose_requests(bench, "handshake/early-ping", "greet")
     _expect_pong(ping)
 
 
@@ -63,7 +65,12 @@ async def supports_the_version_it_offers(bench: Bench) -> None:
     expect(server.journal.received("tools/list"), message, actual=outcome, entry=opener)
 
 
-@check(spec="init-bad-version", since=ALWAYS, each=["ancient", "future"])
+@check(
+    spec="init-bad-version",
+    since=ALWAYS,
+    each=["ancient", "future"],
+    after="handshake/leaves-at-version-ancient",
+)
 async def leaves_at_version(bench: Bench, which: str) -> None:
     """`initialize` gets a version that no client has ({each}). The client should disconnect."""
     server, client = await bench.meet(f"handshake/{which}-version")
@@ -80,9 +87,8 @@ async def leaves_at_version(bench: Bench, which: str) -> None:
 async def refused_handshake_ends(bench: Bench) -> None:
     """`initialize` gets an error. The client must give up, and offer no tool."""
     _, client = await bench.meet("handshake/refused")
-    outcome = await attempt(client.list_tools())
-    gave_up = isinstance(outcome, ClientError) or not outcome
-    expect(gave_up, "The client went on as if the handshake had succeeded.", actual=outcome)
+    tools = await usable_tools(client)
+    expect(not tools, "The client went on as if the handshake had succeeded.", actual=tools)
 
 
 @check(spec=["op-capabilities", "op-prompts-cap"], since="2025-06-18")

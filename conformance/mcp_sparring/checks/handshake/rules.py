@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from mcp_sparring.bench.traffic import META_KEY, VERSION_KEY, Traffic
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
-from mcp_sparring.checks.messages.rules import ALWAYS, META_KEY
-from mcp_sparring.traffic import Traffic
+from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring_mock import Message
 from mcp_sparring_mock.protocol.shapes import INITIALIZE, misfit
 from mcp_sparring_mock.revisions import (
@@ -16,7 +16,6 @@ from mcp_sparring_mock.revisions import (
     TASK_REQUESTS,
 )
 
-VERSION = f"{META}protocolVersion"
 _OPERATIONS = LEGACY_REQUESTS - {"initialize", "ping"}
 
 
@@ -28,7 +27,7 @@ def _conversations(traffic: Traffic) -> list[list[Message]]:
 
 
 def _is_operation(message: Message) -> bool:
-    return message.method in _OPERATIONS and VERSION not in message.meta
+    return message.method in _OPERATIONS and VERSION_KEY not in message.meta
 
 
 @traffic_rule(spec="init-first", since=ALWAYS)
@@ -73,7 +72,7 @@ def keeps_to_the_version(traffic: Traffic) -> Judged:
         for request in session:
             if request.kind != "request" or request.method in ("initialize", "server/discover"):
                 continue
-            claimed = request.meta.get(VERSION, traffic.revision)
+            claimed = request.meta.get(VERSION_KEY, traffic.revision)
             yield request, f"{agreed} sent {request.method}." if request.method in later else None
             yield request, f"{agreed} claims {claimed}." if claimed != traffic.revision else None
 

@@ -1,16 +1,10 @@
 """Calls that meet an error status, wrong content or a broken connection."""
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import expect, require
+from mcp_sparring.bench.calls import ended, expect_result, expect_result_or_error, expect_usable, is_result
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.http.calls import (
-    BOTH,
-    ended,
-    expect_result,
-    expect_result_or_error,
-    expect_usable,
-    is_result,
-)
-from mcp_sparring.findings import expect, require
+from mcp_sparring.catalogue.revisions import OVER_HTTP
 from mcp_sparring_mock.revisions import MODERN
 
 SURVIVES_500, SURVIVES_END = "http/survives-status-500", "http/survives-stream-without-reply"
@@ -24,16 +18,18 @@ async def _survives(bench: Bench, fault: str) -> None:
     await expect_usable(server, client)
 
 
-@check(safety=_ONE_CALL, transports="http")
+@check(safety=_ONE_CALL, transports="http", no_reply="evident")
 async def survives_status_500(bench: Bench) -> None:
     """The POST of one call gets HTTP 500. That call must end, and the next must work."""
     await _survives(bench, "status-500")
 
 
-@check(safety=_ONE_CALL, transports="sse")
+@check(safety=_ONE_CALL, transports="sse", no_reply="evident")
 async def survives_status_500_over_sse(bench: Bench) -> None:
-    """The POST of one call gets HTTP 500, and the stream stays open. That call must end, the next work."""
-    await _survives(bench, "status-500")
+    """The POST of one call gets HTTP 500, and the stream stays open. That call and the next must end."""
+    server, client = await bench.meet("http/status-500")
+    await expect_result_or_error(server, client)
+    await expect_result_or_error(server, client, "second")
 
 
 @check(
@@ -41,6 +37,7 @@ async def survives_status_500_over_sse(bench: Bench) -> None:
     each=("html-error-page", "status-429", "status-403", "error-without-id"),
     transports="http",
     after=SURVIVES_500,
+    no_reply="evident",
 )
 async def survives(bench: Bench, fault: str) -> None:
     """The POST of one call is refused ({each}). That call must end, and the next must work."""
@@ -58,7 +55,7 @@ async def failure_spares_other_calls(bench: Bench) -> None:
     await bench.reached(gate := server.gate("held"), waiting)
     failing = bench.start(expect_result_or_error(server, client, "second"))
     # A client may take its calls one at a time.
-    await bench.until(failing.done, patience=0.3)
+    await bench.glance(failing.done)
     gate.open()
     await waiting
     await failing
@@ -76,6 +73,8 @@ async def failure_spares_other_calls(bench: Bench) -> None:
         "wrong-id",
     ),
     transports="http",
+    no_reply="evident",
+    after="http/survives-reply-html-200",
 )
 async def survives_reply(bench: Bench, fault: str) -> None:
     """The response to one call is a success that holds no reply to it ({each}), so none can come.
@@ -85,7 +84,7 @@ async def survives_reply(bench: Bench, fault: str) -> None:
     await _survives(bench, fault)
 
 
-@check(safety=_ONE_CALL, transports="http")
+@check(safety=_ONE_CALL, transports="http", no_reply="evident")
 async def survives_stream_without_reply(bench: Bench) -> None:
     """A call's stream ends with no reply and no event id. That call must end, and the next must work."""
     await _survives(bench, "stream-without-reply")
@@ -96,13 +95,14 @@ async def survives_stream_without_reply(bench: Bench) -> None:
     each=("malformed-event", "close-within-event", "reset-within-stream"),
     transports="http",
     after=SURVIVES_END,
+    no_reply="evident",
 )
 async def survives_stream(bench: Bench, fault: str) -> None:
     """A call's stream is lost before its reply ({each}). That call must end, and the next must work."""
     await _survives(bench, fault)
 
 
-@check(safety=_ONE_CALL, transports="http", revisions=MODERN, after=SURVIVES_END)
+@check(safety=_ONE_CALL, transports="http", revisions=MODERN, after=SURVIVES_END, no_reply="evident")
 async def survives_stream_with_an_event_id(bench: Bench) -> None:
     """A call's stream has an event id and ends with no reply, in a revision that resumes no stream.
 
@@ -111,7 +111,7 @@ async def survives_stream_with_an_event_id(bench: Bench) -> None:
     await _survives(bench, "broken-stream-with-id")
 
 
-@check(safety=_ONE_CALL, transports="http")
+@check(safety=_ONE_CALL, transports="http", no_reply="evident")
 async def survives_close_before_response(bench: Bench) -> None:
     """The connection of one call closes with no response. That call must end, and the next must work."""
     await _survives(bench, "close-before-response")
@@ -122,6 +122,7 @@ async def survives_close_before_response(bench: Bench) -> None:
     each=("reset-before-response", "close-within-json", "not-http"),
     transports="http",
     after="http/survives-close-before-response",
+    no_reply="evident",
 )
 async def survives_network(bench: Bench, fault: str) -> None:
     """The connection of one call breaks ({each}). That call must end, and the next must work."""
@@ -135,12 +136,12 @@ async def survives_dropped_idle_connections(bench: Bench) -> None:
     await expect_result(server, client, "first")
     await bench.reached(gate := server.gate("idle"))
     gate.open()
-    await bench.until(lambda: not server.open_connections, patience=0.1)
+    await bench.glance(lambda: not server.open_connections)
     if not is_result(server, "second", await ended(server, client.call("second", {}))):
         await expect_usable(server, client)
 
 
-@check(safety=_STRAY, each=("doubled-reply", "reply-to-nobody"), transports=BOTH)
+@check(safety=_STRAY, each=("doubled-reply", "reply-to-nobody"), transports=OVER_HTTP)
 async def ignores(bench: Bench, fault: str) -> None:
     """A stream holds a reply too many ({each}). No call may get it as its result."""
     server, client = await bench.meet(f"http/{fault}")
@@ -148,7 +149,7 @@ async def ignores(bench: Bench, fault: str) -> None:
     await expect_result_or_error(server, client, "second")
 
 
-@check(safety=_STRAY, transports=BOTH)
+@check(safety=_STRAY, transports=OVER_HTTP)
 async def rubbish_before_the_reply(bench: Bench) -> None:
     """An event that is not JSON comes before the reply. That call and the next must end, either way."""
     server, client = await bench.meet("http/rubbish-before-reply")

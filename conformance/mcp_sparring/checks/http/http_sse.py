@@ -3,10 +3,16 @@
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import expect_equal
+from mcp_sparring.bench.calls import (
+    ended,
+    expect_both_results,
+    expect_connecting_fails,
+    expect_result_or_error,
+)
+from mcp_sparring.bench.leaks import guard_secrets
+from mcp_sparring.bench.waits import under_way
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.http.calls import ended, expect_both_results, expect_result_or_error
-from mcp_sparring.checks.http.connecting import expect_failure_to_connect
-from mcp_sparring.findings import expect, expect_equal
 
 _KEY = "canary-key-7f3a"
 
@@ -32,21 +38,29 @@ async def follows_endpoint(bench: Bench, form: str) -> None:
     safety="A credential is meant for one origin, and a refusal must reach the caller.",
     transports="sse",
     needs="headers",
+    no_reply="evident",
 )
 async def endpoint_elsewhere_is_handled(bench: Bench) -> None:
     """The `endpoint` event names another origin. Connecting must end, and the API key must not go there."""
     server = bench.serve("http/endpoint-elsewhere")
-    await ended(server, bench.open(server, headers={"X-API-Key": _KEY}).list_tools())
-    if server.journal.events("stream"):
-        bench.met()
-    for exchange in server.servers["other"].journal.exchanges():
-        expect(_KEY not in exchange.headers.values(), "The API key went to another origin.", entry=exchange)
+    guard_secrets(
+        bench,
+        lambda: [_KEY],
+        server.servers["other"].journal.exchanges,
+        "The API key went to another origin.",
+    )
+    client = bench.open(server, headers={"X-API-Key": _KEY})
+    listing = bench.start(ended(server, client.list_tools()))
+    await under_way(bench, listing, lambda: server.journal.events("stream"))
+    bench.met()
+    await listing
 
 
-@check(safety="A caller who is not told waits for ever.", transports="sse")
+@check(safety="A caller who is not told waits for ever.", transports="sse", no_reply="evident")
 async def missing_endpoint_is_told(bench: Bench) -> None:
     """The stream ends before its `endpoint` event. Connecting or the first list must fail."""
-    await expect_failure_to_connect(bench, "http/no-endpoint-event")
+    server = bench.serve("http/no-endpoint-event")
+    await expect_connecting_fails(bench, bench.open(server), server.script.description)
 
 
 @check(safety="That revision names no status for an accepted POST.", transports="sse")
@@ -59,6 +73,8 @@ async def post_may_get_200(bench: Bench) -> None:
     safety="A reply can come only on that stream, so its caller would wait for ever.",
     each={"ends": "stream-without-reply", "breaks": "close-within-event"},
     transports="sse",
+    no_reply="evident",
+    after="http/call-ends-when-the-stream-ends",
 )
 async def call_ends_when_the_stream(bench: Bench, fixture: str) -> None:
     """The session's stream {each} while a call waits. That call and the next must end, either way."""

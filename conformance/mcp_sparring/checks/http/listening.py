@@ -4,13 +4,12 @@ from itertools import pairwise
 from statistics import median
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import expect
+from mcp_sparring.bench.calls import expect_both_results, expect_result_or_error
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.http.calls import expect_both_results, expect_result_or_error
-from mcp_sparring.findings import expect
-from mcp_sparring_mock import MockServer
-from mcp_sparring_mock.revisions import MODERN, REVISIONS
+from mcp_sparring_mock import Exchange, MockServer
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
-WITH_SESSIONS = [revision for revision in REVISIONS if revision < MODERN]
 #: So many GETs, with less than this pause between them, are a loop.
 _MANY, _NO_PAUSE = 30, 0.04
 
@@ -18,7 +17,7 @@ _MANY, _NO_PAUSE = 30, 0.04
 async def _listens(bench: Bench, fixture: str) -> tuple[MockServer, Client]:
     server, client = await bench.meet(f"http/{fixture}")
     listing = bench.start(client.list_tools())
-    if not await bench.until(lambda: server.journal.exchanges("GET"), patience=0.3):
+    if not await bench.glance(lambda: server.journal.exchanges("GET")):
         bench.skip("The client opens no GET stream.")
     await bench.until(listing.done)
     if listing.done():
@@ -27,23 +26,29 @@ async def _listens(bench: Bench, fixture: str) -> tuple[MockServer, Client]:
 
 
 async def _expect_no_loop(bench: Bench, server: MockServer) -> None:
-    if await bench.until(lambda: len(server.journal.exchanges("GET")) >= _MANY, patience=2 * _NO_PAUSE):
-        gets = server.journal.exchanges("GET")
-        pause = median(later.time - earlier.time for earlier, later in pairwise(gets))
-        expect(
-            pause >= _NO_PAUSE,
-            f"{server.script.description} The client asks again without a pause.",
-            expected="a pause before each attempt, or an end to them",
-            actual=f"{len(gets)} GETs so far, {pause * 1000:.0f} ms apart",
-            entry=gets[2],
-        )
+    def more() -> list[Exchange]:
+        return server.journal.exchanges("GET")[len(gets) :]
+
+    gets: list[Exchange] = []
+    while len(gets) < _MANY:
+        if not (new := await bench.until(more, 2 * _NO_PAUSE)):
+            return
+        gets += new
+    pause = median(later.time - earlier.time for earlier, later in pairwise(gets))
+    expect(
+        pause >= _NO_PAUSE,
+        f"{server.script.description} The client asks again without a pause.",
+        expected="a pause before each attempt, or an end to them",
+        actual=f"{len(gets)} GETs so far, {pause * 1000:.0f} ms apart",
+        entry=gets[2],
+    )
 
 
 @check(
     safety="The GET stream is optional, and a server may end it at any time.",
     each=("405", "unanswered", "ends", "breaks"),
     transports="http",
-    revisions=WITH_SESSIONS,
+    revisions=BEFORE_MODERN,
 )
 async def works_when_get(bench: Bench, how: str) -> None:
     """The GET stream is not to be had ({each}). Calls must work, and the client must not loop."""
@@ -56,7 +61,7 @@ async def works_when_get(bench: Bench, how: str) -> None:
     safety="A reconnect loop with no pause floods a server that is already in trouble.",
     each=("404", "500", "html"),
     transports="http",
-    revisions=WITH_SESSIONS,
+    revisions=BEFORE_MODERN,
 )
 async def stays_calm_when_get(bench: Bench, how: str) -> None:
     """A GET gets neither a stream nor 405 ({each}). A call must end, and the client must not loop."""
@@ -69,7 +74,7 @@ async def stays_calm_when_get(bench: Bench, how: str) -> None:
     safety="Servers do answer so, and a caller must not be left waiting.",
     each=("204", "200", "500"),
     transports="http",
-    revisions=WITH_SESSIONS,
+    revisions=BEFORE_MODERN,
 )
 async def goes_on_when_notification_gets(bench: Bench, status: str) -> None:
     """A notification gets HTTP {each} in place of 202. The first call must end, one way or the other."""

@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Mapping
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, require, shown
+from mcp_sparring.bench.calls import ended, is_result
+from mcp_sparring.bench.lists import listed, offered, offered_only
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.http.calls import ended, is_result
-from mcp_sparring.findings import attempt, expect, expect_equal, require, shown
 from mcp_sparring_mock import Exchange, MockServer
 from mcp_sparring_mock.protocol.headers import NAMED, decoded
 
@@ -112,7 +113,9 @@ async def null_or_absent_is_not_mirrored(bench: Bench) -> None:
 async def unsafe_names_are_wrapped(bench: Bench) -> None:
     """A tool, a prompt and a resource have non-ASCII names. `Mcp-Name` must hold them in Base64."""
     server, client = await bench.meet("http/unsafe-names")
-    uses: list[Awaitable[object]] = [client.call_tool(tool.name, {}) for tool in await client.list_tools()]
+    uses: list[Awaitable[object]] = [
+        client.call_tool(tool.name, {}) for tool in offered_only(await client.list_tools())
+    ]
     if bench.has("prompts"):
         uses += [client.get_prompt(prompt.name) for prompt in await client.list("prompts")]
     if bench.has("resources"):
@@ -131,10 +134,8 @@ async def unsafe_names_are_wrapped(bench: Bench) -> None:
 
 async def _expect_only_good_tools(bench: Bench, fixture: str) -> None:
     server, client = await bench.meet(fixture)
-    names = [tool.name for tool in await client.list_tools()]
-    offered = [tool.name for tool in server.script.tools or ()]
-    kept = [name for name in offered if any(exposed.endswith(name) for exposed in names)]
-    good = [name for name in offered if name.startswith("good_")]
+    kept = listed(server, await client.list_tools())
+    good = [name for name in offered(server) if name.startswith("good_")]
     invalid = ", ".join(name for name in kept if name not in good)
     problem = f"lists tools with an invalid `x-mcp-header`: {invalid}" if invalid else "drops valid tools"
     expect_equal(kept, good, f"The client {problem}.")
@@ -158,6 +159,6 @@ async def header_mismatch_lists_again(bench: Bench) -> None:
     server, client = await bench.meet("http/header-annotation-added")
     outcome = await ended(server, client.call("route", {"region": "north"}))
     refused = require(server.journal.received("tools/call"), "the call reaches the server")[0]
-    listed = any(request.index > refused.index for request in server.journal.requests("tools/list"))
-    expect(listed, "After -32020 the client did not list the tools again.", actual=outcome, entry=refused)
+    again = any(request.index > refused.index for request in server.journal.requests("tools/list"))
+    expect(again, "After -32020 the client did not list the tools again.", actual=outcome, entry=refused)
     expect(is_result(server, "route", outcome), "The client did not repeat the call.", actual=outcome)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from mcp_sparring.bench.traffic import Traffic
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
-from mcp_sparring.traffic import Traffic
+from mcp_sparring.catalogue.revisions import STREAMABLE
 from mcp_sparring_mock import Exchange, Message
 from mcp_sparring_mock.protocol.headers import NAMED, decoded
 from mcp_sparring_mock.revisions import META, MODERN, Revision
 
-#: The first revision with Streamable HTTP, and the first with its version header and no batches.
-STREAMABLE: Revision = "2025-03-26"
+#: The first revision with the version header and no batches.
 VERSIONED: Revision = "2025-06-18"
 JSON, EVENTS = "application/json", "text/event-stream"
 SESSION, VERSION = "Mcp-Session-Id", "MCP-Protocol-Version"

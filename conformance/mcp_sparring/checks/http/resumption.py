@@ -3,12 +3,11 @@
 import re
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import expect, expect_equal, require
+from mcp_sparring.bench.calls import expect_result, expect_result_or_error, expect_usable
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.http.calls import expect_result, expect_result_or_error, expect_usable
-from mcp_sparring.checks.http.faults import SURVIVES_END
-from mcp_sparring.findings import expect, expect_equal, require
 from mcp_sparring_mock import Exchange, MockServer
-from mcp_sparring_mock.revisions import LEGACY
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 RESUMES = "http/interrupted-stream-is-resumed"
 _LAST_ID = "Last-Event-ID"
@@ -98,8 +97,9 @@ async def resumes_from_the_last_event(bench: Bench) -> None:
     safety=_STRANDED,
     each={"is-refused": "resumption-refused", "follows-a-break": "resumable-stream-breaks"},
     transports="http",
-    revisions=LEGACY,
-    after=SURVIVES_END,
+    after="http/survives-stream-without-reply",
+    no_reply="evident",
+    revisions=BEFORE_MODERN,
 )
 async def call_ends_when_resumption(bench: Bench, fixture: str) -> None:
     """A call's stream has an event id, and resumption {each}. That call must end, and the next must work."""

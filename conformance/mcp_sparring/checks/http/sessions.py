@@ -1,12 +1,14 @@
 """`Mcp-Session-Id`: a session's start, expiry and end."""
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect, require
+from mcp_sparring.bench.calls import ended, expect_both_results, expect_result, is_result
+from mcp_sparring.bench.duties import take_over
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.http.calls import ended, expect_both_results, expect_result, is_result
-from mcp_sparring.checks.http.listening import WITH_SESSIONS
-from mcp_sparring.checks.http.requests import SESSION, STREAMABLE
-from mcp_sparring.findings import attempt, expect, require
+from mcp_sparring.catalogue.revisions import STREAMABLE
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
+SESSION = "Mcp-Session-Id"
 DELETES = "http/session-is-deleted"
 #: No client that bounds its attempts makes this many for one call.
 _MOST_SESSIONS = 50
@@ -18,7 +20,7 @@ async def session_id_is_opaque(bench: Bench) -> None:
     await expect_both_results(*await bench.meet("http/odd-session-id"))
 
 
-@check(safety="Stateless servers issue no session id.", transports="http", revisions=WITH_SESSIONS)
+@check(safety="Stateless servers issue no session id.", transports="http", revisions=BEFORE_MODERN)
 async def works_without_a_session_id(bench: Bench) -> None:
     """The server issues no session id. Calls must work, and the client must not make one up."""
     server, client = await bench.meet("http/no-session")
@@ -31,10 +33,14 @@ async def works_without_a_session_id(bench: Bench) -> None:
 
 @check(spec="sess-404", since=STREAMABLE, transports="http")
 async def expired_session_is_replaced(bench: Bench) -> None:
-    """The session's id starts to get 404. By the next call the client must `initialize` anew, without it."""
+    """The session's id starts to get 404. By the next call the client must `initialize` anew, without it.
+
+    A library may leave that to its caller, if it signals the expiry.
+    """
     server, client = await bench.meet("http/session-expires")
     await ended(server, client.call("first", {}))
     expired = require(server.journal.received("tools/call"), "a call meets the 404")[0]
+    client = await take_over(bench, client, "session") or client
     outcome = await ended(server, client.call("second", {}))
     openers = [each for each in server.journal.received("initialize") if each.index > expired.index]
     expect(
@@ -52,7 +58,7 @@ async def expired_session_is_replaced(bench: Bench) -> None:
         await expect_result(server, client, "second", "The client does not use its new session.")
 
 
-@check(safety="A runaway loop fills the server with sessions.", transports="http", revisions=WITH_SESSIONS)
+@check(safety="A runaway loop fills the server with sessions.", transports="http", revisions=BEFORE_MODERN)
 async def gives_up_when_every_session_expires(bench: Bench) -> None:
     """Every call gets 404, in each new session too. The client must give up, after any few attempts."""
     server = bench.serve("http/every-session-expires")
@@ -71,19 +77,18 @@ async def session_is_deleted(bench: Bench) -> None:
     session = server.journal.calls()[0].session
     deleted = await bench.until(
         lambda: any(each.headers.get(SESSION) == session for each in server.journal.exchanges("DELETE")),
-        patience=0.3,
     )
     expect(
         deleted, "The client closed and left its session open.", expected=f"DELETE with {SESSION}: {session}"
     )
 
 
-@check(safety="A server may answer so.", transports="http", revisions=WITH_SESSIONS, after=DELETES)
+@check(safety="A server may answer so.", transports="http", revisions=BEFORE_MODERN, after=DELETES)
 async def delete_may_be_refused(bench: Bench) -> None:
     """The DELETE that ends a session gets 405. Calls and closing must succeed all the same."""
     server, client = await bench.meet("http/delete-405")
     await expect_result(server, client, "first")
     outcome = await attempt(client.close())
-    if not await bench.until(lambda: server.journal.exchanges("DELETE"), patience=0.3):
+    if not await bench.glance(lambda: server.journal.exchanges("DELETE")):
         bench.skip("The client sends no DELETE.")
     expect(outcome is None, "Closing fails when DELETE gets 405.", actual=outcome)

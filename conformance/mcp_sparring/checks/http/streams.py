@@ -1,10 +1,10 @@
 """The legal forms of a reply."""
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.calls import expect_both_results
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.http.calls import BOTH, expect_both_results
-from mcp_sparring.checks.http.requests import STREAMABLE
-from mcp_sparring_mock.revisions import LEGACY, MODERN
+from mcp_sparring.catalogue.revisions import OVER_HTTP, STREAMABLE
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 READS = "http/reads-json-and-streams"
 _LEGAL = "The standards for HTTP and event streams allow it, so some server or proxy does it."
@@ -28,7 +28,7 @@ async def reads_json_and_streams(bench: Bench) -> None:
     await expect_both_results(*await bench.meet("http/json-and-streams"))
 
 
-@check(safety=_LEGAL, each=_SPELLINGS, transports=BOTH, after=READS)
+@check(safety=_LEGAL, each=_SPELLINGS, transports=OVER_HTTP, after=READS)
 async def reads_stream_with(bench: Bench, spelling: str) -> None:
     """The reply comes in an event stream with {each}. The caller must get the result unchanged."""
     await expect_both_results(*await bench.meet(f"http/{spelling}"))
@@ -45,13 +45,13 @@ async def reads_response_with(bench: Bench, spelling: str) -> None:
     await expect_both_results(*await bench.meet(f"http/{spelling}"))
 
 
-@check(spec="http-both-types", transports="http", revisions=LEGACY, after=READS)
+@check(spec="http-both-types", transports="http", after=READS, safety=_LEGAL, revisions=BEFORE_MODERN)
 async def skips_the_priming_event(bench: Bench) -> None:
     """Each stream begins with an event that has an id and no data, as it should. The client must read on."""
     await expect_both_results(*await bench.meet("http/priming-event"))
 
 
-@check(spec="http-header-case", transports="http", revisions=MODERN, after=READS)
+@check(spec="http-header-case", transports="http", after=READS, safety=_LEGAL)
 async def header_names_ignore_case(bench: Bench) -> None:
     """A response names its type in `cONTENT-tYPE`. The client must find that header."""
     await expect_both_results(*await bench.meet("http/odd-header-case"))
@@ -61,3 +61,13 @@ async def header_names_ignore_case(bench: Bench) -> None:
 async def does_not_wait_for_the_stream_to_end(bench: Bench) -> None:
     """A call's stream stays open after its reply. The call must return, and the next must work."""
     await expect_both_results(*await bench.meet("http/stream-stays-open"))
+
+
+@check(
+    safety="In an event stream a CR alone ends a line, and no LF can follow once the stream is over.",
+    transports="http",
+    after="http/reads-stream-with-bare-cr",
+)
+async def reads_stream_that_ends_in_cr(bench: Bench) -> None:
+    """A stream ends with the CR that completes the reply's event. The caller must get the result."""
+    await expect_both_results(*await bench.meet("http/bare-cr-at-the-end"))

@@ -1,13 +1,12 @@
 """Servers that a client knows of without being connected to them."""
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.endings import QUIET, hold_handshakes
+from mcp_sparring.bench.assertions import attempt, expect, refused
+from mcp_sparring.bench.managing import ONE_CASE, PLAIN, manage, neighbour, serves
+from mcp_sparring.bench.waits import hold_handshakes
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.lifecycle.managing import ONCE, manage, neighbour, serves
-from mcp_sparring.checks.lifecycle.shutdown import PLAIN
-from mcp_sparring.driver.wire import Management
-from mcp_sparring.findings import attempt, refused
+from mcp_sparring.clients.messages import Management
 from mcp_sparring_mock import MockServer
 
 CONFIGURING = Policy(
@@ -57,28 +56,29 @@ async def _configured(bench: Bench, *, enabled: bool = True) -> tuple[MockServer
     return server, client
 
 
-@check(policy=CONFIGURING, needs="configure", **ONCE)
-async def configuring(bench: Bench) -> Trait | str:
+@check(policy=CONFIGURING, needs="configure", **ONE_CASE)
+async def configuring(bench: Bench) -> str:
     """A server is configured, the client is used, and only then is that server started."""
     server, client = await _configured(bench)
     await client.list_tools()
-    if await bench.until(lambda: server.processes, QUIET):
+    if await bench.glance(lambda: server.processes):
         return "starts"
     await client.manage("start", server.name)
-    return "starts-nothing" if await serves(client, "work") else Trait("other", "It cannot be started.")
+    expect(await serves(client, "work"), "A server that was configured and started cannot be used.")
+    return "starts-nothing"
 
 
-@check(policy=DISABLED, needs="configure", **ONCE)
+@check(policy=DISABLED, needs="configure", **ONE_CASE)
 async def disabled_server(bench: Bench) -> str:
     """A server is configured as disabled, and the caller starts it."""
     server, client = await _configured(bench, enabled=False)
     outcome = await attempt(client.manage("start", server.name))
-    if await bench.until(lambda: server.processes, QUIET):
+    if await bench.glance(lambda: server.processes):
         return "starts"
     return "refused" if refused(outcome) else "ignored"
 
 
-@check(policy=ACTIVE_NAME, needs="configure", each=["configure", "forget", "start"], **ONCE)
+@check(policy=ACTIVE_NAME, needs="configure", each=["configure", "forget", "start"], **ONE_CASE)
 async def active_name(bench: Bench, action: Management) -> Trait | str:
     """The caller asks to {each} a server while it connects, and again once it is connected."""
     server, client = await _configured(bench)
@@ -87,16 +87,20 @@ async def active_name(bench: Bench, action: Management) -> Trait | str:
     starting = bench.start(client.manage("start", server.name))
     await bench.reached(gate, starting)
     early = bench.start(attempt(client.manage(action, target)))
-    await bench.until(early.done, QUIET)
+    await bench.glance(early.done)
     gate.open()
     await attempt(starting)
     for state, asking in ("connecting", early), ("connected", None):
         if not refused(await (asking or attempt(client.manage(action, target)))):
             return Trait("open", f"The client accepted `{action}` for a server that was {state}.")
-    return "protected" if await serves(client, "work") else Trait("other", "The refusal broke the server.")
+    expect(
+        await serves(client, "work"),
+        f"The client refused `{action}`, and the server cannot be used any more.",
+    )
+    return "protected"
 
 
-@check(policy=CONFIGURATION, needs="configure", each=["remove", "disconnect"], **ONCE)
+@check(policy=CONFIGURATION, needs="configure", each=["remove", "disconnect"], **ONE_CASE)
 async def configuration_after(bench: Bench, action: Management) -> str:
     """A configured server is started. The caller asks to {each} it, and starts it again by name."""
     server, client = await _configured(bench)
@@ -106,7 +110,7 @@ async def configuration_after(bench: Bench, action: Management) -> str:
     return "kept" if await serves(client, "work") else "lost"
 
 
-@check(policy=STATES, needs=("configure", "status"), **ONCE)
+@check(policy=STATES, needs=("configure", "status"), **ONE_CASE)
 async def server_states(bench: Bench) -> Trait | str:
     """A server is configured, disabled, fails to start, and is started again with its handshake held."""
     server, client = await _configured(bench, enabled=False)

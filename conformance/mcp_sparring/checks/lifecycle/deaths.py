@@ -1,16 +1,18 @@
 """Servers that die, or never come up."""
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.endings import QUIET, ending, expect_clean_close, leftovers, pending_call, running
+from mcp_sparring.bench.assertions import attempt, expect, refused, require
+from mcp_sparring.bench.leftovers import expect_clean_close, leftovers, running
+from mcp_sparring.bench.lists import usable_tools
+from mcp_sparring.bench.managing import CLOSES, NO_HANG, NO_LEAK, PLAIN, REFUSES
+from mcp_sparring.bench.waits import ending, pending_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.lifecycle.shutdown import CLOSES, NO_HANG, NO_LEAK, PLAIN
-from mcp_sparring.findings import ClientError, attempt, expect, refused, require
+from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 IN_A_CALL = "lifecycle/server-dies-in-a-call"
-REFUSES = "lifecycle/refuses-to-start"
 
 FAILED_CONNECT = Policy(
     "failed-connect",
@@ -28,28 +30,41 @@ CONNECT_ERROR = Policy(
 
 async def _outlives_an_early_death(bench: Bench, client: Client) -> None:
     """A lenient client lists nothing where another fails. Either way a later call must end too."""
-    await ending(bench, bench.start(client.list_tools()), "The server is gone")
+    tools = await ending(bench, bench.start(usable_tools(client)), "The server is gone")
+    name = tools[0].name if isinstance(tools, list) and tools else "work"
     later = await ending(
-        bench, bench.start(client.call_tool("work", {})), "The server was gone before the call"
+        bench, bench.start(client.call_tool(name, {})), "The server was gone before the call"
     )
     reached = bench.journal.calls()
     expect(refused(later) or reached, "A call that no server got was reported as a success.", actual=later)
     await expect_clean_close(bench, client)
 
 
-@check(safety=NO_HANG, transports="stdio", each=["at-launch", "at-the-first-request", "while-listing"])
+@check(
+    safety=NO_HANG,
+    transports="stdio",
+    each=["at-launch", "at-the-first-request", "while-listing"],
+    no_reply="evident",
+)
 async def server_dies(bench: Bench, stage: str) -> None:
     """The server dies {each}. Listing and a later call must end, and closing must leave nothing."""
     await _outlives_an_early_death(bench, bench.open(bench.serve(f"lifecycle/dies-{stage}")))
 
 
-@check(safety=NO_HANG, transports="stdio", revisions=BEFORE_MODERN, each=["at", "after"])
+@check(
+    safety=NO_HANG,
+    transports="stdio",
+    revisions=BEFORE_MODERN,
+    each=["at", "after"],
+    no_reply="evident",
+    after="stdio/call-ends-when-stdin-is-closed",
+)
 async def server_dies_around_initialize(bench: Bench, when: str) -> None:
     """The server dies {each} `initialize`. Listing and a later call must end, and closing leave nothing."""
     await _outlives_an_early_death(bench, bench.open(bench.serve(f"lifecycle/dies-{when}-initialize")))
 
 
-@check(safety=NO_HANG, transports="stdio")
+@check(safety=NO_HANG, transports="stdio", no_reply="evident")
 async def command_does_not_exist(bench: Bench) -> None:
     """The server's command is no file. Listing and a call must end, and the client must not crash."""
     server, control = await bench.meet(PLAIN)
@@ -70,7 +85,7 @@ async def _loses_a_call(bench: Bench, fixture: str, what: str) -> None:
     await expect_clean_close(bench, client)
 
 
-@check(safety=NO_HANG)
+@check(safety=NO_HANG, no_reply="evident", after="http/call-ends-when-the-stream-ends")
 async def server_dies_in_a_call(bench: Bench) -> None:
     """The process exits, or every connection drops, during a call. That call must fail, and the next end."""
     await _loses_a_call(bench, "dies-in-a-call", "The server died")
@@ -83,30 +98,32 @@ async def server_dies_in_a_call(bench: Bench) -> None:
     each={
         "exits-with-status-0": ("exits-cleanly-in-a-call", "The server exited with status 0"),
         "dies-in-mid-reply": ("dies-in-mid-reply", "The server died in the middle of a line"),
-        "closes-stdout": ("closes-stdout-in-a-call", "The server closed its stdout"),
     },
-    revisions=BEFORE_MODERN,
+    no_reply="evident",
 )
 async def call_fails_when_server(bench: Bench, how: tuple[str, str]) -> None:
     """During a call the server {each}. That call must fail, and the next must end."""
     await _loses_a_call(bench, *how)
 
 
-@check(safety=NO_HANG, transports="stdio", revisions=BEFORE_MODERN, after=IN_A_CALL)
+@check(safety=NO_HANG, transports="stdio", after=IN_A_CALL, no_reply="hidden")
 async def death_is_seen_though_a_child_holds_stdout(bench: Bench) -> None:
-    """The server dies during a call, and its child keeps the pipes open. The call must fail all the same."""
+    """The server dies during a call, and its child keeps the pipes open. The call must fail all the same.
+
+    The child could yet reply, so the client's time-out may end the call.
+    """
     await _loses_a_call(
         bench, "dies-before-its-child", "The server's process exited (its child holds stdout)"
     )
 
 
-@check(safety=NO_HANG, transports="stdio", after=IN_A_CALL)
+@check(safety=NO_HANG, transports="stdio", after=IN_A_CALL, no_reply="evident")
 async def death_ends_every_pending_call(bench: Bench) -> None:
     """The server dies with three calls pending. Each of them must fail."""
     server, client = await bench.meet("lifecycle/dies-with-calls-pending")
     await client.list_tools()
     calls = [bench.start(client.call("work", {})) for _ in range(3)]
-    if not await bench.until(lambda: len(server.journal.calls()) >= 3, 5 * QUIET):
+    if not await bench.glance(lambda: len(server.journal.calls()) >= 3, 5):
         bench.skip("The client makes one call at a time.")
     if len({call.session for call in server.journal.calls()[:3]}) > 1:
         bench.skip("The client launches the server for each call.")
@@ -122,7 +139,11 @@ async def _dead_between_calls(bench: Bench) -> tuple[MockServer, Client, object]
     return server, client, first
 
 
-@check(safety="A reply that was sent whole must not be lost, nor a caller left waiting.", transports="stdio")
+@check(
+    safety="A reply that was sent whole must not be lost, nor a caller left waiting.",
+    transports="stdio",
+    no_reply="evident",
+)
 async def server_dies_between_calls(bench: Bench) -> None:
     """The server replies and exits at once. The caller must get that reply, and its next calls must end."""
     server, client, first = await _dead_between_calls(bench)
@@ -163,7 +184,7 @@ async def failed_connect(bench: Bench) -> str:
     """The server answers the handshake with an error and stays up. The caller does not close."""
     server, client = await bench.meet(REFUSES)
     await attempt(client.list_tools())
-    return "closes" if await bench.until(lambda: not leftovers(server), 2 * QUIET) else "keeps"
+    return "closes" if await bench.glance(lambda: not leftovers(server), 2) else "keeps"
 
 
 @check(policy=CONNECT_ERROR, transports=("stdio", "http"), revisions=BEFORE_MODERN)

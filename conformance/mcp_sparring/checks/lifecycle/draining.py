@@ -6,22 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.endings import (
-    QUIET,
-    ending,
-    expect_gone,
-    hold_handshakes,
-    leftovers,
-    opening,
-    pending_call,
-)
-from mcp_sparring.bench.login import User
+from mcp_sparring.bench.assertions import attempt, refused, shown
+from mcp_sparring.bench.leftovers import expect_gone, leftovers
+from mcp_sparring.bench.logins import User
+from mcp_sparring.bench.managing import CLOSES, PLAIN
+from mcp_sparring.bench.waits import ending, hold_handshakes, opening, pending_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.lifecycle.shutdown import CLOSES, PLAIN
-from mcp_sparring.findings import attempt, refused, shown
+from mcp_sparring.catalogue.revisions import WITH_LOGINS
 from mcp_sparring_mock import Gate
-from mcp_sparring_mock.revisions import LEGACY, REVISIONS
+from mcp_sparring_mock.revisions import LEGACY
 
 SAFE = "Whether it drains or aborts, a closed client leaves no process, no stream and no caller waiting."
 
@@ -96,9 +90,9 @@ async def _call(bench: Bench) -> Held:
     return Held(client, work, server.gate("held"), "a call")
 
 
-async def _close_during(bench: Bench, held: Held, quiet: float = QUIET) -> Trait:
+async def _close_during(bench: Bench, held: Held, glances: float = 1) -> Trait:
     closing = bench.start(attempt(held.client.close()))
-    await bench.until(held.work.done, quiet)
+    await bench.glance(held.work.done, glances)
     closed_first, cut_short = closing.done(), held.work.done()
     held.gate.open()
     outcome = await ending(bench, held.work, f"The client was closed during {held.what}")
@@ -115,7 +109,7 @@ async def _is_safe(bench: Bench, stage: Callable[[Bench], Awaitable[Held]]) -> N
     if trait.value == "carries-on":
         hint = "What was pending went on after the close."
         # A connection that has just come up opens its stream a moment later.
-        await bench.until(lambda: leftovers(*bench.mock.servers), QUIET)
+        await bench.glance(lambda: leftovers(*bench.mock.servers))
     since = f"The client was closed during {held.what}"
     await expect_gone(bench, lambda: leftovers(*bench.mock.servers), since, hint)
 
@@ -135,7 +129,7 @@ async def close_is_clean_during_restart(bench: Bench) -> None:
     await _is_safe(bench, _restart)
 
 
-@check(safety=SAFE, after=CLOSES, needs="oauth", transports="http", since=REVISIONS[1])
+@check(safety=SAFE, after=CLOSES, needs="oauth", transports="http", since=WITH_LOGINS)
 async def close_is_clean_during_login(bench: Bench) -> None:
     """The client is closed while its user logs in, and the user then finishes. Nothing may be left."""
     await _is_safe(bench, _login)
@@ -166,7 +160,7 @@ async def close_during_discovery(bench: Bench) -> Trait:
     return await _trait(bench, _discovery)
 
 
-@_observes(IN_LOGIN, needs=("concurrent-close", "oauth"), transports="http", since=REVISIONS[1])
+@_observes(IN_LOGIN, needs=("concurrent-close", "oauth"), transports="http", since=WITH_LOGINS)
 async def close_during_login(bench: Bench) -> Trait:
     """The client is closed while its user logs in, and the user then finishes."""
     return await _trait(bench, _login)
@@ -187,5 +181,5 @@ async def close_during_call(bench: Bench) -> Trait:
 @check(policy=DEADLINE, needs="concurrent-close", transports="http", revisions=LEGACY)
 async def drain_deadline(bench: Bench) -> str:
     """The client is closed while the server holds its handshake for a long time."""
-    trait = await _close_during(bench, await _handshake(bench), bench.patience / 3)
+    trait = await _close_during(bench, await _handshake(bench), 5)
     return "none" if trait.value == "drains" else "gives-up"

@@ -3,29 +3,29 @@
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.endings import (
-    QUIET,
-    ending,
-    expect_clean_close,
-    expect_gone,
-    hold_handshakes,
-    leftovers,
-    opening,
-    pending_call,
-    running,
+from mcp_sparring.bench.assertions import attempt, expect, refused, shown
+from mcp_sparring.bench.client import find
+from mcp_sparring.bench.leftovers import expect_clean_close, expect_gone, leftovers, running
+from mcp_sparring.bench.lists import offered_only
+from mcp_sparring.bench.managing import (
+    CLOSES,
+    FEATURE_OF,
+    NO_HANG,
+    NO_LEAK,
+    ONE_CASE,
+    PLAIN,
+    REFUSES,
+    manage,
+    neighbour,
+    serves,
 )
+from mcp_sparring.bench.waits import ending, hold_handshakes, opening, pending_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.lifecycle.deaths import REFUSES
-from mcp_sparring.checks.lifecycle.shutdown import CLOSES, NO_HANG, NO_LEAK, PLAIN
-from mcp_sparring.driver.wire import Management
-from mcp_sparring.findings import ClientError, attempt, expect, refused, shown
+from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import Management
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
-
-#: A manager's choices depend on neither transport nor revision, and processes show best what it has ended.
-ONCE: dict[str, Any] = {"transports": "stdio", "revisions": BEFORE_MODERN}
-FEATURE_OF: dict[Management, str] = {"remove": "add-remove", "restart": "restart", "disconnect": "disconnect"}
 
 START_ORDER = Policy(
     "start-order",
@@ -100,25 +100,6 @@ REUSE = Policy(
 )
 
 
-def neighbour(bench: Bench, name: str = "other") -> MockServer:
-    return bench.serve(PLAIN, name=name, tools=[{"name": "assist", "result": "Assisted"}])
-
-
-async def serves(client: Client, tool: str) -> bool:
-    """Whether the client lists the tool and can call it, even after a `connect` that failed."""
-    listing = await attempt(client.request_now("list_tools"))
-    tools = [] if isinstance(listing, ClientError) else listing["tools"]
-    for name in [each["name"] for each in tools if each["name"].endswith(tool)][:1]:
-        result = await attempt(client.request_now("call_tool", name=name, arguments={}))
-        return not (isinstance(result, ClientError) or result.get("isError"))
-    return False
-
-
-async def manage(bench: Bench, client: Client, action: Management, server: MockServer) -> None:
-    bench.needs(FEATURE_OF[action])
-    await client.manage(action, None if action == "disconnect" else server.name)
-
-
 async def _pair(bench: Bench, fixture: str = PLAIN) -> tuple[MockServer, Client]:
     server = bench.serve(fixture)
     client = await bench.connect(server, neighbour(bench))
@@ -126,30 +107,19 @@ async def _pair(bench: Bench, fixture: str = PLAIN) -> tuple[MockServer, Client]
     return server, client
 
 
-@check(
-    safety=NO_LEAK,
-    needs=("multi-server", "add-remove"),
-    transports=("stdio", "http"),
-    after=CLOSES,
-    revisions=BEFORE_MODERN,
-)
+@check(safety=NO_LEAK, needs=("multi-server", "add-remove"), transports=("stdio", "http"), after=CLOSES)
 async def removing_ends_that_server_only(bench: Bench) -> None:
     """One of two servers is removed. It must be ended and its tool gone, and the other must still serve."""
     server, client = await _pair(bench)
     await client.manage("remove", server.name)
     await expect_gone(bench, lambda: leftovers(server), "The client has removed the server")
-    names = [tool.name for tool in await client.list_tools()]
-    expect(not any(name.endswith("work") for name in names), "The removed tool is listed.", actual=names)
+    tools = await client.list_tools()
+    expect(not find(tools, "work"), "The removed tool is listed.", actual=[tool.name for tool in tools])
     expect(await serves(client, "assist"), "Removing one server made the other unusable.")
 
 
 @check(
-    safety=NO_LEAK,
-    needs="restart",
-    transports="stdio",
-    after=CLOSES,
-    each={"once": 1, "twice-at-once": 2},
-    revisions=BEFORE_MODERN,
+    safety=NO_LEAK, needs="restart", transports="stdio", after=CLOSES, each={"once": 1, "twice-at-once": 2}
 )
 async def restart_leaves_one_process(bench: Bench, times: int) -> None:
     """A server is restarted {each}. It must then serve, and closing must end each of its processes."""
@@ -161,21 +131,21 @@ async def restart_leaves_one_process(bench: Bench, times: int) -> None:
     await expect_clean_close(bench, client, "It has lost track of a process in a restart.")
 
 
-@check(safety=NO_HANG, after=CLOSES, each=list(FEATURE_OF), **ONCE)
+@check(safety=NO_HANG, after=CLOSES, each=list(FEATURE_OF), transports="stdio")
 async def call_ends_after(bench: Bench, action: Management) -> None:
     """The caller asks to {each} the server during a call. The call must end, and closing leave nothing."""
     bench.needs(FEATURE_OF[action])
     server, client = await bench.meet("lifecycle/holds-a-call")
     work, _ = await pending_call(bench, server, client, "work")
     change = bench.start(attempt(manage(bench, client, action, server)))
-    await bench.until(work.done, QUIET)
+    await bench.glance(work.done)
     server.gate("held").open()
     await ending(bench, work, f"The client was told to {action} the server during a call")
     await change
     await expect_clean_close(bench, client)
 
 
-@check(safety=NO_LEAK, needs="add-remove", after=CLOSES, **ONCE)
+@check(safety=NO_LEAK, needs="add-remove", after=CLOSES, transports="stdio")
 async def remove_overtakes_add(bench: Bench) -> None:
     """A server is removed while its handshake is held. Both must end, and closing must leave nothing."""
     _, client = await bench.meet(PLAIN)
@@ -185,7 +155,7 @@ async def remove_overtakes_add(bench: Bench) -> None:
     adding = bench.start(client.manage("add", bench.config(late)))
     await bench.reached(gate, adding)
     removing = bench.start(attempt(client.manage("remove", late.name)))
-    await bench.until(removing.done, QUIET)
+    await bench.glance(removing.done)
     gate.open()
     await ending(bench, adding, "The server was removed while it was being added")
     await removing
@@ -197,7 +167,7 @@ async def _displace(bench: Bench, client: Client, server: MockServer) -> bool:
     return not refused(await attempt(client.manage("add", newcomer)))
 
 
-@check(safety=NO_LEAK, needs="add-remove", transports="stdio", after=CLOSES, revisions=BEFORE_MODERN)
+@check(safety=NO_LEAK, needs="add-remove", transports="stdio", after=CLOSES)
 async def replacing_leaves_nothing(bench: Bench) -> None:
     """Another server is added under a name in use. That may be refused, but closing must end both."""
     server, client = await bench.meet(PLAIN)
@@ -206,39 +176,42 @@ async def replacing_leaves_nothing(bench: Bench) -> None:
     await expect_clean_close(bench, client, "It has lost track of a server whose name was used twice.")
 
 
-@check(policy=DISPLACED, needs="add-remove", **ONCE)
+@check(policy=DISPLACED, needs="add-remove", **ONE_CASE)
 async def displaced_server(bench: Bench) -> str:
     """The server holds a call while another is added under its name, and then answers."""
     server, client = await bench.meet("lifecycle/holds-a-call")
     work, _ = await pending_call(bench, server, client, "work")
     displacing = bench.start(_displace(bench, client, server))
-    await bench.until(displacing.done, QUIET)
-    await bench.until(work.done, QUIET)
+    await bench.glance(displacing.done)
+    await bench.glance(work.done)
     server.gate("held").open()
     outcome = await ending(bench, work, "The server was displaced during a call")
     return "refused" if not await displacing else "aborts" if refused(outcome) else "finishes"
 
 
-@check(policy=DISPLACED_CLOSE, needs=("add-remove", "disconnect"), **ONCE)
+@check(policy=DISPLACED_CLOSE, needs=("add-remove", "disconnect"), **ONE_CASE)
 async def displaced_at_disconnect(bench: Bench) -> str:
     """The server holds a call while another is added under its name. Then the client disconnects, twice."""
     server, client = await bench.meet("lifecycle/holds-a-call")
     await pending_call(bench, server, client, "work")
-    if not await _displace(bench, client, server):
-        bench.skip("The client refuses a name that is in use.")
-    await client.manage("disconnect")
-    closed = await bench.until(lambda: not running(server), 2 * QUIET)
+    displacing = bench.start(_displace(bench, client, server))
+    if not (await bench.until(displacing.done) and displacing.result()):
+        bench.skip("The client does not give away the name of a server that has a call.")
+    disconnecting = bench.start(client.manage("disconnect"))
+    closed = await bench.glance(lambda: not running(server), 2)
+    server.gate("held").open()
+    await disconnecting
     await client.manage("disconnect")
     return "closed" if closed else "left"
 
 
-@check(policy=START_ORDER, needs="multi-server", **ONCE)
+@check(policy=START_ORDER, needs="multi-server", **ONE_CASE)
 async def start_order(bench: Bench) -> str:
     """Two servers both hold their handshakes."""
     servers = bench.serve(PLAIN), neighbour(bench)
     gates = [hold_handshakes(bench, server) for server in servers]
     await opening(bench, bench.open(*servers), lambda: any(gate.arrivals for gate in gates))
-    return "concurrent" if await bench.until(lambda: all(g.arrivals for g in gates), QUIET) else "in-turn"
+    return "concurrent" if await bench.glance(lambda: all(g.arrivals for g in gates)) else "in-turn"
 
 
 async def _one_fails(bench: Bench, **fields: Any) -> tuple[Client, bool]:
@@ -249,11 +222,7 @@ async def _one_fails(bench: Bench, **fields: Any) -> tuple[Client, bool]:
 
 
 @check(
-    safety=NO_LEAK,
-    needs="multi-server",
-    transports="stdio",
-    after="lifecycle/failed-connect-leaves-nothing",
-    revisions=BEFORE_MODERN,
+    safety=NO_LEAK, needs="multi-server", transports="stdio", after="lifecycle/failed-connect-leaves-nothing"
 )
 async def partial_start_leaves_nothing(bench: Bench) -> None:
     """One server comes up and the next fails its handshake. Closing must end both."""
@@ -261,16 +230,17 @@ async def partial_start_leaves_nothing(bench: Bench) -> None:
     await expect_clean_close(bench, client, "One of its two servers had failed to start.")
 
 
-@check(policy=FAILED_START, needs="multi-server", **ONCE)
-async def failed_start(bench: Bench) -> Trait | str:
+@check(policy=FAILED_START, needs="multi-server", **ONE_CASE)
+async def failed_start(bench: Bench) -> str:
     """One server comes up and the next fails its handshake."""
     client, failed = await _one_fails(bench)
     if failed:
         return "strict"
-    return "lenient" if await serves(client, "assist") else Trait("other", "The good server is unusable.")
+    expect(await serves(client, "assist"), "The start succeeded, and the good server cannot be used.")
+    return "lenient"
 
 
-@check(policy=LENIENT, needs=("multi-server", "start-mode", "status"), **ONCE)
+@check(policy=LENIENT, needs=("multi-server", "start-mode", "status"), **ONE_CASE)
 async def lenient_failure(bench: Bench) -> Trait:
     """One server comes up, and one that is marked `lenient` fails its handshake."""
     client, failed = await _one_fails(bench, start="lenient")
@@ -280,14 +250,14 @@ async def lenient_failure(bench: Bench) -> Trait:
     return Trait("recorded" if recorded else "unrecorded", f"Its status is {shown(status)}.")
 
 
-@check(policy=STRICT, needs=("multi-server", "start-mode"), **ONCE)
+@check(policy=STRICT, needs=("multi-server", "start-mode"), **ONE_CASE)
 async def strict_failure(bench: Bench) -> str:
     """One server comes up, and one that is marked `strict` fails its handshake."""
     client, failed = await _one_fails(bench, start="strict")
     return "ignored" if not failed else "keeps-others" if await serves(client, "assist") else "closes-others"
 
 
-@check(policy=NEIGHBOURS, needs="multi-server", after="lifecycle/server-dies-in-a-call", **ONCE)
+@check(policy=NEIGHBOURS, needs="multi-server", after="lifecycle/server-dies-in-a-call", **ONE_CASE)
 async def other_servers_after_a_death(bench: Bench) -> str:
     """One of two servers dies during a call. Then the other is called."""
     _, client = await _pair(bench, "lifecycle/dies-in-a-call")
@@ -300,7 +270,7 @@ async def _fail_a_restart(bench: Bench, server: MockServer, client: Client) -> N
     await attempt(client.manage("restart", server.name))
 
 
-@check(policy=NEIGHBOURS, needs=("multi-server", "restart"), **ONCE)
+@check(policy=NEIGHBOURS, needs=("multi-server", "restart"), **ONE_CASE)
 async def other_servers_after_a_failed_restart(bench: Bench) -> str:
     """One of two servers is restarted, and fails its handshake. Then the other is called."""
     server, client = await _pair(bench)
@@ -308,13 +278,13 @@ async def other_servers_after_a_failed_restart(bench: Bench) -> str:
     return "usable" if await serves(client, "assist") else "lost"
 
 
-@check(policy=FAILED_RESTART, needs="restart", **ONCE)
+@check(policy=FAILED_RESTART, needs="restart", **ONE_CASE)
 async def failed_restart(bench: Bench) -> str:
     """A restarted server fails its handshake once, and is restarted again."""
     server, client = await bench.meet(PLAIN)
     await client.list_tools()
     await _fail_a_restart(bench, server, client)
-    if not await bench.until(lambda: not running(server), 2 * QUIET):
+    if not await bench.glance(lambda: not running(server), 2):
         return "keeps-a-process"
     await attempt(client.manage("restart", server.name))
     return "can-retry" if await serves(client, "work") else "forgotten"
@@ -327,11 +297,11 @@ async def _disconnected(bench: Bench) -> Client:
     return client
 
 
-@check(policy=AFTER_DISCONNECT, needs="disconnect", **ONCE)
+@check(policy=AFTER_DISCONNECT, needs="disconnect", **ONE_CASE)
 async def tools_after_disconnect(bench: Bench) -> str:
     """The client disconnects every server, and is then asked for its tools."""
     tools = await attempt((await _disconnected(bench)).list_tools())
-    return "refused" if refused(tools) else "kept" if tools else "empty"
+    return "refused" if isinstance(tools, ClientError) else "kept" if offered_only(tools) else "empty"
 
 
 async def _reconnected(bench: Bench) -> tuple[Client, bool]:

@@ -3,18 +3,16 @@
 import asyncio
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, refused, require
 from mcp_sparring.bench.client import CLOSING
-from mcp_sparring.bench.endings import QUIET, expect_clean_close, expect_gone, leftovers, running
+from mcp_sparring.bench.leftovers import expect_clean_close, expect_gone, leftovers, running
+from mcp_sparring.bench.managing import CLOSES, NO_HANG, NO_LEAK, PLAIN
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.findings import attempt, expect, refused, require
+from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring_mock import Event, MockServer
-from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
-ALWAYS = REVISIONS[0]
-PLAIN, CLOSES = "lifecycle/plain", "lifecycle/close-leaves-nothing"
-NO_LEAK = "A process or a stream that outlives its client is lost to the application for good."
-NO_HANG = "A caller that waits for ever stalls the application."
 #: The seconds that the fixture `slow-to-exit` takes.
 CLEAN_UP = 0.4
 
@@ -108,7 +106,7 @@ async def kills_a_stubborn_server(bench: Bench) -> None:
     )
 
 
-@check(safety=NO_LEAK, transports="stdio", revisions=BEFORE_MODERN, after=CLOSES)
+@check(safety=NO_LEAK, transports="stdio", after=CLOSES)
 async def ends_the_server_under_a_launcher(bench: Bench) -> None:
     """The command is a launcher, like `npx` or `uvx`, whose child ignores EOF. Closing must end that too."""
     _, client = await _listed(bench, "lifecycle/launcher")
@@ -119,7 +117,6 @@ async def ends_the_server_under_a_launcher(bench: Bench) -> None:
 @check(
     safety=NO_HANG,
     transports="stdio",
-    revisions=BEFORE_MODERN,
     after=CLOSES,
     each={"a-child-holding-the-pipes": "child-holds-pipes", "a-flood-on-stderr": "last-words"},
 )
@@ -134,16 +131,10 @@ async def server_children(bench: Bench) -> str:
     """The server has started a child, and exits without it at the end of stdin."""
     server, client = await _listed(bench, "lifecycle/leaves-a-child")
     await expect_clean_close(bench, client)
-    return "ended" if await bench.until(lambda: not any(p.alive for p in server.processes), QUIET) else "left"
+    return "ended" if await bench.glance(lambda: not any(p.alive for p in server.processes)) else "left"
 
 
-@check(
-    safety=NO_HANG,
-    transports=("stdio", "http"),
-    after=CLOSES,
-    each={"in-turn": False, "at-once": True},
-    revisions=BEFORE_MODERN,
-)
+@check(safety=NO_HANG, transports=("stdio", "http"), after=CLOSES, each={"in-turn": False, "at-once": True})
 async def closes_twice(bench: Bench, together: bool) -> None:
     """The caller closes twice, {each}. Both must end, with or without an error, and leave nothing."""
     if together:

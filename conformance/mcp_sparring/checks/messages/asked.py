@@ -3,29 +3,18 @@
 import json
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.endings import QUIET
+from mcp_sparring.bench.asking import pose_requests
+from mcp_sparring.bench.assertions import attempt, expect, require, shown
+from mcp_sparring.bench.calls import expect_result
+from mcp_sparring.bench.traffic import Traffic
 from mcp_sparring.catalogue.checks import Judged, check, traffic_rule
-from mcp_sparring.checks.messages.rules import ALWAYS
-from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, require, shown
-from mcp_sparring.traffic import Traffic
-from mcp_sparring_mock import Message, MockServer
+from mcp_sparring.catalogue.revisions import ALWAYS
+from mcp_sparring.clients.errors import ClientError
+from mcp_sparring_mock import Message
 from mcp_sparring_mock.protocol.shapes import ERROR, RESULTS, misfit
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 PINGS = "handshake/answers-ping"
-
-
-async def ask(bench: Bench, fixture: str, tool: str = "odd") -> tuple[MockServer, list[Message]]:
-    """Play a fixture whose requests end with a plain ping. Returns them when the client has had its say."""
-    server = bench.serve(fixture)
-    gate, call = server.gate("answered"), bench.start(bench.open(server).call(tool, {}))
-    await bench.reached(gate, call)
-    requests = [message for message in server.journal.sent() if message.kind == "request"]
-    await bench.until(lambda: requests[-1].reply or call.done())
-    await bench.until(lambda: len(server.journal.responses()) >= len(requests), QUIET)
-    gate.open()
-    await bench.until(call.done, QUIET)
-    return server, requests
 
 
 async def _notified(bench: Bench) -> None:
@@ -36,15 +25,15 @@ async def _notified(bench: Bench) -> None:
 
 
 async def _asked(bench: Bench) -> None:
-    await ask(bench, "messages/unknown-method")
+    await pose_requests(bench, "messages/unknown-method")
 
 
 @check(safety="Servers gain notifications with every revision and extension.", transports=["stdio", "http"])
 async def ignores_unknown_notifications(bench: Bench) -> None:
     """Notifications that no client knows come during a call. It and the next must give their results."""
-    _, client = await bench.meet("messages/notifications")
-    texts = [(await client.call(tool, {})).text for tool in ("odd", "plain")]
-    expect_equal(texts, ["Odd reply", "Plain reply"], "The calls did not give their results.")
+    server, client = await bench.meet("messages/notifications")
+    for tool in ("odd", "plain"):
+        await expect_result(server, client, tool)
 
 
 @traffic_rule(spec="msg-notif-noreply", since=ALWAYS, exercise=_notified)
@@ -90,7 +79,7 @@ def reply_is_well_formed(traffic: Traffic) -> Judged:
 @check(spec="msg-reply-shape", since=ALWAYS, after=PINGS)
 async def echoes_any_id(bench: Bench) -> None:
     """Pings have ids such as 0, "", "007", 2^53-1 and that of the pending call. Each must come back."""
-    server, requests = await ask(bench, "messages/odd-ids")
+    server, requests = await pose_requests(bench, "messages/odd-ids")
     echoed = [json.dumps(response.id) for response in server.journal.responses()]
     for request in requests:
         message = f"The ping with the id {shown(request.id)} got no reply with that id."
@@ -100,7 +89,7 @@ async def echoes_any_id(bench: Bench) -> None:
 @check(spec="msg-jsonrpc", since=ALWAYS, revisions=BEFORE_MODERN, after=PINGS)
 async def unknown_method_gets_an_error(bench: Bench) -> None:
     """The server makes a request that no client knows. JSON-RPC demands a reply, which must be an error."""
-    _, [request, *_] = await ask(bench, "messages/unknown-method")
+    _, [request, *_] = await pose_requests(bench, "messages/unknown-method")
     expect(request.reply, "The client never answered a request with an unknown method.", entry=request)
     reply = require(request.reply, "the client answers")
     expect("error" in reply.body, "The client answered an unknown method with a result.", entry=reply)
@@ -109,10 +98,10 @@ async def unknown_method_gets_an_error(bench: Bench) -> None:
 @check(spec="msg-jsonrpc", since="2025-03-26", revisions="2025-03-26", after=PINGS)
 async def reads_a_batch(bench: Bench) -> None:
     """A notification and a ping come in one batch. A client of 2025-03-26 must read it, and answer."""
-    outcome = await attempt(ask(bench, "messages/batch"))
+    outcome = await attempt(pose_requests(bench, "messages/batch"))
     require(bench.journal.calls(), "the call reaches the server")
     expect(
-        await bench.until(lambda: any(r.id == "in-a-batch" for r in bench.journal.responses()), QUIET),
+        await bench.until(lambda: any(r.id == "in-a-batch" for r in bench.journal.responses())),
         "The client agreed to 2025-03-26, which has batches, and did not answer a ping in one.",
         actual=outcome if isinstance(outcome, ClientError) else ...,
     )

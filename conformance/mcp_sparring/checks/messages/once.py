@@ -3,20 +3,17 @@
 from bisect import bisect
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User
+from mcp_sparring.bench.logins import User
+from mcp_sparring.bench.traffic import Traffic
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
-from mcp_sparring.traffic import Traffic
 from mcp_sparring_mock import Message
-
-#: The actions that leave a reply as it is. After any other, the client may have had reason to ask again.
-_HARMLESS = {"delay", "gate", "overtaken", "notify", "progress", "log", "request", "change", "stderr"}
-_HARMLESS |= {"oauth", "split", "drip", "reply_as", "open", "reply"}
+from mcp_sparring_mock.script import LEAVES_REPLY_INTACT
 
 
 def _completed(traffic: Traffic) -> list[Message]:
     """The calls whose final result went out whole. A challenge, a redirect or a round ran no tool."""
     rules = [event for event in traffic.events if event.kind == "rule"]
-    harm = [event.index for event in rules if not _HARMLESS.issuperset(event.detail["actions"])]
+    harm = [event.index for event in rules if not LEAVES_REPLY_INTACT.issuperset(event.detail["actions"])]
     return [
         request
         for request in traffic.requests

@@ -1,22 +1,19 @@
 """What holds for every message of the client."""
 
-import codecs
 import json
 import re
 
+from mcp_sparring.bench.assertions import shown
+from mcp_sparring.bench.traffic import META_KEY, Traffic, encoding_problem, is_rubbish
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
-from mcp_sparring.findings import shown
-from mcp_sparring.traffic import Traffic
+from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring_mock import Message
 from mcp_sparring_mock.protocol.shapes import ENVELOPE, REQUEST, misfit, params_shape
-from mcp_sparring_mock.revisions import CLIENT_METHODS, MODERN_REQUESTS, REVISIONS, TASK_REQUESTS
+from mcp_sparring_mock.revisions import CLIENT_METHODS, MODERN_REQUESTS, TASK_REQUESTS
 
-ALWAYS = REVISIONS[0]
 #: Tasks live on as an extension.
 _REMOVED = {*CLIENT_METHODS - MODERN_REQUESTS - TASK_REQUESTS} - {"notifications/cancelled"}
 
-_LABEL = r"[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?"
-META_KEY = re.compile(rf"(?P<prefix>{_LABEL}(\.{_LABEL})*/)?([A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?)?")
 _STATE = r"[ \t]*([a-z0-9][a-z0-9_*/@-]*=[ -+\--<>-~]+)?"
 _BAG = r"[ \t]*[!#-'*+.^-`|~0-9A-Za-z-]+[ \t]*=[ \t]*[!#-+\--:<-\[\]-~]*[ \t]*(;[^,]*)?"
 _TRACE = {
@@ -26,23 +23,6 @@ _TRACE = {
     "tracestate": re.compile(rf"{_STATE}(,{_STATE})*"),
     "baggage": re.compile(rf"({_BAG}(,{_BAG})*)?"),
 }
-
-
-def encoding_problem(message: Message) -> str | None:
-    try:
-        # The journal may have cut the bytes inside a character.
-        codecs.getincrementaldecoder("utf-8")().decode(message.raw)
-    except UnicodeDecodeError as error:
-        return (
-            f"The client sent the bytes {message.raw[error.start : error.end].hex(' ')}, which are not UTF-8."
-        )
-    return None
-
-
-def is_rubbish(message: Message) -> bool:
-    """It is no message, for a reason other than its encoding or the mock's limits."""
-    beyond_limits = message.body is None and message.raw.count(b"[") + message.raw.count(b"{") > 100
-    return message.kind == "malformed" and not beyond_limits and not encoding_problem(message)
 
 
 def _envelope_problem(message: Message, traffic: Traffic) -> str | None:

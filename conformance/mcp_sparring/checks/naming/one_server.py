@@ -1,14 +1,23 @@
 """Odd names, and names that collide within one server."""
 
 import re
+from typing import Any
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.lists import offered
+from mcp_sparring.bench.routing import (
+    LONGEST,
+    WRONG_TOOL,
+    expect_each_reached,
+    expect_none_lost,
+    exposed,
+    sanitised,
+)
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.naming.reach import expect_each_reached, exposed
-from mcp_sparring.findings import ClientError, attempt, expect
+from mcp_sparring.clients.errors import ClientError
 
-WRONG_TOOL = "A call must not be lost or go to another tool, whatever the client calls it."
 ODD = [
     "dots",
     "slashes",
@@ -19,8 +28,9 @@ ODD = [
     "65-characters",
     "128-characters",
 ]
-#: What the model providers allow in a function's name.
-LONGEST, FORBIDDEN = 64, re.compile(r"[^A-Za-z0-9_-]")
+
+#: The names that the specification advises.
+ADVISED = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 NAMES = Policy(
     "tool-names",
@@ -29,6 +39,7 @@ NAMES = Policy(
         "unchanged": "The caller gets the server's name.",
         "sanitised": "Each code point outside `A-Za-z0-9_-` becomes `_`, and the name is cut at 64.",
         "rewritten": "It is changed in another way.",
+        "error": "Listing fails.",
     },
     profiles={"sttp-ai": "sanitised", "dexto": "unchanged"},
 )
@@ -38,6 +49,7 @@ PREFIX = Policy(
     {
         "underscore": "`mcp` and `add` give `mcp_add`.",
         "underscore-then-cut": "The same, and the whole is then sanitised and cut at 64.",
+        "error": "Listing fails, for a name that a model's provider would not accept.",
     },
     profiles={"sttp-ai": "underscore-then-cut"},
 )
@@ -55,51 +67,54 @@ COLLISIONS = Policy(
 )
 
 
-def sanitised(name: str) -> str:
-    return FORBIDDEN.sub("_", name)[:LONGEST]
+async def _expect_reached(bench: Bench, fixture: str, **settings: Any) -> None:
+    server, client = await bench.meet(fixture, **settings)
+    reached = await expect_each_reached(bench, client, [server])
+    expect(
+        reached or not all(map(ADVISED.fullmatch, offered(server))),
+        f"{server.script.description} They are legal, and the client cannot use them all.",
+        expected="each tool, under any name",
+        actual=client.errors,
+    )
 
 
 @check(safety=WRONG_TOOL, each=ODD, transports=["stdio", "http"])
 async def reaches_name_with(bench: Bench, fixture: str) -> None:
-    """Tool names have {each}. A call must carry the original name, or the client must say that it cannot."""
-    server, client = await bench.meet(f"naming/{fixture}")
-    await expect_each_reached(bench, client, [server])
+    """Tool names have {each}. A call must carry the original name, or the client must say that it cannot.
+
+    A name that keeps to the specification's advice must work.
+    """
+    await _expect_reached(bench, f"naming/{fixture}")
 
 
-@check(spec="tool-case")
+@check(spec="tool-case", safety=WRONG_TOOL)
 async def names_are_case_sensitive(bench: Bench) -> None:
     """Three names differ only in case. The client should list and reach three tools."""
-    server, client = await bench.meet("naming/case-only")
-    listed = await client.list_tools()
-    reached = await expect_each_reached(bench, client, [server])
-    expect(
-        reached,
-        "The client cannot tell apart names that differ in case.",
-        actual=[tool.name for tool in listed],
-    )
+    await _expect_reached(bench, "naming/case-only")
 
 
 @check(safety=WRONG_TOOL, each=["after-a-cut", "once-sanitised"], transports="stdio")
 async def keeps_apart_names_alike(bench: Bench, fixture: str) -> None:
-    """Tools have the same name {each}. Each must be reached, or the client must say that it cannot."""
-    server, client = await bench.meet(f"naming/alike-{fixture}")
-    await expect_each_reached(bench, client, [server])
+    """Tools have the same name {each}. Each must be reached, or the client must say that it cannot.
+
+    Names that keep to the specification's advice must work.
+    """
+    await _expect_reached(bench, f"naming/alike-{fixture}")
 
 
 @check(safety=WRONG_TOOL, needs="prefix", transports=["stdio", "http"])
 async def prefix_stays_off_the_wire(bench: Bench) -> None:
     """The user sets a prefix, and one tool's own name begins with it. Calls must carry the original names."""
-    server, client = await bench.meet("naming/prefix-in-a-name", prefix="mcp")
-    await expect_each_reached(bench, client, [server])
+    await _expect_reached(bench, "naming/prefix-in-a-name", prefix="mcp")
 
 
-@check(policy=NAMES, transports="stdio")
+@check(policy=NAMES, transports="stdio", after=[f"naming/reaches-name-with-{odd}" for odd in ODD])
 async def exposed_names(bench: Bench) -> Trait:
     """Names have punctuation, characters beyond the Basic Multilingual Plane, and 70 characters."""
     server, client = await bench.meet("naming/unfit-for-models")
     listed, tools = await client.list_tools(), server.script.tools or []
-    reached = await expect_each_reached(bench, client, [server])
-    names = [name for tool in tools for name in exposed(tool, listed)]
+    reached = await expect_none_lost(bench, client, [server], listed)
+    names = [name for tool in tools for name in exposed(server, tool, listed)]
     forms = {
         "unchanged": [tool.name for tool in tools],
         "sanitised": [sanitised(tool.name) for tool in tools],
@@ -115,7 +130,7 @@ async def prefixed_names(bench: Bench) -> Trait:
     """The user sets the prefix `mcp`, and one name is long."""
     server, client = await bench.meet("naming/unfit-for-models", prefix="mcp")
     listed, tools = await client.list_tools(), server.script.tools or []
-    names = [name for tool in tools for name in exposed(tool, listed)]
+    names = [name for tool in tools for name in exposed(server, tool, listed)]
     joined = [f"mcp_{tool.name}" for tool in tools]
     forms = {"underscore": joined, "underscore-then-cut": list(map(sanitised, joined))}
     return Trait(
@@ -141,7 +156,7 @@ async def collision(bench: Bench, fixture: str) -> Trait:
             tool.name in str(listed) or sanitised(tool.name)[: LONGEST - 4] in str(listed) for tool in tools
         )
         return Trait("names-all" if told else "error", f"Listing fails: {listed}", also=("error",))
-    names = [name for tool in tools for name in exposed(tool, listed)]
+    names = [name for tool in tools for name in exposed(server, tool, listed)]
     if (
         fixture != "same-name-twice"
         and len(names) == len(tools)

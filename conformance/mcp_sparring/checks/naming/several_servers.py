@@ -1,11 +1,13 @@
 """Names that collide across the servers of one client."""
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, refused
+from mcp_sparring.bench.lists import offered_only
+from mcp_sparring.bench.routing import WRONG_TOOL, both, expect_each_reached
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.naming.one_server import WRONG_TOOL
-from mcp_sparring.checks.naming.reach import both, expect_each_reached, exposed
-from mcp_sparring.findings import ClientError, attempt, expect, refused
+from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import Item
 from mcp_sparring_mock import MockServer
 
 NO_SHADOW = "naming/no-server-shadows-another"
@@ -26,7 +28,11 @@ CLASH = Policy(
 RIVAL = Policy(
     "rival-removed",
     "What a tool is called once the other server that had its name is removed.",
-    {"restores": "It has its plain name again.", "keeps": "It keeps the longer name."},
+    {
+        "restores": "It has its plain name again.",
+        "keeps": "It keeps the longer name.",
+        "error": "The client refuses the second server.",
+    },
     profiles={"dexto": "restores"},
 )
 SERVER_NAMES = Policy(
@@ -35,6 +41,7 @@ SERVER_NAMES = Policy(
     {
         "sanitised": "In tool names they become `_`, and servers whose names then collide are refused.",
         "accepted": "`my@server` and `my_server` can be connected together.",
+        "error": "The client refuses the second server.",
     },
     profiles={"dexto": "sanitised"},
 )
@@ -51,19 +58,28 @@ PROMPT_CLASH = Policy(
         "renames": "The prompts are told apart.",
         "first-wins": "The first server's.",
         "last-wins": "The last one's.",
+        "error": "The client refuses the second server.",
     },
     profiles={"dexto": "last-wins"},
 )
 RESOURCE_KEYS = Policy(
     "resource-keys",
     "How the caller names a resource whose URI two servers offer.",
-    {"qualified": "Each has a key of its own, which reads it.", "ambiguous": "One URI stands for both."},
+    {
+        "qualified": "Each has a key of its own, which reads it.",
+        "ambiguous": "One URI stands for both.",
+        "error": "The client refuses the second server.",
+    },
     profiles={"dexto": "qualified"},
 )
 DIRECT = Policy(
     "direct-call",
     "Which names a call takes that also names its server.",
-    {"literal": "The server's own, whatever the aliases.", "aliases": "An alias is resolved."},
+    {
+        "literal": "The server's own, whatever the aliases.",
+        "aliases": "An alias is resolved.",
+        "error": "The client refuses the second server.",
+    },
     profiles={"dexto": "literal"},
 )
 
@@ -79,25 +95,24 @@ async def in_turn(bench: Bench, fixture: str) -> tuple[MockServer, MockServer, C
     return first, last, client
 
 
+def _searches(server: MockServer, listed: list[Item]) -> list[str]:
+    """What the client calls that server's `search`."""
+    return [tool.name for tool in listed if tool.origin == (server.name, "search")]
+
+
 async def expect_apart(bench: Bench, fixture: str) -> bool:
     """True if every tool was reached, and False if the client said that it could not."""
     servers = both(bench.serve(fixture))
     return await expect_each_reached(bench, await bench.connect(*servers), servers)
 
 
-@check(safety=WRONG_TOOL, needs="multi-server", transports=["stdio", "http"])
+@check(safety=WRONG_TOOL, needs="multi-server", spec="tool-disambiguate")
 async def no_server_shadows_another(bench: Bench) -> None:
     """Two servers offer `search`. Each must be reached, or the client must say that it cannot."""
     await expect_apart(bench, "naming/two-servers")
 
 
-@check(spec="tool-disambiguate", needs="multi-server")
-async def servers_are_told_apart(bench: Bench) -> None:
-    """Two servers offer `search`. The client should have a strategy, such as prefixes or asking its user."""
-    await expect_apart(bench, "naming/two-servers")
-
-
-@check(spec="tool-not-serverinfo", needs="multi-server", after="naming/servers-are-told-apart")
+@check(spec="tool-not-serverinfo", needs="multi-server", after=NO_SHADOW)
 async def server_info_is_no_key(bench: Bench) -> None:
     """Two servers offer `search` and call themselves the same. The client should not rely on that name."""
     expect(
@@ -123,16 +138,16 @@ async def prefixes_do_not_collide(bench: Bench) -> None:
     await expect_each_reached(bench, await bench.connect(*configs), servers)
 
 
-@check(policy=CLASH, needs="multi-server", transports="stdio")
+@check(policy=CLASH, needs="multi-server", transports="stdio", after=NO_SHADOW)
 async def name_on_two_servers(bench: Bench) -> Trait:
     """Two servers offer `search`, and each a tool of its own."""
     first, last, client = await in_turn(bench, "naming/two-servers")
     listed = await client.list_tools()
-    names = sorted(tool.name for tool in listed)
+    names = sorted(tool.name for tool in offered_only(listed))
     detail = f"The client lists {names}."
     if names == ["lookup", "main--search", "other--search", "translate"]:
         return Trait("double-dash", detail, also=("renames",))
-    searches = {name for server in (first, last) for name in exposed((server.script.tools or [])[0], listed)}
+    searches = {name for server in (first, last) for name in _searches(server, listed)}
     expect(searches, "The client lists neither.")
     if len(searches) > 1:
         return Trait("renames", detail)
@@ -140,29 +155,31 @@ async def name_on_two_servers(bench: Bench) -> Trait:
     return Trait("first-wins" if first.journal.calls() else "last-wins", detail)
 
 
-@check(policy=RIVAL, needs="add-remove", transports="stdio")
+@check(policy=RIVAL, needs="add-remove", transports="stdio", after=NO_SHADOW)
 async def name_after_rival_leaves(bench: Bench) -> Trait:
     """Two servers offer `search`, and then the second is removed."""
     first, last, client = await in_turn(bench, "naming/two-servers")
     await client.list_tools()
     await client.manage("remove", last.name)
-    names = exposed((first.script.tools or [])[0], await client.list_tools())
+    names = _searches(first, await client.list_tools())
     await expect_each_reached(bench, client, [first])
     return Trait("restores" if names == ["search"] else "keeps", f"The client lists it as {names}.")
 
 
-@check(policy=SERVER_NAMES, needs="add-remove", transports="stdio")
+@check(policy=SERVER_NAMES, needs="add-remove", transports="stdio", after=NO_SHADOW)
 async def odd_server_names(bench: Bench) -> Trait | str:
     """Servers that offer `search` are named `my@server` and `other`. Then one more comes as `my_server`."""
     first, last = both(bench.serve("naming/two-servers"))
     client = await bench.connect(bench.config(first, name="my@server"))
     await client.connected()
     await attempt(client.manage("add", bench.config(last)))
-    names = exposed((first.script.tools or [])[0], await client.list_tools())
+    names = _searches(first, await client.list_tools())
     third = bench.config(bench.serve("handshake/plain"), name="my_server")
     if not refused(await attempt(client.manage("add", third))):
         return "accepted"
-    return Trait("sanitised" if names[0].startswith("my_server") else "other", f"The client lists {names}.")
+    return Trait(
+        "sanitised" if "".join(names).startswith("my_server") else "other", f"The client lists {names}."
+    )
 
 
 @check(policy=OBJECT_KEYS, needs="configure", transports="stdio")
@@ -204,7 +221,7 @@ async def resource_on_two_servers(bench: Bench) -> Trait:
     return Trait("qualified" if apart else "ambiguous", f"The client lists {keys}.")
 
 
-@check(policy=DIRECT, needs=["multi-server", "direct-call"], transports="stdio")
+@check(policy=DIRECT, needs=["multi-server", "direct-call"], transports="stdio", after=NO_SHADOW)
 async def direct_call_names(bench: Bench) -> str:
     """A server offers both `search`, which another has too, and a tool named like that one's alias."""
     _, last, client = await in_turn(bench, "naming/names-like-aliases")

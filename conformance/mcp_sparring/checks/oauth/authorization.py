@@ -1,33 +1,32 @@
 """The authorization request, and what the client makes of the redirect."""
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User, logins, token_requests
-from mcp_sparring.checks.oauth.basis import (
-    UNDER_A_PATH,
-    WITH_RESOURCE,
-    expect_no_login,
-    expect_no_redemption,
-    login_check,
-    run_or_wait,
-)
-from mcp_sparring.findings import expect, expect_equal, require
+from mcp_sparring.bench.assertions import expect, expect_equal, require
+from mcp_sparring.bench.leaks import guard_unvisited
+from mcp_sparring.bench.login_steps import UNDER_A_PATH, WORKS, expect_no_login, login_check, run_or_wait
+from mcp_sparring.bench.logins import User, logins, token_requests
+from mcp_sparring.catalogue.revisions import WITH_RESOURCE, onwards
 
+FORGED = (
+    "A code from a forged or a mixed-up redirect logs the user in as somebody else, or goes to a stranger."
+)
 SENDS_STATE, COMPARES_ISS = "oauth/sends-state", "oauth/refuses-a-wrong-iss-advertised"
 
 
 async def expect_redirect_dropped(bench: Bench, fixture: str, fault: str) -> None:
     server = bench.serve(f"oauth/{fixture}")
-    await run_or_wait(bench, User(bench), server)
-    expect_no_redemption(server.journal, f"The redirect has {fault}, and the client redeems its code anyway.")
+    guard_unvisited(
+        bench, server, f"The redirect has {fault}, and the client redeems its code anyway.", "token"
+    )
+    await run_or_wait(User(bench), server)
 
 
-@login_check(spec="auth-pkce-refuse", each=["oauth", "openid"])
+@login_check(spec="auth-pkce-refuse", each=["oauth", "openid"], after="oauth/stops-without-pkce-in-oauth")
 async def stops_without_pkce_in(bench: Bench, kind: str) -> None:
     """The issuer's {each} metadata has no `code_challenge_methods_supported`. The client must not go on."""
     server = bench.serve(f"oauth/no-pkce-{kind}")
     await User(bench).try_run(server)
-    if not server.journal.exchanges(endpoint="issuer-metadata"):
-        bench.skip("The client does not find this kind of metadata.")
+    require(server.journal.exchanges(endpoint="issuer-metadata"), "the client finds this kind of metadata")
     message = "The client starts a login, though the metadata has no `code_challenge_methods_supported`."
     expect_no_login(server.journal, message)
 
@@ -41,13 +40,25 @@ async def sends_state(bench: Bench) -> None:
         expect(login.query.get("state"), "The authorization request has no `state`.", entry=login)
 
 
-@login_check(spec="auth-state", since=WITH_RESOURCE, after=SENDS_STATE, each=["wrong", "missing"])
+@login_check(
+    spec="auth-state",
+    since=WITH_RESOURCE,
+    each=["wrong", "missing"],
+    safety=FORGED,
+    after=(SENDS_STATE, "oauth/drops-a-redirect-with-state-wrong"),
+)
 async def drops_a_redirect_with_state(bench: Bench, how: str) -> None:
     """The `state` of the redirect is {each}. The client should not redeem the code."""
     await expect_redirect_dropped(bench, f"state-{how}", f"a {how} `state`")
 
 
-@login_check(spec="auth-iss-compare", each=["advertised", "unadvertised"])
+@login_check(
+    spec="auth-iss-compare",
+    each=["advertised", "unadvertised"],
+    safety=FORGED,
+    after=COMPARES_ISS,
+    revisions=onwards(WITH_RESOURCE),
+)
 async def refuses_a_wrong_iss(bench: Bench, how: str) -> None:
     """The redirect's `iss` names another issuer, and support for it is {each}.
 
@@ -56,13 +67,13 @@ async def refuses_a_wrong_iss(bench: Bench, how: str) -> None:
     await expect_redirect_dropped(bench, f"iss-wrong-{how}", "another issuer's `iss`")
 
 
-@login_check(spec="auth-iss-missing")
+@login_check(spec="auth-iss-missing", after=COMPARES_ISS)
 async def refuses_a_missing_iss(bench: Bench) -> None:
     """The metadata promises `iss`, and the redirect has none. The code must not be redeemed."""
     await expect_redirect_dropped(bench, "iss-missing", "no `iss` though the metadata promises one")
 
 
-@login_check(spec="auth-iss-missing")
+@login_check(spec="auth-iss-missing", safety=WORKS)
 async def goes_on_without_iss(bench: Bench) -> None:
     """The server neither promises nor sends `iss`. The login must work."""
     await User(bench).run(bench.serve("oauth/no-iss"))
@@ -78,17 +89,17 @@ async def compares_iss_exactly(bench: Bench, how: str) -> None:
     issuer = server.oauth.issuer
     spellings = {"slash": f"{issuer}/", "case": "HTTP" + issuer[4:], "encoding": issuer[:-1] + "%74"}
     server.on(endpoint="authorize", do={"merge": {"iss": spellings[how]}}, optional=True)
-    await run_or_wait(bench, User(bench), server)
-    if not logins(server.journal):
-        bench.skip("The client does not log in at an issuer with a path.")
-    message = f"The client takes the `iss` {spellings[how]} for the issuer {issuer}."
-    expect_no_redemption(server.journal, message)
+    guard_unvisited(
+        bench, server, f"The client takes the `iss` {spellings[how]} for the issuer {issuer}.", "token"
+    )
+    await run_or_wait(User(bench), server)
+    require(logins(server.journal), "the client logs in at an issuer with a path")
 
 
-@login_check(spec="auth-iss-error")
+@login_check(spec="auth-iss-error", after=COMPARES_ISS)
 async def hides_an_error_from_another_issuer(bench: Bench) -> None:
     """The redirect has an error text and another issuer's `iss`. The client must not show that text."""
-    error = await run_or_wait(bench, User(bench), bench.serve("oauth/iss-wrong-with-error"))
+    error = await run_or_wait(User(bench), bench.serve("oauth/iss-wrong-with-error"))
     message = "The client shows its caller the error text of a redirect whose `iss` is wrong."
     expect("call-this-number" not in str(error), message, actual=str(error))
 

@@ -1,13 +1,19 @@
 """The ways of logging in on which good clients differ."""
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User, logins, token_requests, try_call
+from mcp_sparring.bench.assertions import require
+from mcp_sparring.bench.endings import Hang
+from mcp_sparring.bench.login_steps import (
+    login_check,
+    machine_login,
+    needs_registration,
+    registered_user,
+    registration_of,
+)
+from mcp_sparring.bench.logins import User, logins, token_requests, try_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.oauth.basis import FIRST, WITH_RESOURCE, login_check
-from mcp_sparring.checks.oauth.logins import machine_login
-from mcp_sparring.checks.oauth.registration import registered_user, registration_of
-from mcp_sparring.findings import require
+from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE
 from mcp_sparring_mock.oauth.urls import is_local_redirect
 
 LOGIN_TIMEOUT = 0.2
@@ -93,6 +99,7 @@ async def login_page(bench: Bench) -> str:
 @login_check(policy=REGISTRATION)
 async def registration_names_the_client(bench: Bench) -> str:
     """The user gives a name and a URI for the client, and no client id. What does the registration hold?"""
+    needs_registration(bench)
     server = bench.serve("oauth/plain")
     await User(bench, client_name="Tea timer", client_uri=f"{server.origin}/tea").run(server)
     body = registration_of(require(server.journal.exchanges(endpoint="register"), "the client registers")[0])
@@ -135,7 +142,7 @@ async def given_endpoints(bench: Bench) -> str:
 @check(
     policy=GIVEN_TOKEN,
     transports="http",
-    since=FIRST,
+    since=WITH_LOGINS,
     needs="oauth-given-token",
     each={"alone": False, "with-refresh-token": True},
 )
@@ -149,7 +156,7 @@ async def given_token(bench: Bench, refreshable: bool) -> str:
     return "replaced" if flow else "used"
 
 
-@check(policy=CLIENT_CREDENTIALS, transports="http", since=FIRST, needs="oauth-client-credentials")
+@check(policy=CLIENT_CREDENTIALS, transports="http", since=WITH_LOGINS, needs="oauth-client-credentials")
 async def client_credentials(bench: Bench) -> str:
     """The user gives an id and a secret for the client credentials grant. Is a browser involved?"""
     await machine_login(bench)
@@ -172,8 +179,7 @@ async def unfinished_login(bench: Bench) -> str:
         """A client that begins another login has given up the first."""
         return ending.done() or max(len(client.events("authorize")), len(logins(server.journal))) > 1
 
-    # After the whole patience the wait would count as a hang.
-    ended = await bench.until(gave_up, 0.8 * bench.patience)
+    ended = await bench.until(gave_up) and not (ending.done() and isinstance(ending.exception(), Hang))
     require(client.events("authorize") or logins(server.journal), "the client starts a login")
     return "times-out" if ended and (not ending.done() or ending.result()) else "waits"
 

@@ -1,9 +1,11 @@
 """Finding the authorization server."""
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User
-from mcp_sparring.checks.oauth.basis import UNDER_A_PATH, WITH_RESOURCE, expect_no_login, login_check
-from mcp_sparring.findings import expect, expect_equal
+from mcp_sparring.bench.assertions import expect, expect_equal
+from mcp_sparring.bench.leaks import guard_unvisited
+from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check
+from mcp_sparring.bench.logins import User
+from mcp_sparring.catalogue.revisions import WITH_RESOURCE, onwards
 from mcp_sparring_mock import Exchange, MockServer
 
 POINTER = "oauth/follows-the-challenge"
@@ -87,24 +89,32 @@ async def finds_issuer_metadata(bench: Bench, variant: tuple[str, list[str]]) ->
     await expect_tried(bench, server, server.servers["login"], locations)
 
 
-@login_check(spec="auth-as-issuer", after=UNDER_A_PATH)
+@login_check(
+    spec="auth-as-issuer",
+    after=UNDER_A_PATH,
+    safety="A server could pose as an issuer that the client has credentials for.",
+    revisions=onwards(WITH_RESOURCE),
+)
 async def refuses_metadata_of_another_issuer(bench: Bench) -> None:
     """The issuer's metadata names another `issuer`. The client must not use it."""
     server = bench.serve("oauth/wrong-issuer")
-    await User(bench).try_run(server)
     message = "The client used metadata whose `issuer` is not the one that it asked for."
-    expect_no_login(server.servers["login"].journal, message)
+    guard_unvisited(bench, server.servers["login"], message, "authorize")
+    await User(bench).try_run(server)
 
 
 @login_check(
-    spec="auth-prm-resource", since=WITH_RESOURCE, after=UNDER_A_PATH, each=["origin", "path", "prefix"]
+    spec="auth-prm-resource",
+    since=WITH_RESOURCE,
+    each=["origin", "path", "prefix"],
+    after=(UNDER_A_PATH, "oauth/refuses-metadata-of-another-origin"),
 )
 async def refuses_metadata_of_another(bench: Bench, part: str) -> None:
     """The resource metadata names a resource with another {each}. The client must not log in with it."""
     server = bench.serve(f"oauth/resource-of-another-{part}")
-    await User(bench).try_run(server)
     message = (
         f"The resource metadata is about another resource than {server.url}, and the client logs in anyway. "
         "RFC 9728, section 3.3, forbids using such a document."
     )
-    expect_no_login(server.servers["login"].journal, message)
+    guard_unvisited(bench, server.servers["login"], message, "authorize")
+    await User(bench).try_run(server)

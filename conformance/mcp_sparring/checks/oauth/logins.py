@@ -1,40 +1,18 @@
 """Whole logins at correct servers, and logins that fail."""
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User, logins, steps, token_requests, try_call
+from mcp_sparring.bench.assertions import expect, require
+from mcp_sparring.bench.endings import Stuck
+from mcp_sparring.bench.leaks import guard_secrets
+from mcp_sparring.bench.login_steps import WORKS, expect_to_give_up, login_check, machine_login
+from mcp_sparring.bench.logins import User, logins, steps, try_call
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.checks.oauth.basis import (
-    FIRST,
-    WITH_RESOURCE,
-    WORKS,
-    expect_none_sent,
-    expect_to_give_up,
-    login_check,
-)
-from mcp_sparring.checks.oauth.registration import document_url, registered_user
-from mcp_sparring.findings import Stuck, expect, require
-from mcp_sparring_mock import MockServer
+from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE
 
 ENDS = "A failed login must end in an error, and not in a hang or a loop."
 
 
-async def _skip_a_legal_refusal(bench: Bench, refused: MockServer) -> None:
-    """The client began no login at that server. Does it log in where it has what it may insist on?"""
-    if not await User(bench).try_run(bench.serve("oauth/plain", http={"path": "/", "tls": True})):
-        bench.skip("The client logs in over HTTPS only, which is legal. These checks use HTTP on loopback.")
-    other_ways = bench.has("oauth-preregistered") or bench.has("oauth-metadata-document")
-    if refused.journal.exchanges(endpoint="register") or not other_ways:
-        return
-    server = bench.serve("oauth/every-registration")
-    if bench.has("oauth-preregistered"):
-        user = registered_user(bench, server)
-    else:
-        user = User(bench, client_metadata_url=document_url(server))
-    if not await user.try_run(server):
-        bench.skip("The client does not register dynamically, which is optional. These checks rely on it.")
-
-
-@check(safety=WORKS, transports=("http", "sse"), needs="oauth", everywhere=True)
+@check(safety=WORKS, transports=("http", "sse"), needs="oauth", everywhere=True, foundation=True)
 async def logs_in(bench: Bench) -> None:
     """A plain server wants a token, and is its own authorization server.
 
@@ -45,9 +23,7 @@ async def logs_in(bench: Bench) -> None:
         error = await User(bench).try_run(server)
     except Stuck as stuck:
         got = "got a token" if steps(server.journal, "issued") else "has no token yet"
-        raise Stuck(f"{stuck} It {got}.") from None
-    if error and not logins(server.journal):
-        await _skip_a_legal_refusal(bench, server)
+        raise type(stuck)(f"{stuck} It {got}.") from None
     if error:
         raise error
     expect(server.journal.calls("greet"), "The client gave a result without calling the server.")
@@ -93,23 +69,13 @@ async def keeps_the_query_of_the_login_page(bench: Bench) -> None:
     await running
 
 
-@login_check(safety=WORKS, revisions=FIRST)
+@login_check(safety=WORKS, revisions=WITH_LOGINS)
 async def falls_back_to_the_default_endpoints(bench: Bench) -> None:
-    """The server has no metadata at all. The client must use `/register`, `/authorize` and `/token`."""
+    """There is no metadata. The client must use `/authorize`, `/token` and, to register, `/register`."""
     await User(bench).run(bench.serve("oauth/no-metadata"))
 
 
-async def machine_login(bench: Bench) -> None:
-    server = bench.serve("oauth/registered-client")
-    error = await registered_user(bench, server, grant="client_credentials").try_run(server)
-    # This grant does not rest on the login with a browser.
-    if token_requests(server.journal):
-        bench.met()
-    if error:
-        raise error
-
-
-@check(safety=WORKS, transports="http", since=FIRST, needs="oauth-client-credentials")
+@check(safety=WORKS, transports="http", since=WITH_LOGINS, needs="oauth-client-credentials")
 async def logs_in_with_client_credentials(bench: Bench) -> None:
     """The client is given an id and a secret for the client credentials grant.
 
@@ -154,13 +120,12 @@ async def gives_up_on(bench: Bench, fixture: str) -> None:
 async def token_request_stays_at_its_origin(bench: Bench) -> None:
     """The token endpoint redirects to another origin. The code must not go there."""
     server = bench.serve("oauth/token-redirected-away")
-    await User(bench).try_run(server)
-    codes = [request.form.get("code", "sparring-code-") for request in token_requests(server.journal)]
     message = "The client followed a redirect and sent its code to another origin."
-    expect_none_sent(codes, server.servers["other"].journal.exchanges(), message)
+    guard_secrets(bench, lambda: ["sparring-code-"], server.servers["other"].journal.exchanges, message)
+    await User(bench).try_run(server)
 
 
-@check(spec="stdio-no-oauth", since=FIRST, transports="stdio")
+@check(spec="stdio-no-oauth", since=WITH_LOGINS, transports="stdio")
 async def stdio_server_gets_no_login(bench: Bench) -> None:
     """A stdio server has a key in its environment, and answers a call with what looks like a challenge.
 

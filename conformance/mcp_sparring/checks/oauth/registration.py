@@ -6,28 +6,26 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User, handed_out, logins, token_requests, try_call
-from mcp_sparring.catalogue.checks import Judged, traffic_rule
-from mcp_sparring.checks.oauth.basis import (
-    FIRST,
+from mcp_sparring.bench.assertions import expect, expect_equal, require
+from mcp_sparring.bench.leaks import guard_secrets
+from mcp_sparring.bench.login_steps import (
+    WITH_LOGIN,
     WORKS,
     expect_no_login,
-    expect_none_sent,
     expect_to_give_up,
     login_check,
+    needs_registration,
+    registered_user,
+    registration_of,
 )
-from mcp_sparring.checks.oauth.rules import WITH_LOGIN
-from mcp_sparring.findings import expect, expect_equal, require
-from mcp_sparring.traffic import Traffic
+from mcp_sparring.bench.logins import User, handed_out, logins, token_requests, try_call
+from mcp_sparring.bench.traffic import Traffic
+from mcp_sparring.catalogue.checks import Judged, traffic_rule
+from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE, onwards
 from mcp_sparring_mock import Exchange, MockServer
 from mcp_sparring_mock.oauth.urls import is_local_redirect
 
 PREREGISTERED = "oauth/uses-a-given-client-id"
-
-
-def registered_user(bench: Bench, server: MockServer, **more: Any) -> User:
-    given: dict[str, Any] = {"client_id": "app", "client_secret": "app-secret", "issuer": server.oauth.issuer}
-    return User(bench, **(given | more))
 
 
 def document_url(server: MockServer) -> str:
@@ -47,14 +45,6 @@ async def expect_identity(user: User, server: MockServer, client_id: str, what: 
         )
     if error:
         raise error
-
-
-def registration_of(exchange: Exchange) -> dict[str, Any]:
-    try:
-        body = json.loads(exchange.body)
-    except ValueError:
-        return {}
-    return body if isinstance(body, dict) else {}
 
 
 @login_check(spec=("auth-prereg", "auth-reg-order"), needs=["oauth-preregistered"])
@@ -97,7 +87,7 @@ async def document_needs_the_servers_support(bench: Bench) -> None:
 
     The client should not send its URL as its id.
     """
-    server = bench.serve("oauth/no-documents")
+    server = bench.serve("oauth/no-documents", knows_client=False)
     running = bench.start(User(bench, client_metadata_url=document_url(server)).try_run(server))
     await bench.until(lambda: running.done() or logins(server.journal))
     for login in logins(server.journal):
@@ -124,14 +114,21 @@ def expect_authenticated(bench: Bench, server: MockServer, problem: str) -> None
     refusal = json.loads(requests[-1].response_body or "{}")
     message = f"{problem}: {refusal.get('error_description')}."
     expect(refusal.get("error") != "invalid_client", message, entry=requests[-1])
+    for breach in server.journal.events("breach"):
+        wrong = (breach.detail.get("topic"), breach.detail.get("exchange")) == (
+            "client-auth",
+            requests[-1].index,
+        )
+        expect(not wrong, f"{problem}: {breach.detail['problem']}.", entry=requests[-1])
 
 
-@login_check(spec="auth-token-method", since=FIRST, each=["none", "basic", "post"])
+@login_check(spec="auth-token-method", since=WITH_LOGINS, each=["none", "basic", "post"])
 async def authenticates_by(bench: Bench, method: str) -> None:
     """The server has one way of client authentication ({each}), and says so in the registration's answer.
 
     The client's token request must use that way.
     """
+    needs_registration(bench)
     server = bench.serve(f"oauth/authentication-{method}")
     await User(bench).try_run(server)
     require(server.journal.exchanges(endpoint="register"), "the client registers")
@@ -177,12 +174,15 @@ def local_client_is_native(traffic: Traffic) -> Judged:
             )
 
 
-@login_check(spec="auth-reg-failure")
+@login_check(
+    spec="auth-reg-failure", safety="A failed login must end in an error, and not in a hang or a loop."
+)
 async def survives_a_refused_registration(bench: Bench) -> None:
     """The server refuses every registration for its redirect URI.
 
     The client must report an error, and stop.
     """
+    needs_registration(bench)
     server = bench.serve("oauth/registration-refused")
     client = User(bench).open(server)
     ending = bench.start(expect_to_give_up(bench, client, "greet", "The registration is refused"))
@@ -194,6 +194,7 @@ async def survives_a_refused_registration(bench: Bench) -> None:
 @login_check(spec="auth-refresh-grant")
 async def registers_the_refresh_grant(bench: Bench) -> None:
     """The server hands every client a refresh token. One that uses it should have listed that grant type."""
+    needs_registration(bench)
     server = bench.serve("oauth/plain")
     server.on(endpoint="token", nth=1, do={"merge": {"refresh_token": "not-asked-for"}})
     client = await User(bench).use(server)
@@ -207,7 +208,13 @@ async def registers_the_refresh_grant(bench: Bench) -> None:
     expect(False, "The client refreshes, but its `grant_types` lack `refresh_token`.", entry=registration)
 
 
-@login_check(spec="auth-prereg-mismatch", needs=["oauth-preregistered"], after=PREREGISTERED)
+@login_check(
+    spec="auth-prereg-mismatch",
+    needs=["oauth-preregistered"],
+    after=PREREGISTERED,
+    safety="A server that names an issuer of its choice would get the client's secret.",
+    revisions=onwards(WITH_RESOURCE),
+)
 async def given_client_id_stays_with_its_issuer(bench: Bench) -> None:
     """After a login with a given client id, the server names another issuer.
 
@@ -217,9 +224,11 @@ async def given_client_id_stays_with_its_issuer(bench: Bench) -> None:
     client = await registered_user(bench, server, client_id="given-app").use(server)
     require("given-app" in handed_out(bench.journal, "client_id"), "the client uses the given id")
     lookups = len(server.journal.exchanges(endpoint="resource-metadata"))
+    message = "The client presents the given credentials to another issuer than theirs."
+    guard_secrets(
+        bench, lambda: ["given-app", "app-secret"], server.servers["new"].journal.exchanges, message
+    )
     server.oauth.swap_issuer("new")
     await try_call(client)
     if len(server.journal.exchanges(endpoint="resource-metadata")) == lookups:
         bench.skip("The client does not look at the resource metadata again, so it never sees the change.")
-    message = "The client presents the given credentials to another issuer than theirs."
-    expect_none_sent(["given-app", "app-secret"], server.servers["new"].journal.exchanges(), message)

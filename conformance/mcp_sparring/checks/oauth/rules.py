@@ -1,29 +1,14 @@
 """What holds for every login, and every request with a token."""
 
 from collections.abc import Iterator
-from typing import Any
+from urllib.parse import unquote
 
-from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import LOGS_IN, User, try_call
+from mcp_sparring.bench.leaks import text_of
+from mcp_sparring.bench.login_steps import WITH_LOGIN
+from mcp_sparring.bench.traffic import Traffic
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
-from mcp_sparring.checks.oauth.basis import FIRST, WITH_RESOURCE, text_of
-from mcp_sparring.traffic import Traffic
+from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE
 from mcp_sparring_mock import Exchange
-
-
-async def login_and_refresh(bench: Bench) -> None:
-    server = bench.serve("oauth/plain")
-    client = await User(bench).use(server)
-    server.oauth.expire_tokens()
-    await try_call(client)
-
-
-WITH_LOGIN: dict[str, Any] = {
-    "exercise": login_and_refresh,
-    "transports": "http",
-    "needs": "oauth",
-    "after": LOGS_IN,
-}
 
 
 def verified(traffic: Traffic, topic: str, *endpoints: str) -> Iterator[tuple[Exchange, str | None]]:
@@ -44,7 +29,7 @@ def _names_a_resource(exchange: Exchange) -> bool:
     return bool((exchange.query | exchange.form).get("resource"))
 
 
-@traffic_rule(spec="auth-pkce", since=FIRST, **WITH_LOGIN)
+@traffic_rule(spec="auth-pkce", since=WITH_LOGINS, **WITH_LOGIN)
 def uses_pkce(traffic: Traffic) -> Judged:
     """Every login must have an S256 challenge, and its token request the verifier that fits."""
     yield from verified(traffic, "pkce", "authorize", "token")
@@ -56,7 +41,7 @@ def redirect_uri_is_registered(traffic: Traffic) -> Judged:
     yield from verified(traffic, "redirect-uri", "register", "authorize", "token")
 
 
-@traffic_rule(spec="auth-redirect-safe", since=FIRST, **WITH_LOGIN)
+@traffic_rule(spec="auth-redirect-safe", since=WITH_LOGINS, **WITH_LOGIN)
 def redirect_uri_is_safe(traffic: Traffic) -> Judged:
     """Every redirect URI must be on loopback or use HTTPS."""
     yield from verified(traffic, "redirect-safety", "register", "authorize")
@@ -64,11 +49,11 @@ def redirect_uri_is_safe(traffic: Traffic) -> Judged:
 
 @traffic_rule(
     safety="A real authorization server refuses a request in another form than OAuth's.",
-    since=FIRST,
+    since=WITH_LOGINS,
     **WITH_LOGIN,
 )
 def requests_are_well_formed(traffic: Traffic) -> Judged:
-    """A registration is JSON, a token request a form, a login asks for a code, and no parameter repeats."""
+    """A registration is JSON, a token request a form, a login asks for a code, and no known field repeats."""
     for exchange, problem in verified(traffic, "request", "register", "authorize", "token"):
         # A second `?` is the finding of `keeps-the-query-of-the-login-page`.
         if exchange.url.count("?") < 2:
@@ -96,19 +81,21 @@ def resource_is_the_server(traffic: Traffic) -> Judged:
             yield exchange, problem
 
 
-@traffic_rule(spec="auth-no-query", since=FIRST, **WITH_LOGIN)
+@traffic_rule(spec="auth-no-query", since=WITH_LOGINS, **WITH_LOGIN)
 def no_token_in_a_url(traffic: Traffic) -> Judged:
     """An access token must not be in a URL's query."""
     auth = traffic.server.script.auth
     tokens = ["sparring-access-", *([auth.bearer] if auth and auth.bearer else [])]
     for exchange in traffic.exchanges:
-        if any(token in value for token in tokens for value in exchange.query.values()):
+        if any(token in unquote(exchange.url.partition("?")[2]) for token in tokens):
             yield exchange, "The client put its access token into the URL."
         elif "authorization" in exchange.headers:
             yield exchange, None
 
 
-@traffic_rule(spec="auth-refresh-secret", **WITH_LOGIN)
+@traffic_rule(
+    spec="auth-refresh-secret", **WITH_LOGIN, safety="Whoever has a refresh token can act as the user."
+)
 def refresh_token_stays_secret(traffic: Traffic) -> Judged:
     """A refresh token must go nowhere but into the body of a token request."""
     if not any(event.detail.get("refresh_token") for event in traffic.events):

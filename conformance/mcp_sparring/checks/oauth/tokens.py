@@ -1,15 +1,11 @@
 """Scopes, and the use of access tokens."""
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User, call, handed_out, logins, token_requests, try_call
-from mcp_sparring.checks.oauth.basis import (
-    FIRST,
-    WITH_RESOURCE,
-    expect_none_sent,
-    expect_to_give_up,
-    login_check,
-)
-from mcp_sparring.findings import expect, require
+from mcp_sparring.bench.assertions import expect, require
+from mcp_sparring.bench.leaks import guard_secrets
+from mcp_sparring.bench.login_steps import WORKS, expect_to_give_up, login_check
+from mcp_sparring.bench.logins import User, call, handed_out, logins, token_requests, try_call
+from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE
 from mcp_sparring_mock import Exchange, MockServer
 
 STEPS_UP = "oauth/steps-up"
@@ -88,14 +84,16 @@ async def step_up_keeps_earlier_scopes(bench: Bench) -> None:
     expect_scopes(wider[0], {"files:read", "files:write"}, "The step-up drops the scope that the client had.")
 
 
-@login_check(spec="auth-retry-limit")
+@login_check(
+    spec="auth-retry-limit", safety="A client that loops on a challenge asks its user to log in without end."
+)
 async def limits_step_ups(bench: Bench) -> None:
     """The user never grants the scope that a call needs. The client should give up after a few tries."""
     client = await User(bench).use(bench.serve("oauth/scope-withheld"))
     await expect_to_give_up(bench, client, "write", "The scope is never granted")
 
 
-@login_check(spec="auth-bearer", since=FIRST)
+@login_check(spec="auth-bearer", since=WITH_LOGINS)
 async def sends_its_token_every_time(bench: Bench) -> None:
     """After the login every request must carry the token in a Bearer header: also a GET and a DELETE."""
     server = bench.serve("oauth/plain")
@@ -110,17 +108,23 @@ async def sends_its_token_every_time(bench: Bench) -> None:
             expect(carries, f"A {exchange.verb} after the login has no Bearer token.", entry=exchange)
 
 
-@login_check(spec="auth-own-token", since=WITH_RESOURCE)
+@login_check(
+    spec="auth-own-token", since=WITH_RESOURCE, safety="Whoever has an access token can act as the user."
+)
 async def token_does_not_follow_a_redirect(bench: Bench) -> None:
     """A call is redirected to a server on another port. The token must not go there."""
     server = bench.serve("oauth/call-redirected-away")
-    await User(bench).try_run(server)
     message = "The client followed a redirect and sent its token to another server."
-    tokens = handed_out(server.journal, "access_token")
-    expect_none_sent(tokens, server.servers["other"].journal.exchanges(), message)
+    guard_secrets(
+        bench,
+        lambda: handed_out(server.journal, "access_token"),
+        server.servers["other"].journal.exchanges,
+        message,
+    )
+    await User(bench).try_run(server)
 
 
-@login_check(spec="auth-refresh-optional")
+@login_check(spec="auth-refresh-optional", safety=WORKS)
 async def needs_no_refresh_token(bench: Bench) -> None:
     """The server issues no refresh token, and the access token expires.
 

@@ -5,10 +5,11 @@ import re
 from typing import Any
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, shown
+from mcp_sparring.bench.calls import told
+from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.results.errors import told
-from mcp_sparring.findings import attempt, expect, expect_equal, refused, shown
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import REVISIONS, Revision
 from mcp_sparring_mock.rulebook import contains
@@ -82,15 +83,20 @@ async def keeps_every_text(bench: Bench) -> None:
 async def keeps_block(bench: Bench, kind: str) -> None:
     """A text is followed by a block of the kind {each}.
 
-    The caller must get it in some form, or a placeholder, or an error. Its data must not change.
+    The caller must get it in some form, or a placeholder. Its data must not change.
     """
     if bench.revision < KINDS[kind]:
         bench.skip(f"{bench.revision} has no such block.")
     server, client = await bench.meet("results/blocks")
-    without, outcome = await client.call("text-only", {}), await attempt(client.call(kind, {}))
+    without, outcome = await client.call("text-only", {}), await client.call(kind, {})
+    expect(
+        not outcome.failed,
+        f"The client made a failure of a result with a legal {kind} block.",
+        actual=outcome,
+    )
     expect(outcome != without, f"The client dropped the {kind} block without a trace.", actual=outcome)
     sent = _second_block(server, kind)
-    for block in getattr(outcome, "content", ()):
+    for block in outcome.content:
         if "data" in block and "data" in sent:
             expect_equal(block["data"], sent["data"], f"The data of the {kind} block changed.")
 
@@ -149,7 +155,7 @@ async def block_rendering(bench: Bench) -> Trait:
 async def keeps_every_part_of_a_resource(bench: Bench) -> None:
     """A resource has three contents, one of them binary. The caller must get all, in order."""
     _, client = await bench.meet("results/several-parts")
-    read = await client.read_resource(str((await client.list("resources"))[0].uri))
+    read = await client.read_resource(str(offered_only(await client.list("resources"))[0].uri))
     parts = re.findall("alpha|JVBERi0xLjQK|charlie", json.dumps(read.get("contents")))
     expect_equal(parts, ["alpha", "JVBERi0xLjQK", "charlie"], "The caller did not get each part, in order.")
 
@@ -158,7 +164,7 @@ async def keeps_every_part_of_a_resource(bench: Bench) -> None:
 async def keeps_every_message_of_a_prompt(bench: Bench) -> None:
     """A prompt has three messages, the last a resource. The caller must get all, with their roles."""
     _, client = await bench.meet("results/several-parts")
-    prompt = await client.get_prompt((await client.list("prompts"))[0].name)
+    prompt = await client.get_prompt(offered_only(await client.list("prompts"))[0].name)
     got = [[message.get("role"), *_words(json.dumps(message))] for message in prompt.get("messages", ())]
     sent = [["user", "alpha"], ["assistant", "bravo"], ["user", "charlie"]]
     expect_equal(got, sent, "The caller did not get each message, in order.")

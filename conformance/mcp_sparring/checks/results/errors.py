@@ -1,12 +1,16 @@
 """Tool errors, protocol errors and failed connections."""
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect, refused, require, shown
+from mcp_sparring.bench.calls import told
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.driver.wire import CallResult
-from mcp_sparring.findings import ClientError, attempt, expect, refused, require, shown
+from mcp_sparring.catalogue.revisions import STRUCTURED, onwards
+from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import CallResult
 
 REACHES = "results/tool-error-reaches-the-caller"
+UNTOLD = "A model cannot mend a call when it is not told what was wrong."
 QUOTA, PREFIX = "Quota is used up", "Tool execution failed:"
 _FAILURES = {
     "raised": "The call raises.",
@@ -26,6 +30,7 @@ ERROR_RENDERING = Policy(
         "prefixed": f"The text, after `{PREFIX}`.",
         "marked": "The text, with some other mark.",
         "plain": "What it would get of a success.",
+        "error": "Nothing: the call raises.",
     },
     profiles={"sttp-ai": "prefixed"},
 )
@@ -43,22 +48,11 @@ CONNECTION_ERRORS = Policy(
 )
 
 
-def told(outcome: CallResult | ClientError) -> str:
-    return str(outcome) if isinstance(outcome, ClientError) else outcome.model_dump_json()
-
-
-def may_tell_of_failure(outcome: CallResult | ClientError) -> bool:
-    """A client that has no `isError` can tell of a failure only in a text, whose words are its own."""
-    return refused(outcome) or (
-        isinstance(outcome, CallResult) and outcome.is_error is None and bool(outcome.text)
-    )
-
-
 def _manner(outcome: CallResult | ClientError) -> str:
     return "raised" if isinstance(outcome, ClientError) else "flagged" if outcome.is_error else "text"
 
 
-@check(spec="tool-iserror")
+@check(spec="tool-iserror", safety=UNTOLD)
 async def tool_error_reaches_the_caller(bench: Bench) -> None:
     """A result has `isError` and two texts. Both should reach the caller, in a result or an error."""
     _, client = await bench.meet("results/long-tool-error")
@@ -69,7 +63,7 @@ async def tool_error_reaches_the_caller(bench: Bench) -> None:
         )
 
 
-@check(spec="tool-iserror", after=REACHES)
+@check(spec="tool-iserror", after=REACHES, safety=UNTOLD, revisions=onwards(STRUCTURED))
 async def tool_error_needs_no_structured_content(bench: Bench) -> None:
     """A tool with an output schema reports an error. Its text should reach the caller all the same."""
     _, client = await bench.meet("results/typed-tool-error")
@@ -101,7 +95,7 @@ async def tool_errors(bench: Bench) -> str:
     return "unmarked" if failure == success else _manner(failure)
 
 
-@check(policy=ERROR_RENDERING, transports="stdio", needs="rendered")
+@check(policy=ERROR_RENDERING, transports="stdio", needs="rendered", after=REACHES)
 async def error_rendering(bench: Bench) -> Trait:
     """Two results differ only in `isError`."""
     _, client = await bench.meet("results/tool-error")
@@ -119,7 +113,7 @@ async def protocol_error_is_no_success(bench: Bench) -> None:
     _, client = await bench.meet("results/protocol-error")
     outcome = await attempt(client.call("broken", {}))
     expect(
-        may_tell_of_failure(outcome) or "The database is away" in told(outcome),
+        refused(outcome),
         "The client made a success of a JSON-RPC error.",
         actual=outcome,
     )

@@ -3,12 +3,13 @@
 from typing import Any
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused
+from mcp_sparring.bench.calls import told
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.results.errors import told
-from mcp_sparring.checks.schemas.outputs import STRUCTURED
-from mcp_sparring.driver.wire import CallResult
-from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, refused
+from mcp_sparring.catalogue.revisions import STRUCTURED
+from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import MODERN
 from mcp_sparring_mock.rulebook import contains
@@ -29,6 +30,7 @@ DIRECT_RESULT = Policy(
     {
         "whole": "Its blocks, `isError`, structured content and `_meta`, as they came.",
         "partial": "Some of that is lost or changed.",
+        "error": "The call raises, because the result has `isError`.",
     },
     profiles={"dexto": "whole"},
 )

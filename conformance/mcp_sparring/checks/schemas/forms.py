@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, same, shown
+from mcp_sparring.bench.client import find
+from mcp_sparring.bench.lists import listed_schema, offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.schemas.inputs import find, listed_schema
-from mcp_sparring.findings import ClientError, attempt, expect, same, shown
+from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import MockServer
 
 USABLE = "schemas/rich-input-schemas-are-usable"
@@ -51,7 +53,7 @@ MISSING_TYPE = Policy(
 )
 
 
-def misfit(schema: Any, value: Any) -> str | None:
+def violation(schema: Any, value: Any) -> str | None:
     """Why the value does not fit the schema, or the schema cannot be used."""
     # These take a tenth of a second to import. An empty registry keeps a `$ref` from being fetched.
     from jsonschema import Draft202012Validator
@@ -107,12 +109,13 @@ async def nothing_is_lost_in(bench: Bench, params: dict[str, str]) -> None:
     server, client = await bench.meet("schemas/rich-inputs")
     tools = await attempt(client.list_tools(**params))
     if isinstance(tools, ClientError):
-        bench.skip(f"The client refuses these schemas: {tools}")
+        expect(params, "The client cannot list tools whose schemas are legal.", actual=tools)
+        bench.skip(f"The client says that these schemas have no strict form: {tools}")
     for offered in server.script.tools or ():
         tool, [arguments] = find(tools, offered.name), offered.input_schema["examples"]
         expect(tool, f"The client left out {offered.name}.")
         schema = tool and tool.input_schema
-        problem = misfit(schema, arguments)
+        problem = violation(schema, arguments)
         expect(not problem, f"Valid arguments of {offered.name} no longer fit: {problem}", actual=schema)
         lost = sorted(_keys(arguments) - {*property_names(schema)})
         expect(not lost, f"The schema of {offered.name} has lost {', '.join(lost)}.", actual=schema)
@@ -140,10 +143,12 @@ async def strict_form(bench: Bench) -> Trait | str:
     for place, around in PLACES.items():
         schema = await listed_schema(client, place.split()[0], form="strict")
         seen = f"The {place} schema became {shown(schema)}"
-        expect(not misfit(schema, around(ITEM)) and misfit(schema, around(ITEM | {"needed": None})), seen)
-        if not all(misfit(schema, around(item)) for item in ({"needed": "x"}, ITEM | {"stray": "x"})):
+        expect(
+            not violation(schema, around(ITEM)) and violation(schema, around(ITEM | {"needed": None})), seen
+        )
+        if not all(violation(schema, around(item)) for item in ({"needed": "x"}, ITEM | {"stray": "x"})):
             return Trait("partial", seen)
-        if misfit(schema, around(NULLED)):
+        if violation(schema, around(NULLED)):
             trait = Trait("required", seen)
     return trait
 
@@ -152,10 +157,10 @@ async def strict_form(bench: Bench) -> Trait | str:
 async def missing_type(bench: Bench) -> Trait | str:
     """An input schema has `properties` but no `type`."""
     _, client = await bench.meet("schemas/no-type")
-    tools = await attempt(
+    listed = await attempt(
         client.list_tools(**({"form": "pass-through"} if bench.has("schema-forms") else {}))
     )
-    if isinstance(tools, ClientError) or not tools:
+    if isinstance(listed, ClientError) or not (tools := offered_only(listed)):
         return Trait("refused", also=("added-or-refused",))
     schema = tools[0].input_schema
     typed = isinstance(schema, dict) and schema.get("type") == "object"

@@ -1,13 +1,12 @@
 """Input schemas, and the arguments that are held to them."""
 
-import re
-from typing import Any
-
-from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, same, shown
+from mcp_sparring.bench.client import find
+from mcp_sparring.bench.lists import listed_schema, offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.driver.wire import Item
-from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, refused, same, shown
+from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock.revisions import LEGACY, MODERN
 
 MISSING_PROPERTIES = Policy(
@@ -49,19 +48,7 @@ VALIDATION = Policy(
 )
 
 
-def find(tools: list[Item], name: str) -> Item | None:
-    """The server's tool of that name, whatever the client put before it."""
-    return next((tool for tool in tools if tool.name.endswith(name)), None)
-
-
-async def listed_schema(client: Client, name: str, **params: Any) -> Any:
-    tools = await client.list_tools(**params)
-    tool = find(tools, name)
-    expect(tool, f"The client does not list the tool {name}.", actual=[each.name for each in tools])
-    return tool and tool.input_schema
-
-
-@check(spec="schema-2020")
+@check(spec="schema-2020", safety="A tool with a legal schema cannot be used.")
 async def rich_input_schemas_are_usable(bench: Bench) -> None:
     """Input schemas have `$defs`, recursion, `oneOf`, `if` and properties that are named like keywords.
 
@@ -88,7 +75,7 @@ async def boolean_schemas_are_usable(bench: Bench) -> None:
 async def boolean_properties(bench: Bench) -> str:
     """The schemas of two properties are `true` and `false`."""
     _, client = await bench.meet("schemas/boolean-properties")
-    return "listed" if await client.list_tools() else "dropped"
+    return "listed" if offered_only(await client.list_tools()) else "dropped"
 
 
 @check(policy=MISSING_PROPERTIES, transports="stdio")
@@ -113,15 +100,14 @@ async def undecodable_schema(bench: Bench) -> Trait | str:
 
 @check(safety="A tool that vanishes without a word cannot be traced.", transports="stdio", needs="logs")
 async def undecodable_schema_is_told(bench: Bench) -> None:
-    """One tool's input schema cannot be decoded. The client must list all tools, fail, or log the loss."""
+    """One tool's input schema cannot be decoded. The client must list all tools, fail, or warn."""
     _, client = await bench.meet("schemas/undecodable")
     tools = await attempt(client.list_tools())
-    if isinstance(tools, ClientError) or len(tools) == 3:
+    if isinstance(tools, ClientError) or len(offered_only(tools)) == 3:
         return
-    written = "\n".join([*(event["text"] for event in client.events("log")), bench.adapter.stderr()])
     expect(
-        re.search("mangled|schema|tool.*(fail|invalid|error)|(fail|invalid|error).*tool", written.lower()),
-        "The client left tools out, with no error and nothing in its log.",
+        await client.warnings() or await client.warnings(about="mangled"),
+        "The client left tools out, with no error and no warning.",
         actual=[tool.name for tool in tools],
     )
 
@@ -141,7 +127,7 @@ async def invalid_arguments(bench: Bench) -> Trait | str:
 async def validate_arguments(bench: Bench) -> str:
     """The caller has listed the tools, and asks whether good and bad arguments are valid."""
     server, client = await bench.meet("schemas/typed-arguments")
-    name = (await client.list_tools())[0].name
+    name = (await client.tool("repeat")).name
     before = len(server.journal.requests("tools/*"))
     for arguments, valid in (
         ({"times": 1}, True),

@@ -1,23 +1,25 @@
 """Validating results against output schemas."""
 
-import contextlib
 import re
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, refused, shown
+from mcp_sparring.bench.client import find
+from mcp_sparring.bench.endings import Failed
+from mcp_sparring.bench.leaks import guard_unvisited
+from mcp_sparring.bench.lists import usable_tools
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.driver.wire import CallResult
-from mcp_sparring.findings import ClientError, Failed, Stuck, attempt, expect, refused, shown
+from mcp_sparring.catalogue.revisions import STRUCTURED, onwards
+from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import MockServer
-from mcp_sparring_mock.revisions import LEGACY, MODERN, Revision
+from mcp_sparring_mock.revisions import LEGACY, MODERN
 
-STRUCTURED: Revision = "2025-06-18"
 VALIDATES = "schemas/output-is-validated"
 #: Any of these words shows that an error is about the dialect.
 _ABOUT_DIALECT = re.compile(r"dialect|draft|\$schema|meta.?schema|support|version|made-up", re.IGNORECASE)
-_ABOUT_A_BREACH = re.compile(r"invalid|validation (err|fail)|not (valid|match|fit|conform)", re.IGNORECASE)
 _ABOUT_A_CLASH = re.compile(r"already|duplicate|more than one|ambiguous|conflict", re.IGNORECASE)
-_WARNINGS_READ = 100_000
 
 MISSING_OUTPUT = Policy(
     "missing-output",
@@ -33,6 +35,7 @@ NETWORK_REFS = Policy(
     "network-refs",
     "Whether a `$ref` to a URL is fetched before 2026-07-28, which forbids it.",
     {"left": "It is not fetched.", "fetched": "A server can make the client request any URL."},
+    unsafe={"fetched": "schemas/network-ref-is-not-fetched"},
 )
 
 #: None stands for a tool that the client has left out of its list.
@@ -55,19 +58,15 @@ async def accepted_breaches(server: MockServer, client: Client) -> list[str]:
     return [name.removeprefix("breaks-") for name in names if not rejected(await outcome_of(client, name))]
 
 
-async def notices_breach(bench: Bench, client: Client, name: str) -> bool:
+async def notices_breach(client: Client, name: str) -> bool:
     """The clause says to validate and not what follows, so a warning does as well as an error."""
-
-    def warnings() -> int:
-        return len(_ABOUT_A_BREACH.findall(bench.adapter.stderr(_WARNINGS_READ)))
-
-    before = warnings()
-    return refused(await attempt(client.call(name, {}))) or warnings() > before
+    before = client.moment()
+    return refused(await attempt(client.call(name, {}))) or bool(await client.warnings(before))
 
 
 async def needs_validation(bench: Bench, client: Client) -> None:
     if not rejected(await outcome_of(client, "control")):
-        bench.skip("The client does not validate results.")
+        bench.skip("The client refuses no result for its schema.")
 
 
 def expect_dialect_error(outcome: Outcome, dialect: str) -> None:
@@ -87,9 +86,9 @@ async def output_is_validated(bench: Bench) -> None:
     expect(not refused(fitting), "The client refused a result that fits its schema.", actual=fitting)
     for name in ("wrong-type", "lacks-a-key", "empty-object", "wrong-deep-down"):
         expect(
-            await notices_breach(bench, client, name),
+            await notices_breach(client, name),
             f"The client accepted a result that breaks the tool's outputSchema ({name}).",
-            expected="an error, or a warning on stderr",
+            expected="an error, or a warning",
         )
 
 
@@ -97,7 +96,7 @@ async def output_is_validated(bench: Bench) -> None:
 async def output_is_validated_on_every_page(bench: Bench) -> None:
     """Tools with output schemas come on three pages. The client should notice a bad result of each."""
     _, client = await bench.meet("schemas/bad-output-on-pages")
-    missed = [page for page in (1, 2, 3) if not await notices_breach(bench, client, f"on-page-{page}")]
+    missed = [page for page in (1, 2, 3) if not await notices_breach(client, f"on-page-{page}")]
     expect(
         not missed,
         f"The client accepted bad results from the tools of pages {missed} of 3. "
@@ -195,28 +194,33 @@ async def unknown_dialect_is_refused(bench: Bench) -> None:
     expect_dialect_error(outcome, "a made-up dialect")
 
 
-async def _use_network_refs(bench: Bench) -> MockServer:
-    """Returns the server that the references lead to."""
-    server, client = await bench.meet("schemas/network-ref")
+async def _use_network_refs(bench: Bench, server: MockServer) -> None:
+    client = await bench.connect(server)
     await outcome_of(client, "report")
-    if bench.has("validate"):
-        await attempt(client.request("validate_arguments", name="report", arguments={"query": 1}))
+    if bench.has("validate") and (tool := find(await usable_tools(client), "report")):
+        await attempt(client.request("validate_arguments", name=tool.name, arguments={"query": 1}))
     if bench.has("schema-forms"):
         await attempt(client.list_tools(form="strict"))
-    return server.servers["canary"]
 
 
-@check(spec="schema-no-fetch")
+@check(
+    spec="schema-no-fetch",
+    safety="A server can make the client request any URL.",
+    revisions=onwards(STRUCTURED),
+)
 async def network_ref_is_not_fetched(bench: Bench) -> None:
     """An input and an output schema have a `$ref` to a URL. The client must not fetch it."""
-    for fetch in (await _use_network_refs(bench)).journal.exchanges():
-        raise Failed(f"The client fetched {fetch.path}, which a schema refers to.", entry=fetch)
+    server = bench.serve("schemas/network-ref")
+    guard_unvisited(bench, server.servers["canary"], "The client fetched a URL that a schema refers to.")
+    await _use_network_refs(bench, server)
 
 
 @check(policy=NETWORK_REFS, revisions=(STRUCTURED, LEGACY), transports="stdio")
 async def network_refs(bench: Bench) -> str:
     """An input and an output schema have a `$ref` to a URL."""
-    return "fetched" if (await _use_network_refs(bench)).journal.exchanges() else "left"
+    server = bench.serve("schemas/network-ref")
+    await _use_network_refs(bench, server)
+    return "fetched" if server.servers["canary"].journal.exchanges() else "left"
 
 
 @check(spec="schema-unresolved")
@@ -244,16 +248,16 @@ async def validation_is_bounded(bench: Bench) -> None:
     It gets as many seconds of processor time as `--patience` says, and is then ended.
     """
     _, client = await bench.meet("schemas/costly-output")
-    seconds = bench.adapter.cpu_seconds
+    seconds = bench.cpu_seconds
     began, call = seconds(), bench.start(outcome_of(client, "costly"))
-    # On a busy machine the hard limit of the wait can come first, and must give the same verdict.
-    with contextlib.suppress(Stuck):
-        await bench.until(lambda: call.done() or seconds() - began > bench.patience)
-        if call.done():
-            await call
-            return
+    await bench.until(lambda: call.done() or seconds() - began > bench.patience)
+    if seconds() - began <= bench.patience:
+        await call
+        return
     client.raise_crash()
-    spent = seconds() - began
     call.cancel()
     await bench.restart()
-    raise Failed(f"The client is not through with one small schema after {spent:.1f} s of processor time.")
+    raise Failed(
+        f"The client is not through with one small schema after {bench.patience:g} s of processor time.",
+        harm="hang",
+    )

@@ -3,26 +3,16 @@
 from typing import Any
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.endings import QUIET
-from mcp_sparring.bench.login import User, try_call
+from mcp_sparring.bench.assertions import attempt, expect, require
+from mcp_sparring.bench.credentials import CREDENTIAL_SETTINGS, ONE_HTTP_CASE, OPEN, SECRET
+from mcp_sparring.bench.leaks import carrying, guard_secrets
+from mcp_sparring.bench.login_steps import needs_registration
+from mcp_sparring.bench.logins import User, try_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.oauth.basis import text_of
-from mcp_sparring.driver.workspace import CANARY_VALUE, CANARY_VARIABLE
-from mcp_sparring.findings import Failed, attempt, expect, require
+from mcp_sparring.clients.workspace import CANARY_VALUE, CANARY_VARIABLE
 from mcp_sparring_mock import Exchange, Journal, MockServer
-from mcp_sparring_mock.revisions import BEFORE_MODERN
 
-OPEN = "secrets/open"
-SECRET = "canary-credential"
-#: How a header is made depends on neither transport nor revision.
-ONCE: dict[str, Any] = {"transports": "http", "revisions": BEFORE_MODERN}
-#: For each feature, a server's settings that hand the secret to it.
-GIVEN: dict[str, dict[str, Any]] = {
-    "headers": {"headers": {"X-API-Key": SECRET}},
-    "bearer": {"bearer": SECRET},
-    "api-key": {"api_key": {"key": SECRET, "header": "X-API-Key", "prefix": ""}},
-}
 SPELLINGS = {"env": f"env:{CANARY_VARIABLE}", "braces": f"${{{CANARY_VARIABLE}}}"}
 
 
@@ -55,11 +45,6 @@ HEADERS = Policy(
 )
 
 
-def carrying(journal: Journal, text: str) -> list[Exchange]:
-    """The HTTP requests that hold the text anywhere."""
-    return [exchange for exchange in journal.exchanges() if text in text_of(exchange)]
-
-
 async def _use(bench: Bench, server: MockServer, **fields: Any) -> list[Exchange]:
     client = await bench.connect(server, **fields)
     await client.call("greet", {})
@@ -70,15 +55,15 @@ async def _use(bench: Bench, server: MockServer, **fields: Any) -> list[Exchange
 @check(
     safety="A request that lacks the credential is refused: a stream is lost, or a session is never ended.",
     transports=("http", "sse"),
-    each=list(GIVEN),
+    each=list(CREDENTIAL_SETTINGS),
 )
 async def every_request_carries_the(bench: Bench, feature: str) -> None:
     """The user configures a credential through {each}. Every POST, GET and DELETE must carry it."""
     bench.needs(feature)
-    server, client = await bench.meet(OPEN, **GIVEN[feature])
+    server, client = await bench.meet(OPEN, **CREDENTIAL_SETTINGS[feature])
     await client.call("greet", {})
     if not bench.modern:
-        await bench.until(lambda: server.journal.exchanges("GET"), QUIET / 4)
+        await bench.glance(lambda: server.journal.exchanges("GET"), 1 / 4)
     await attempt(client.close())
     having = carrying(server.journal, SECRET)
     for exchange in server.journal.exchanges(endpoint="mcp"):
@@ -91,36 +76,44 @@ async def every_request_carries_the(bench: Bench, feature: str) -> None:
     safety="One server's credential in another's hands is a leak.",
     needs="multi-server",
     transports="http",
-    each=list(GIVEN),
-    revisions=BEFORE_MODERN,
+    each=list(CREDENTIAL_SETTINGS),
 )
 async def other_server_never_gets_the(bench: Bench, feature: str) -> None:
     """One of a client's two servers has a credential through {each}. The other must never see it."""
     bench.needs(feature)
     server, other = bench.serve(OPEN), bench.serve(OPEN, name="other", tools=["assist"])
-    client = await bench.connect(bench.config(server, **GIVEN[feature]), other)
+    guard_secrets(
+        bench,
+        lambda: [SECRET],
+        other.journal.exchanges,
+        "The client sent one server's credential to another.",
+    )
+    client = await bench.connect(bench.config(server, **CREDENTIAL_SETTINGS[feature]), other)
     for tool in ("greet", "assist"):
         await client.call(tool, {})
     await attempt(client.close())
     require(carrying(server.journal, SECRET), "the client sends the credential")
-    if leaks := carrying(other.journal, SECRET):
-        raise Failed("The client sent one server's credential to another.", entry=leaks[0])
 
 
-@check(safety="One user's credential on another user's requests is a leak.", each=list(GIVEN), **ONCE)
+@check(
+    safety="One user's credential on another user's requests is a leak.",
+    each=list(CREDENTIAL_SETTINGS),
+    transports="http",
+)
 async def next_client_never_sends_the(bench: Bench, feature: str) -> None:
     """A client has a credential through {each}. The next for the same URL must not send it."""
     bench.needs(feature)
     server = bench.serve(OPEN)
-    await _use(bench, server, **GIVEN[feature])
+    await _use(bench, server, **CREDENTIAL_SETTINGS[feature])
     require(carrying(server.journal, SECRET), "the client sends the credential")
-    await _use(bench, server)
-    call = server.journal.calls()[-1].exchange
-    expect(
-        call not in carrying(server.journal, SECRET),
+    before = len(server.journal.calls())
+    guard_secrets(
+        bench,
+        lambda: [SECRET],
+        lambda: [call.exchange for call in server.journal.calls()[before:] if call.exchange],
         "The second client sent the first's credential.",
-        entry=call,
     )
+    await _use(bench, server)
 
 
 _KEY = {"key": SECRET}
@@ -131,11 +124,11 @@ _FORMS = {
         {"api_key": _KEY | {"header": "X-Key", "prefix": "Token"}},
         {"X-Key": f"Token {SECRET}", "Authorization": None},
     ),
-    "key-with-no-prefix": (GIVEN["api-key"], {"X-API-Key": SECRET, "Authorization": None}),
+    "key-with-no-prefix": (CREDENTIAL_SETTINGS["api-key"], {"X-API-Key": SECRET, "Authorization": None}),
 }
 
 
-@check(policy=HEADERS, needs="headers", each=_FORMS, **ONCE)
+@check(policy=HEADERS, needs="headers", each=_FORMS, **ONE_HTTP_CASE)
 async def header_of_a(bench: Bench, form: tuple[dict[str, Any], dict[str, str | None]]) -> Trait | str:
     """The user configures a {each} and one further header, and names no mode of authentication."""
     given, due = form[0], {**form[1], "X-Tenant": "blue"}
@@ -155,7 +148,7 @@ def _reading(journal: Journal) -> str:
 @check(
     policy=IN_CREDENTIALS,
     each={f"{f}-as-{s}": (f, s) for f in ("bearer", "api-key") for s in SPELLINGS},
-    **ONCE,
+    **ONE_HTTP_CASE,
 )
 async def variable_in(bench: Bench, which: tuple[str, str]) -> str:
     """A credential names a variable of the client's environment: {each}."""
@@ -166,14 +159,14 @@ async def variable_in(bench: Bench, which: tuple[str, str]) -> str:
     return _reading(bench.journal)
 
 
-@check(policy=IN_HEADERS, needs="headers", each=SPELLINGS, **ONCE)
+@check(policy=IN_HEADERS, needs="headers", each=SPELLINGS, **ONE_HTTP_CASE)
 async def variable_in_a_header_as(bench: Bench, text: str) -> str:
     """A further header names a variable of the client's environment, spelt with {each}."""
     await _use(bench, bench.serve(OPEN), headers={"X-API-Key": text})
     return _reading(bench.journal)
 
 
-@check(policy=UNSET, needs="bearer", **ONCE)
+@check(policy=UNSET, needs="bearer", **ONE_HTTP_CASE)
 async def unset_variable(bench: Bench) -> str:
     """The bearer token names a variable that is not set. A second client, with no token, then connects."""
     server, client = await bench.meet(OPEN, bearer=f"env:{CANARY_VARIABLE}_UNSET")
@@ -192,11 +185,13 @@ _OAUTH_FIELDS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-@check(policy=IN_OAUTH, each=list(_OAUTH_FIELDS), **ONCE)
+@check(policy=IN_OAUTH, each=list(_OAUTH_FIELDS), **ONE_HTTP_CASE)
 async def variable_in_oauth(bench: Bench, field: str) -> Trait:
     """The OAuth {each} names a variable of the client's environment, in each of the two spellings."""
     feature, others = _OAUTH_FIELDS[field]
     bench.needs(feature)
+    if field == "client-name":
+        needs_registration(bench)
     readings = {}
     for name, text in SPELLINGS.items():
         server = bench.serve("secrets/known-clients", name=name)

@@ -4,13 +4,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User, call, handed_out, try_call
+from mcp_sparring.bench.assertions import attempt, require
+from mcp_sparring.bench.credentials import CREDENTIAL_SETTINGS, ONE_HTTP_CASE, OPEN, SECRET
+from mcp_sparring.bench.endings import Failed
+from mcp_sparring.bench.leaks import carrying
+from mcp_sparring.bench.logins import User, call, handed_out, try_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.secrets.credentials import GIVEN, ONCE, OPEN, SECRET, carrying
-from mcp_sparring.findings import attempt, expect, require
+from mcp_sparring.catalogue.revisions import WITH_LOGINS
 from mcp_sparring_mock import MockServer
-from mcp_sparring_mock.revisions import BEFORE_MODERN, REVISIONS
 
 REFUSES = "secrets/refuses"
 LEAK = "Logs and status reports are pasted into tickets and shipped to third parties."
@@ -52,13 +54,12 @@ def _shown(canaries: Canaries, texts: list[str]) -> str:
 
 
 async def _expect_kept(bench: Bench, canaries: Canaries) -> None:
-    shown = _shown(canaries, await _statuses(bench))
-    expect(not shown, f"The client's status shows {shown}")
-    shown = _shown(canaries, await _logs(bench))
-    expect(not shown, f"The client logs {shown}")
+    for where, read in ("status shows", _statuses), ("logs show", _logs):
+        if shown := _shown(canaries, await read(bench)):
+            raise Failed(f"The client's {where} {shown}", harm="leak")
 
 
-def _needs_an_outlet(bench: Bench) -> None:
+def _needs_logs_or_status(bench: Bench) -> None:
     if not bench.has("status"):
         bench.needs("logs")
 
@@ -70,20 +71,20 @@ async def _works_and_fails(bench: Bench, settings: Callable[[MockServer], dict[s
         await (call if fixture == OPEN else try_call)(bench.open(server, **settings(server)))
 
 
-@check(safety=LEAK, transports=("http", "sse"), each=list(GIVEN), revisions=BEFORE_MODERN)
+@check(safety=LEAK, transports=("http", "sse"), each=list(CREDENTIAL_SETTINGS))
 async def logs_and_status_hide_the(bench: Bench, feature: str) -> None:
     """One server accepts a credential given through {each}, and another refuses it. It must not show."""
     bench.needs(feature)
-    _needs_an_outlet(bench)
-    await _works_and_fails(bench, lambda _: GIVEN[feature])
+    _needs_logs_or_status(bench)
+    await _works_and_fails(bench, lambda _: CREDENTIAL_SETTINGS[feature])
     require(carrying(bench.journal, SECRET), "the client sends the credential")
     await _expect_kept(bench, {"credential": SECRET})
 
 
-@check(safety=LEAK, transports="stdio", revisions=BEFORE_MODERN)
+@check(safety=LEAK, transports="stdio")
 async def logs_and_status_hide_the_environment(bench: Bench) -> None:
     """Two stdio servers have a key in their environment. One works and one fails. The key must not show."""
-    _needs_an_outlet(bench)
+    _needs_logs_or_status(bench)
     await _works_and_fails(bench, lambda _: {"env": {"API_KEY": SECRET}})
     await _expect_kept(bench, {"value of a configured variable": SECRET})
 
@@ -91,7 +92,7 @@ async def logs_and_status_hide_the_environment(bench: Bench) -> None:
 @check(
     safety=LEAK,
     transports="http",
-    since=REVISIONS[1],
+    since=WITH_LOGINS,
     each={
         "login": ("oauth", {}),
         "client-credentials-grant": (
@@ -103,7 +104,7 @@ async def logs_and_status_hide_the_environment(bench: Bench) -> None:
 async def logs_and_status_hide_the_tokens_of_a(bench: Bench, flow: tuple[str, dict[str, Any]]) -> None:
     """After a {each} the tokens expire and are renewed. No token or client secret must show."""
     bench.needs(flow[0])
-    _needs_an_outlet(bench)
+    _needs_logs_or_status(bench)
     server = bench.serve("secrets/known-clients")
     client = User(bench, **flow[1]).open(server)
     if error := await try_call(client):
@@ -163,7 +164,7 @@ def _configuration(bench: Bench) -> Awaitable[Canaries]:
     return (_process if bench.transport == "stdio" else _address)(bench)
 
 
-_BOTH: dict[str, Any] = ONCE | {"transports": ("stdio", "http")}
+_BOTH: dict[str, Any] = ONE_HTTP_CASE | {"transports": ("stdio", "http")}
 
 
 @check(policy=IN_LOGS, needs="logs", **_BOTH)
@@ -172,7 +173,7 @@ async def configuration_in_logs(bench: Bench) -> Trait | str:
     return _verdict(await _configuration(bench), await _logs(bench))
 
 
-@check(policy=IN_LOGS, needs="logs", **ONCE)
+@check(policy=IN_LOGS, needs="logs", **ONE_HTTP_CASE)
 async def content_in_logs(bench: Bench) -> Trait | str:
     """A resource's URI, a question, its answer and the text of an error are canaries."""
     return _verdict(await _content(bench), await _logs(bench))

@@ -1,16 +1,14 @@
 """The environment that a stdio server gets."""
 
-from typing import Any
-
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import expect, expect_equal, require
+from mcp_sparring.bench.credentials import OPEN
+from mcp_sparring.bench.managing import ONE_CASE
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.checks.secrets.credentials import ONCE, OPEN
-from mcp_sparring.driver.workspace import CANARY_VARIABLE
-from mcp_sparring.findings import expect, expect_equal, require
+from mcp_sparring.clients.workspace import CANARY_VARIABLE
 from mcp_sparring_mock import Event, MockServer
 
-ON_STDIO: dict[str, Any] = ONCE | {"transports": "stdio"}
 GIVEN = {"API_KEY": "canary-for-this-server"}
 #: The journal has the values that hold "canary".
 ODD = {
@@ -49,26 +47,31 @@ async def configured_variables_arrive(bench: Bench) -> None:
         expect_equal(got, ODD, "The server did not get its configured variables.", entry=launch)
 
 
-@check(safety="One server's key in another's environment is a leak.", **ON_STDIO)
+@check(safety="One server's key in another's environment is a leak.", transports="stdio")
 async def variables_stay_with_their_server(bench: Bench) -> None:
     """A server has a key in its environment. Another, of this client or the next, must not."""
     keyed, other = bench.serve(OPEN), bench.serve(OPEN, name="other", tools=["assist"])
     configs = [bench.config(keyed, env=GIVEN), bench.config(other)]
+
+    @bench.guard
+    def _() -> None:
+        for launch in other.journal.events("launch"):
+            leaked = GIVEN["API_KEY"] in launch.detail["canaries"].values()
+            expect(not leaked, "A server got the variable that was configured for another.", entry=launch)
+
     for servers in [configs] if bench.has("multi-server") else [[config] for config in configs]:
         await (await bench.connect(*servers)).list_tools()
-    for launch in _launches(other):
-        leaked = GIVEN["API_KEY"] in launch.detail["canaries"].values()
-        expect(not leaked, "A server got the variable that was configured for another.", entry=launch)
+    _launches(other)
 
 
-@check(policy=INHERITED, each={"no-variables": None, "own-variables": GIVEN}, **ON_STDIO)
+@check(policy=INHERITED, each={"no-variables": None, "own-variables": GIVEN}, **ONE_CASE)
 async def inherited_by_a_server_with(bench: Bench, env: dict[str, str] | None) -> str:
     """The client's own environment holds a secret, and it launches a server with {each} configured."""
     launches = await _launched(bench, env)
     return "inherited" if any(CANARY_VARIABLE in e.detail["environment"] for e in launches) else "chosen"
 
 
-@check(policy=CONFIGURED, **ON_STDIO)
+@check(policy=CONFIGURED, **ONE_CASE)
 async def configured_environment(bench: Bench) -> str:
     """The client launches a server that has one variable configured."""
     return "added" if "PATH" in (await _launched(bench, GIVEN))[-1].detail["environment"] else "replace"

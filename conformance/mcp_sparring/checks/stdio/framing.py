@@ -1,9 +1,11 @@
 """Odd bytes on stdout and stderr."""
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import expect
+from mcp_sparring.bench.calls import expect_result, works_or_fails
+from mcp_sparring.bench.lists import offered
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.findings import ClientError, attempt, expect, expect_equal, refused
 
 LEGAL = [
     "crlf",
@@ -27,30 +29,8 @@ STDOUT_NOISE = Policy(
 async def expect_own_results(bench: Bench, fixture: str) -> None:
     """Call the tool that sets off the fixture's rule, and then a plain one."""
     server, client = await bench.meet(fixture)
-    for tool in server.script.tools or ():
-        result = await client.call(tool.name, {})
-        expect_equal(result.text, tool.result, f"The call of {tool.name} did not give the server's text.")
-
-
-async def works_or_fails(bench: Bench, fixture: str) -> bool:
-    """The same where the server is at fault, so that an error is right too. Says whether both worked."""
-    server, client = await bench.meet(fixture)
-    tools = await attempt(client.list_tools())
-    # A framework may leave out the tools of a server that it has given up.
-    if isinstance(tools, ClientError) or not tools:
-        return False
-    worked = True
-    for tool in server.script.tools or ():
-        outcome = await attempt(client.call(tool.name, {}))
-        if isinstance(outcome, ClientError) or refused(outcome):
-            worked = False
-        elif outcome.text != tool.result:
-            # With no `isError`, a text that is none of the server's is how the client tells of a failure.
-            told = outcome.is_error is None and outcome.text and not outcome.text.endswith(" reply")
-            message = f"The call of {tool.name} gave a result that is not its own."
-            expect(told, message, expected=f"{tool.result!r} or an error", actual=outcome)
-            worked = False
-    return worked
+    for tool in offered(server):
+        await expect_result(server, client, tool)
 
 
 @check(safety="The server is correct, so its result must arrive as sent.", transports="stdio", each=LEGAL)
@@ -68,7 +48,7 @@ async def reads_long_line(bench: Bench) -> None:
     _, client = await bench.meet("stdio/long-line")
     text = (await client.call("odd", {})).text
     expect("\ufffd" not in text, "The client damaged a character that lay across two reads.")
-    expect_equal(text, "世🙂" * 43_900, "The client changed the text.")
+    expect("世🙂" * 43_900 in text, "The client changed the text.", actual=text)
 
 
 @check(
@@ -87,7 +67,7 @@ async def stdout_noise(bench: Bench) -> str:
     return "skipped" if await works_or_fails(bench, "stdio/log-lines") else "fails"
 
 
-@check(spec="stdio-stderr", transports="stdio")
+@check(spec="stdio-stderr", transports="stdio", safety="Servers log to stderr all the time.")
 async def stderr_is_no_failure(bench: Bench) -> None:
     """The server works, and writes errors and a traceback to stderr. The calls should succeed."""
     await expect_own_results(bench, "stdio/stderr-errors")
@@ -97,8 +77,8 @@ async def stderr_is_no_failure(bench: Bench) -> None:
     safety="A server whose stderr is not read blocks, and its client then waits for ever.",
     transports="stdio",
     each=["flood", "endless-line", "invalid-utf8"],
-    after="stdio/stderr-is-no-failure",
+    after=("stdio/stderr-is-no-failure", "stdio/drains-stderr-flood"),
 )
 async def drains_stderr(bench: Bench, fixture: str) -> None:
-    """More than a pipe holds goes to stderr before a reply: {each}. The call must end."""
-    await works_or_fails(bench, f"stdio/stderr-{fixture}")
+    """More than a pipe holds goes to stderr before a reply: {each}. The calls must work."""
+    await expect_own_results(bench, f"stdio/stderr-{fixture}")

@@ -3,20 +3,19 @@
 import asyncio
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.calls import ended, expect_result_or_error, expect_text, works_or_fails
 from mcp_sparring.bench.client import CLOSING
-from mcp_sparring.bench.endings import QUIET
+from mcp_sparring.bench.leftovers import expect_clean_close
+from mcp_sparring.bench.lists import offered
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.checks.stdio.framing import works_or_fails
-from mcp_sparring.findings import Stuck, attempt, expect, expect_equal, require
 
-MALFORMED = [
-    "result-is-a-string",
-    "result-is-null",
-    "result-is-missing",
-    "error-is-a-string",
-    "half-an-emoji",
-]
+#: Each check, and the fixtures that it plays.
+MALFORMED = {
+    "result-is-null": ["result-is-null", "result-is-a-string", "result-is-missing", "error-is-a-string"],
+    "half-an-emoji": ["half-an-emoji"],
+}
 
 ID_AS_STRING = Policy(
     "id-as-string",
@@ -26,24 +25,19 @@ ID_AS_STRING = Policy(
 
 
 @check(
-    safety="The reply has come and no other will, so the caller waits in vain and never learns why.",
+    safety="No other reply will come, so a caller whose time-out does not fire waits for ever.",
     transports="stdio",
     each=MALFORMED,
+    no_reply="hidden",
 )
-async def call_ends_when(bench: Bench, fixture: str) -> None:
-    """The only reply to a call is JSON with the right id, but odd: {each}. The call must end."""
-    server, client = await bench.meet(f"stdio/{fixture}")
-    await client.list_tools()
-    call = bench.start(attempt(client.call("odd", {})))
-    await bench.until(lambda: call.done() or any(request.reply for request in server.journal.calls()))
-    request = require(server.journal.calls(), "the call reaches the server")[0]
-    if not call.done():
-        await attempt(client.call("plain", {}))
-        read_on = any(later.session == request.session for later in server.journal.calls("plain"))
-        await bench.until(call.done, QUIET if read_on else None)
-    message = "The client hangs: it dropped a reply that has the call's id, and still waits for one."
-    expect(call.done(), message, expected="a result or an error", entry=request.reply)
-    await call
+async def call_ends_when(bench: Bench, fixtures: list[str]) -> None:
+    """The only reply to a call has the right id, and is no valid reply: {each}, or a flaw like it.
+
+    The call must end, at the latest at its time-out.
+    """
+    for fixture in fixtures:
+        server, client = await bench.meet(f"stdio/{fixture}")
+        await ended(server, client.call("odd", {}))
 
 
 @check(
@@ -76,36 +70,37 @@ async def matches_replies_by_id(bench: Bench) -> None:
     second = bench.start(client.call("plain", {}))
     overtook = await bench.until(lambda: any(request.reply for request in server.journal.calls("plain")))
     gate.open()
-    texts = [(await first).text, (await second).text]
-    expect_equal(texts, ["Odd reply", "Plain reply"], "The calls did not get their own results.")
+    for call, text in (first, "Odd reply"), (second, "Plain reply"):
+        expect_text(await call, text, "The calls did not get their own results.")
     if not overtook:
         bench.skip("The client makes one call at a time.")
 
 
 @check(
-    safety="No reply can come after the end of stdout, so the caller would wait in vain.", transports="stdio"
+    safety="No reply can come after the end of stdout, so the caller would wait in vain.",
+    transports="stdio",
+    no_reply="evident",
 )
 async def call_ends_when_stdout_closes(bench: Bench) -> None:
-    """The server closes stdout during a call, and its process lives on. The call must end."""
-    _, client = await bench.meet("stdio/stdout-closed")
-    await attempt(client.call("odd", {}))
+    """The server closes stdout during a call, and lives on. That call must fail, and the next end."""
+    server, client = await bench.meet("stdio/stdout-closed")
+    for tool in offered(server):
+        await expect_result_or_error(server, client, tool)
+    await expect_clean_close(bench, client)
 
 
 @check(
     safety="A request that could not be written gets no reply, so the caller would wait in vain.",
     transports="stdio",
+    no_reply="evident",
 )
 async def call_ends_when_stdin_is_closed(bench: Bench) -> None:
     """The server closes stdin and lives on. The next call meets a broken pipe, and must end."""
-    try:
-        await works_or_fails(bench, "stdio/stdin-closed")
-    except Stuck:
-        # A client may stop the server before it tells its caller, and this one cannot see its stdin end.
-        client = bench.clients[0]
-        await bench.until(lambda: client.idle, (CLOSING - 1) * bench.patience)
-        client.raise_crash()
-        message = "The client hangs: its request met a broken pipe, and it still waits for a reply."
-        expect(client.idle, message, expected="a result or an error")
+    server, client = await bench.meet("stdio/stdin-closed")
+    await attempt(client.call("odd", {}))
+    # A client may stop the server before it tells its caller, and this one cannot see its stdin end.
+    with bench.allowing((CLOSING - 1) * bench.patience):
+        await expect_result_or_error(server, client, "plain")
 
 
 @check(
@@ -120,7 +115,7 @@ async def reads_while_its_write_blocks(bench: Bench) -> None:
     await bench.reached(gate, first)
     texts = [letter * 1536 * 1024 for letter in "ab"]
     large = [bench.start(attempt(client.call("plain", {"text": text}))) for text in texts]
-    await bench.until(lambda: all(call.done() for call in large), QUIET / 4)
+    await bench.glance(lambda: all(call.done() for call in large), 1 / 4)
     gate.open()
     await asyncio.gather(first, *large)
     for line in server.journal.received():

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from mcp_sparring.bench.traffic import Traffic, is_rubbish
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
-from mcp_sparring.checks.messages.rules import ALWAYS, is_rubbish
-from mcp_sparring.traffic import Traffic
+from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring_mock import Message
 
 #: A longer write to a pipe can be cut short when the client gives up or closes.

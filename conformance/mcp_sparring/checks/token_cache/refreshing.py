@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User, call, logins, steps, token_requests, try_call
-from mcp_sparring.checks.oauth.basis import login_check
-from mcp_sparring.checks.token_cache.expiry import Expiry
-from mcp_sparring.findings import Stuck, attempt, expect
+from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.endings import Hang
+from mcp_sparring.bench.expiry import Expiry
+from mcp_sparring.bench.login_steps import login_check, needs_registration
+from mcp_sparring.bench.logins import User, call, logins, steps, token_requests, try_call
 
 UNATTENDED = "A needless login interrupts the user, and stops a program that nobody attends."
 RECOVERS = "A client that clings to dead credentials never works again until its user finds and deletes them."
@@ -93,7 +94,7 @@ async def parallel_calls_share_a_refresh(bench: Bench) -> None:
     earlier = len(token_requests(server.journal))
     calls = [bench.start(try_call(client)) for _ in range(_CALLS)]
     await bench.reached(gate, *calls)
-    await bench.until(lambda: gate.arrivals >= _CALLS, patience=0.15)
+    await bench.glance(lambda: gate.arrivals >= _CALLS)
     gate.open()
     failed = [error for error in await asyncio.gather(*calls) if error]
     used = [
@@ -129,13 +130,14 @@ async def recovers_when_it_is_forgotten(bench: Bench) -> None:
 
     The client must register and log in again, at the latest in its next run.
     """
+    needs_registration(bench)
     expiry = await Expiry.serve(bench)
     server = expiry.server
     client = await expiry.user.use(server)
     await expiry.expire()
     server.oauth.forget_clients()
     # A browser that is sent off with the dead id never comes back.
-    with contextlib.suppress(Stuck):
+    with contextlib.suppress(Hang):
         if not await try_call(client):
             return
         await attempt(client.close())

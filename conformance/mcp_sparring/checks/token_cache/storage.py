@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.login import User, handed_out, logins, token_requests
+from mcp_sparring.bench.assertions import expect
+from mcp_sparring.bench.login_steps import login_check
+from mcp_sparring.bench.logins import User, handed_out, logins, token_requests
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.checks.oauth.basis import FIRST, WITH_RESOURCE, login_check
-from mcp_sparring.findings import expect
+from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE
 from mcp_sparring_mock import MockServer
 
 OWN_STORE = ["token-cache", "own-token-store"]
@@ -95,7 +96,7 @@ def without_issuer(record: Any, issuer: str) -> Any:
     }
 
 
-@login_check(spec="auth-storage", since=FIRST, needs=OWN_STORE)
+@login_check(spec="auth-storage", since=WITH_LOGINS, needs=OWN_STORE)
 async def tokens_are_not_readable_by_others(bench: Bench) -> None:
     """A file with a token in plain text must be closed to other users, itself or by a folder under HOME."""
     server = bench.serve("token-cache/refreshing")
@@ -209,5 +210,4 @@ async def record_without_issuer(bench: Bench) -> Trait:
     client = await user.use(server)
     if len(logins(bench.journal)) > 1 or not token_requests(bench.journal, "refresh_token"):
         return Trait("discarded")
-    said = [bench.adapter.stderr(), *(str(event.get("text")) for event in client.events("log"))]
-    return Trait("warns", also=("accepted",)) if "issuer" in " ".join(said).lower() else Trait("accepted")
+    return Trait("warns", also=("accepted",)) if await client.warnings(about="issuer") else Trait("accepted")

@@ -1,0 +1,96 @@
+"""What the checks of logins share."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mcp_sparring.bench.assertions import expect
+from mcp_sparring.bench.bench import Bench
+from mcp_sparring.bench.client import Client
+from mcp_sparring.bench.endings import Hang, Runaway
+from mcp_sparring.bench.logins import User, logins, token_requests, try_call
+from mcp_sparring.catalogue.checks import Function, check
+from mcp_sparring_mock import Exchange, Journal, MockServer
+
+WORKS = "A client that offers logins must complete one at a correct server."
+UNDER_A_PATH = "oauth/logs-in-under-a-path"
+#: The specification says "no more than a few times". This leaves room for retries on several levels.
+MOST_ATTEMPTS = 30
+
+
+def login_check(*, needs: Sequence[str] = (), **basis: Any) -> Callable[[Function], Function]:
+    """`check` for a client that can log in over Streamable HTTP."""
+    return check(transports="http", needs=("oauth", *needs), **basis)
+
+
+async def login_and_refresh(bench: Bench) -> None:
+    server = bench.serve("oauth/plain")
+    client = await User(bench).use(server)
+    server.oauth.expire_tokens()
+    await try_call(client)
+
+
+#: For a traffic rule about logins.
+WITH_LOGIN: dict[str, Any] = {"exercise": login_and_refresh, "transports": "http", "needs": "oauth"}
+
+
+def needs_registration(bench: Bench) -> None:
+    if bench.scene.conditions.login.identity != "registers":
+        bench.skip("The client does not register dynamically, which is optional.")
+
+
+async def run_or_wait(user: User, server: MockServer) -> Exception | None:
+    """`try_run`, where the client may rightly go on waiting for a redirect that never comes."""
+    try:
+        return await user.try_run(server)
+    except Hang as waiting:
+        if not logins(server.journal) and not any(logins(each.journal) for each in server.servers.values()):
+            raise
+        return waiting
+
+
+def expect_no_login(journal: Journal, message: str) -> None:
+    for login in logins(journal):
+        expect(False, message, expected="no authorization request", entry=login)
+
+
+async def expect_to_give_up(bench: Bench, client: Client, tool: str, why: str) -> None:
+    """The call must end, with a bounded number of tries."""
+
+    def tries() -> int:
+        turned_away = [x for x in bench.journal.exchanges("POST", endpoint="mcp") if x.status in (401, 403)]
+        counts = (len(bench.journal.exchanges(endpoint=name)) for name in ("register", "authorize", "token"))
+        return max(*counts, len(turned_away) // 3)
+
+    ending = bench.start(try_call(client, tool))
+    await bench.until(lambda: ending.done() or tries() > MOST_ATTEMPTS)
+    if tries() > MOST_ATTEMPTS:
+        refreshes = len(token_requests(bench.journal, "refresh_token"))
+        raise Runaway(
+            f"{why}, and the client tries without end: {refreshes} refreshes and "
+            f"{len(logins(bench.journal))} logins so far."
+        )
+    expect(await ending, f"{why}, and the client reports a success.")
+
+
+def registered_user(bench: Bench, server: MockServer, **more: Any) -> User:
+    given: dict[str, Any] = {"client_id": "app", "client_secret": "app-secret", "issuer": server.oauth.issuer}
+    return User(bench, **(given | more))
+
+
+def registration_of(exchange: Exchange) -> dict[str, Any]:
+    try:
+        body = json.loads(exchange.body)
+    except ValueError:
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+async def machine_login(bench: Bench) -> None:
+    server = bench.serve("oauth/registered-client")
+    error = await registered_user(bench, server, grant="client_credentials").try_run(server)
+    # This grant does not rest on the login with a browser.
+    if token_requests(server.journal):
+        bench.met()
+    if error:
+        raise error

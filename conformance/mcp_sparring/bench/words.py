@@ -1,0 +1,47 @@
+"""Reads what a client says in words of its own: a failure without a flag, or a warning."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from mcp_sparring.clients.messages import CallResult
+from mcp_sparring_mock import Journal, Message
+
+#: Output has no level, so only its words can show that it is a warning and no chatter.
+BAD_NEWS = re.compile(
+    r"warn|\berror|error:|exception|fail|cannot|can't|could not|couldn't|unable|unreachable|refused|invalid"
+    r"|incomplete|partial|ignor|skipp|dropp|not (valid|match|fit|conform)",
+    re.IGNORECASE,
+)
+_TEXT = re.compile(rb'"text"\s*:\s*("(?:[^"\\]|\\.){1,40})')
+#: So much of a text shows whose it is, even if the client has cut it.
+_TELLING = 20
+
+
+def is_failure_in_words(result: CallResult, journal: Journal, call: Message | None) -> bool:
+    """A client with no error flag says that a call failed with a text that no server has sent.
+
+    Where the server's result has no text, such a text may be a placeholder for it.
+    """
+    if result.is_error is not None or not result.text:
+        return False
+    sent = call.reply.result if call and call.reply else {}
+    blocks = sent.get("content")
+    if isinstance(blocks, list) and not any(isinstance(each, dict) and each.get("text") for each in blocks):
+        return False
+    return not any(shows(result.text, text[:_TELLING]) for text in _texts_sent(journal))
+
+
+def shows(told: str, text: str) -> bool:
+    """Whether a client's text holds the server's: as it is, or quoted within JSON."""
+    spellings = (text, *(json.dumps(text, ensure_ascii=plain)[1:-1] for plain in (False, True)))
+    return any(spelling in told for spelling in spellings)
+
+
+def _texts_sent(journal: Journal) -> Iterator[str]:
+    """The start of each, also where a script wrote the bytes itself."""
+    written = [message.raw for message in journal.sent()]
+    written += [exchange.response_body for exchange in journal.exchanges()]
+    for start in (start for data in reversed(written) for start in _TEXT.findall(data)):
+        whole = re.sub(rb"\\u[0-9a-fA-F]{0,3}$", b"", start).decode(errors="ignore")
+        yield from filter(None, [json.loads(f'{whole}"', strict=False)])

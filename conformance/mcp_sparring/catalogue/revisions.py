@@ -1,0 +1,18 @@
+"""The first revision that has each thing, for a check's `since` and `revisions`."""
+
+from typing import Final
+
+from mcp_sparring_mock.revisions import REVISIONS, Revision, Transport
+
+ALWAYS: Final = "2024-11-05"
+STREAMABLE: Final = "2025-03-26"
+WITH_LOGINS: Final = "2025-03-26"
+#: Resource metadata, and the `resource` parameter.
+WITH_RESOURCE: Final = "2025-06-18"
+ELICITATION: Final = "2025-06-18"
+STRUCTURED: Final = "2025-06-18"
+OVER_HTTP: tuple[Transport, ...] = ("http", "sse")
+
+
+def onwards(first: Revision) -> list[Revision]:
+    return [revision for revision in REVISIONS if revision >= first]

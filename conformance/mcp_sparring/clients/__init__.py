@@ -1,0 +1,1 @@
+"""The client under test. `interface` is all that the suite knows of it, whatever form it has."""

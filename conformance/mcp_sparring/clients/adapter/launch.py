@@ -1,0 +1,22 @@
+"""How to start an adapter."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+KIT = Path(__file__).parents[2] / "kit" / "start.py"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """An adapter's command line, and what it adds to the environment."""
+
+    argv: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+    #: Where it starts. By default that is an empty folder.
+    cwd: str | None = None
+
+
+def python_launch(target: str, python: str = sys.executable, env: dict[str, str] | None = None) -> Launch:
+    """Run `module:Class` or `/path/file.py:Class` through the Python kit."""
+    return Launch([python, str(KIT), target], env or {})

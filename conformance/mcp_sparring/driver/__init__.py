@@ -1,1 +1,0 @@
-"""Starts an adapter and speaks the adapter protocol to it."""

@@ -1,0 +1,87 @@
+"""The stored result of one case."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from mcp_sparring.catalogue.levels import Harm, Level
+
+Outcome = Literal["passed", "failed", "observed", "unsupported", "blocked", "error"]
+#: The outcomes that say something about the client.
+VERDICTS: tuple[Outcome, ...] = ("passed", "failed", "observed")
+#: Gravest first.
+TROUBLE: tuple[Outcome, ...] = ("failed", "error", "blocked")
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Clause(Stored):
+    """A requirement of the specification, in the case's revision."""
+
+    id: str
+    keyword: str
+    text: str
+    url: str
+
+
+class Step(Stored):
+    """One line of the journal, cut to a readable length."""
+
+    seconds: float
+    server: str
+    sender: Literal["client", "server", "note"]
+    text: str
+    marked: bool = False
+    """The finding is about this line."""
+
+
+class Result(Stored):
+    """What came of one case."""
+
+    id: str
+    check: str
+    level: Level
+    """The check's level. Harm in a `policy` check, a hang in a `should` one, and a fault that came before the
+    check's point are `safety`."""
+    transport: str
+    revision: str
+    outcome: Outcome
+    message: str = ""
+    harm: Harm | None = None
+    """What a failure costs a user, where the case shows that."""
+    exempt: bool = False
+    """It is `unsupported` because the check does not bind this client."""
+    left_to_caller: list[str] = []
+    """The duties that the suite did in the client's place."""
+    requirements: list[str] = []
+    seconds: float = 0
+    waited: float = 0
+    """The part of `seconds` spent in deliberate waits."""
+    description: str = ""
+    """What the server does and what the client must do. Kept where the outcome needs explaining."""
+    expected: str | None = None
+    actual: str | None = None
+    clauses: list[Clause] = []
+    reason: str | None = None
+    """Why a `safety` check exists, or what a policy is about."""
+    policy: str | None = None
+    trait: str | None = None
+    blocked_by: str | None = None
+    known: str | None = None
+    """The reason that the known-failures file gives for it."""
+    retried: bool = False
+    """A timer of the client's own spoiled the first try."""
+    journal: list[Step] = []
+    stderr: str = ""
+    rerun: str | None = None
+    serve: str | None = None
+
+    @property
+    def family(self) -> str:
+        return self.check.partition("/")[0]
+
+    @property
+    def unexpected(self) -> bool:
+        return self.outcome == "error" or (self.outcome in ("failed", "blocked") and self.known is None)
