@@ -1,5 +1,7 @@
 """The reference client's adapter: `reference.adapter:Reference`."""
 
+import os
+
 # The HTTP library would import this during the first request.
 import anyio._backends._asyncio  # noqa: F401
 
@@ -8,13 +10,16 @@ from reference.catalogue import Catalogue
 from reference.handshake import LEGACY, MODERN
 from reference.manager import Manager
 from reference.parts import Caller, Parts
-from reference.variants import all_behaviours, all_defects, overrides_for
+from reference.variants import all_behaviours, all_defects, all_manners, overrides_for
 from reference.web import new_pool
 
 # Slow imports and the TLS context belong before `hello`.
 new_pool()
 all_behaviours()
 
+#: They are no option, because they change what `hello` says.
+MANNERS = [all_manners()[name] for name in os.environ.get("REFERENCE_MANNERS", "").split()]
+WITHOUT = {word for manner in MANNERS for word in manner.without}
 FEATURES = """
     cancel cancel-listing cancel-connect default-timeout
     timeout call-timeout stream-timeout concurrent-close reconnect headers bearer api-key
@@ -30,8 +35,10 @@ class Reference(Adapter):
     name = "reference"
     version = "1.0"
     transports = ("stdio", "http", "sse")
-    revisions = (*reversed(LEGACY), *MODERN)
-    features = FEATURES.split()
+    revisions = [revision for revision in (*reversed(LEGACY), *MODERN) if revision not in WITHOUT]
+    features = [feature for feature in FEATURES.split() if feature not in WITHOUT]
+    lacks = [basic for manner in MANNERS for basic in manner.lacks]
+    duties = {duty: signal for manner in MANNERS for duty, signal in manner.duties.items()}
     default_timeout = 1
     loggers = ("reference",)
     options = {
@@ -42,7 +49,7 @@ class Reference(Adapter):
     async def connect(self, config):
         timeouts = {**config.timeouts, "request": config.timeout or self.default_timeout}
         caller = Caller(timeouts, config.handlers, self.ask, self.emit)
-        parts = Parts(caller, overrides_for(config.options["defect"], config.options["behave"]))
+        parts = Parts(caller, overrides_for(config.options["defect"], config.options["behave"], MANNERS))
         self.manager = parts.make(Manager, config.servers)
         self.catalogue = parts.make(Catalogue, self.manager)
         await self.manager.connect()

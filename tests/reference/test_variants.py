@@ -2,13 +2,14 @@ from mcp_sparring.catalogue.features import FEATURES
 from reference.adapter import Reference
 from reference.behaviours import all_behaviours
 from reference.defects import all_defects
+from reference.manners import all_manners
 from reference.paging import Pager
 from reference.parts import Parts
 from reference.variants import overrides_for
 
 
 def test_every_variant_overrides_something_that_exists():
-    variants = [*all_defects().values(), *all_behaviours().values()]
+    variants = [*all_defects().values(), *all_behaviours().values(), *all_manners().values()]
     assert {variant.name: variant.strays() for variant in variants if variant.strays()} == {}
 
 

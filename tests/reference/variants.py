@@ -1,4 +1,4 @@
-"""The register of defects and behaviours."""
+"""The register of defects, behaviours and manners."""
 
 import functools
 import importlib
@@ -35,7 +35,18 @@ class Defect(Variant):
         return transport in (self.transports or [transport]) and revision in (self.revisions or [revision])
 
 
+@dataclass
+class Manner(Variant):
+    instead_of: str | None = None
+    """A client has only one of the manners that share this word."""
+    without: list[str] = field(default_factory=list)
+    """The features and revisions that the adapter then does not declare."""
+    lacks: list[str] = field(default_factory=list)
+    duties: dict[str, str] = field(default_factory=dict)
+
+
 _defects: dict[str, Defect] = {}
+_manners: dict[str, Manner] = {}
 _behaviours: dict[str, Variant] = {}
 
 
@@ -71,6 +82,16 @@ def behaves(policy, *, on):
     return register
 
 
+def manner(name, *, on, **declared):
+    """Register the class as a manner. `declared` are the fields of `Manner`."""
+
+    def register(mixin):
+        vars(_enter(_manners, Manner, name, on, mixin)).update(declared)
+        return mixin
+
+    return register
+
+
 @functools.cache
 def _discover(package):
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
@@ -89,8 +110,14 @@ def all_behaviours():
     return _behaviours
 
 
-def overrides_for(defect_name, behave):
+def all_manners():
+    """Every manner, by name."""
+    _discover("reference.manners")
+    return _manners
+
+
+def overrides_for(defect_name, behave, manners=()):
     """A `policy=value` with no variant changes nothing: it may be what the plain client does."""
     chosen = [all_defects()[defect_name]] if defect_name else []
     chosen += filter(None, (all_behaviours().get(policy.strip()) for policy in behave.split(",")))
-    return [override for variant in chosen for override in variant.overrides]
+    return [override for variant in [*chosen, *manners] for override in variant.overrides]

@@ -7,7 +7,7 @@ from typing import Any
 from mcp_sparring.bench.assertions import expect
 from mcp_sparring.bench.bench import Bench
 from mcp_sparring.bench.client import Client
-from mcp_sparring.bench.endings import Hang, Runaway
+from mcp_sparring.bench.endings import Failed, Hang
 from mcp_sparring.bench.logins import User, logins, token_requests, try_call
 from mcp_sparring.catalogue.checks import Function, check
 from mcp_sparring_mock import Exchange, Journal, MockServer
@@ -66,9 +66,10 @@ async def expect_to_give_up(bench: Bench, client: Client, tool: str, why: str) -
     await bench.until(lambda: ending.done() or tries() > MOST_ATTEMPTS)
     if tries() > MOST_ATTEMPTS:
         refreshes = len(token_requests(bench.journal, "refresh_token"))
-        raise Runaway(
+        raise Failed(
             f"{why}, and the client tries without end: {refreshes} refreshes and "
-            f"{len(logins(bench.journal))} logins so far."
+            f"{len(logins(bench.journal))} logins so far.",
+            harm="hang",
         )
     expect(await ending, f"{why}, and the client reports a success.")
 

@@ -3,11 +3,8 @@ import os
 import shlex
 from urllib.parse import urlsplit
 
-from reference.auth.discovery import Discovery
 from reference.auth.grants import Login
-from reference.auth.registration import Registration
 from reference.deadlines import within
-from reference.errors import AuthError
 from reference.variants import behaves
 
 
@@ -26,25 +23,3 @@ class OpensABrowser:
             await (await asyncio.create_subprocess_exec(*command)).wait()
             async with within(self.time_limit(), "the login"):
                 return await target
-
-
-@behaves("login-transport=https", on=Discovery)
-class HttpsOnly:
-    def check_url(self, url):
-        if urlsplit(url).scheme != "https":
-            raise AuthError(f"refused the OAuth URL {url}, which is not HTTPS")
-
-
-@behaves("dynamic-registration=never", on=Registration)
-class NeverRegisters:
-    async def register(self, authority):
-        raise AuthError("no client id was given")
-
-
-@behaves("forged-redirect=waits", on=Login)
-class WaitsForTheRealRedirect:
-    async def run(self, scopes):
-        try:
-            return await super().run(scopes)
-        except AuthError:
-            await asyncio.Event().wait()

@@ -1,0 +1,97 @@
+"""What a client may choose in its messages and its HTTP requests."""
+
+import contextlib
+import json
+import uuid
+
+from reference.calls import Call
+from reference.errors import HttpError, RpcError
+from reference.handshake import LEGACY, MODERN, Handshake
+from reference.http import StreamableHttp
+from reference.manners import manner
+from reference.messages import Codec
+from reference.session import Session
+
+
+@manner("string-ids", on=Session, instead_of="ids")
+class StringIds:
+    def next_id(self):
+        return str(uuid.uuid4())
+
+
+@manner("ids-count-down-from-zero", on=Session, instead_of="ids")
+class IdsCountDownFromZero:
+    def next_id(self):
+        return 1 - super().next_id()
+
+
+@manner("spells-json-differently", on=Codec)
+class SpellsJsonDifferently:
+    def encode(self, message):
+        text = json.dumps(dict(reversed(message.items())), allow_nan=False, ensure_ascii=False)
+        return text.replace("/", "\\/").encode(errors="backslashreplace")
+
+
+@manner("always-sends-params", on=Session)
+class AlwaysSendsParams:
+    def build_notification(self, method, params):
+        return {"params": {}, **super().build_notification(method, params)}
+
+
+@manner("always-sends-params", on=Call)
+class AlwaysSendsArguments:
+    def params(self, arguments):
+        return super().params(arguments or {})
+
+
+@manner("always-asks-for-progress", on=Call)
+class AlwaysAsksForProgress:
+    async def run(self, arguments, on_progress=None):
+        return await super().run(arguments, on_progress or (lambda update: None))
+
+
+@manner("sets-a-log-level", on=Handshake)
+class SetsALogLevel:
+    async def announce(self):
+        await super().announce()
+        if self.session.offers("logging"):
+            with contextlib.suppress(RpcError):
+                await self.session.exchange(self.session.build_request("logging/setLevel", {"level": "info"}))
+
+
+@manner("weighs-media-types", on=StreamableHttp)
+class WeighsMediaTypes:
+    def post_headers(self, message):
+        return super().post_headers(message) | {
+            "Accept": "text/event-stream,application/json;q=0.9",
+            "Content-Type": "application/json; charset=UTF-8",
+        }
+
+
+@manner("opens-no-stream", on=StreamableHttp)
+class OpensNoStream:
+    def on_initialized(self):
+        pass
+
+
+@manner("never-probes", on=Handshake, instead_of="era", without=MODERN)
+class NeverProbes:
+    async def probe(self):
+        return False
+
+
+@manner("does-not-detect-the-era", on=Handshake, instead_of="era", without=LEGACY)
+class DoesNotDetectTheEra:
+    def means_legacy(self, error):
+        return False
+
+
+@manner("falls-back-late", on=Session, instead_of="era")
+class FallsBackLate:
+    async def request(self, method, params=None, headers=None):
+        try:
+            return await super().request(method, params, headers)
+        except (HttpError, RpcError) as error:
+            if self.modern and getattr(error, "status", None) == 400 and self.handshake.means_legacy(error):
+                await self.handshake.initialize()
+            raise
