@@ -7,6 +7,7 @@ nox.options.reuse_venv = "yes"
 nox.options.sessions = ["lint", "types", "tests"]
 
 _DEVELOPMENT = nox.project.load_toml("pyproject.toml")["project"]["optional-dependencies"]["dev"]
+_MANNERS = "tests/suite/test_manners.py"
 #: The releases that the files in known-failures describe.
 _RELEASES = {"python-sdk": "2.4.1", "typescript-sdk": "2.6.0"}
 
@@ -31,7 +32,7 @@ def tests(session: nox.Session) -> None:
 @nox.session
 def slow(session: nox.Session) -> None:
     """Run the tests that need a toolchain, a browser or an install."""
-    _run(session, "pytest", "-m", "slow", extras="[dev]")
+    _run(session, "pytest", "-m", "slow", "--ignore", _MANNERS, extras="[dev]")
 
 
 @nox.session(venv_backend="uv", reuse_venv=False)
@@ -39,6 +40,12 @@ def floors(session: nox.Session) -> None:
     """Run the quick tests with every direct dependency at the lowest release that it may have."""
     session.install("--resolution", "lowest-direct", "--editable", ".[dev]")
     session.run("pytest", "-n", "4", *session.posargs)
+
+
+@nox.session
+def manners(session: nox.Session) -> None:
+    """Show that no legal manner of the reference client is held against it, alone or in a mix."""
+    _run(session, "pytest", "-m", "slow", "-n", "6", _MANNERS, extras="[dev]")
 
 
 @nox.session

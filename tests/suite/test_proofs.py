@@ -1,22 +1,16 @@
 """Every check passes on the reference client, and fails on one of its defects."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from mcp_sparring.catalogue import matches
-from mcp_sparring.clients.adapter.driver import Driver
-from mcp_sparring.clients.adapter.launch import python_launch
 from mcp_sparring.plugin.items import explanation
-from mcp_sparring.settings import Settings
 from mcp_sparring.suite.loading import load_catalogue
-from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.profiles import Profile
-from mcp_sparring.suite.runner import Runner
 from mcp_sparring_mock.revisions import LEGACY
-from reference.behaviours import all_behaviours
 from reference.defects import all_defects
+from reference.running import running
 
 CATALOGUE = load_catalogue()
 PROOFS = [
@@ -31,9 +25,7 @@ PATIENCE_WITH_DEFECT = 0.3
 
 @pytest.fixture(scope="module")
 def runner():
-    launch = python_launch("reference.adapter:Reference", env={"PYTHONPATH": str(Path(__file__).parents[1])})
-    with Runner(Plan(Settings(client="reference.adapter:Reference")), Driver(launch, 3)) as runner:
-        runner.greet()
+    with running() as runner:
         yield runner
 
 
@@ -103,28 +95,6 @@ def test_the_right_client_can_keep_each_profile(runner, profile, check):
     wrong = [result for result in results if result.outcome not in ("passed", "unsupported")]
     assert not wrong, f"{wrong[0].id} {explanation(wrong[0])}"
     assert any(result.outcome == "passed" for result in results)
-
-
-@pytest.mark.parametrize(
-    ("manner", "case"),
-    [
-        ("does-not-detect-the-era", "handshake/falls-back-at-400-empty[http-2026-07-28]"),
-        ("does-not-detect-the-era", "handshake/remembers-the-era[http-2026-07-28]"),
-        ("falls-back-late", "messages/old-error-code-means-nothing[http-2026-07-28]"),
-        ("lists-twice-at-once", "pagination/stops-without-a-cursor[stdio-2025-11-25]"),
-        ("warns-of-a-lost-page", "pagination/error-on-a-later-page-is-told[stdio-2025-11-25]"),
-        ("warns-of-bad-output", "schemas/output-is-validated[stdio-2025-11-25]"),
-        ("refuses-a-second-id", "schemas/each-tool-has-its-own-schema[stdio-2025-11-25]"),
-        ("marks-a-cut", "oversized/whole-or-error-at-2-mib[stdio-2025-11-25]"),
-        ("fails-in-its-own-words", "results/protocol-error-is-no-success[stdio-2025-11-25]"),
-        ("asks-until-valid", "features/form-answer-is-validated[stdio-2025-11-25]"),
-        ("offers-only-real-folders", "features/relays-roots[stdio-2025-11-25]"),
-    ],
-)
-def test_an_unusual_but_legal_client_is_not_accused(runner, manner, case):
-    assert f"manner={manner}" in all_behaviours()
-    result = run(runner, CATALOGUE.cases[case], {"manner": manner}).result
-    assert result.outcome in ("passed", "unsupported"), explanation(result)
 
 
 def test_every_check_has_a_proof():

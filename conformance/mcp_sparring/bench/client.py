@@ -132,8 +132,8 @@ class Client:
             self._needs("unlisted-calls")
         given = params if arguments is None else {"arguments": arguments, **params}
         answer = await (self.request_now if now else self.request)("call_tool", name=name, **given)
-        result, journal = _parsed(CallResult, "call_tool", answer), self._scene.mock.journal
-        if result.is_error is None and is_failure_in_words(result, journal, [None, *journal.calls()][-1]):
+        result = _parsed(CallResult, "call_tool", answer)
+        if is_failure_in_words(result, self._scene.mock):
             result.take_for_failure()
         return result
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_sparring.clients.messages import CallResult
-from mcp_sparring_mock import Journal, Message
+from mcp_sparring_mock import Mock
 
 #: Output has no level, so only its words can show that it is a warning and no chatter.
 BAD_NEWS = re.compile(
@@ -18,18 +18,19 @@ _TEXT = re.compile(rb'"text"\s*:\s*("(?:[^"\\]|\\.){1,40})')
 _TELLING = 20
 
 
-def is_failure_in_words(result: CallResult, journal: Journal, call: Message | None) -> bool:
+def is_failure_in_words(result: CallResult, mock: Mock) -> bool:
     """A client with no error flag says that a call failed with a text that no server has sent.
 
     Where the server's result has no text, such a text may be a placeholder for it.
     """
     if result.is_error is not None or not result.text:
         return False
+    call = [None, *mock.journal.calls()][-1]
     sent = call.reply.result if call and call.reply else {}
     blocks = sent.get("content")
     if isinstance(blocks, list) and not any(isinstance(each, dict) and each.get("text") for each in blocks):
         return False
-    return not any(shows(result.text, text[:_TELLING]) for text in _texts_sent(journal))
+    return not any(shows(result.text, text[:_TELLING]) for text in _texts_sent(mock))
 
 
 def shows(told: str, text: str) -> bool:
@@ -38,10 +39,12 @@ def shows(told: str, text: str) -> bool:
     return any(spelling in told for spelling in spellings)
 
 
-def _texts_sent(journal: Journal) -> Iterator[str]:
+def _texts_sent(mock: Mock) -> Iterator[str]:
     """The start of each, also where a script wrote the bytes itself."""
-    written = [message.raw for message in journal.sent()]
-    written += [exchange.response_body for exchange in journal.exchanges()]
+    written = [message.raw for message in mock.journal.sent()]
+    written += [exchange.response_body for exchange in mock.journal.exchanges()]
+    actions = (action for server in mock.servers for rule in server.script.rules for action in rule.do)
+    written += [piece.text.encode() for action in actions for piece in action.raw_http or ()]
     for start in (start for data in reversed(written) for start in _TEXT.findall(data)):
         whole = re.sub(rb"\\u[0-9a-fA-F]{0,3}$", b"", start).decode(errors="ignore")
         yield from filter(None, [json.loads(f'{whole}"', strict=False)])

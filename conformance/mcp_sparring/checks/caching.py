@@ -174,7 +174,7 @@ async def rejected_cursor_restarts_the_list(bench: Bench) -> None:
         bench.skip("The client never uses the cursor again.")
     following = [request for request in requests if request.index > rejected.index]
     expect(
-        following and following[0].params.get("cursor") is None,
+        any(request.params.get("cursor") is None for request in following),
         "The client kept its first page after the server had rejected the cursor on it.",
         expected="tools/list without a cursor",
         entry=following[0] if following else rejected,

@@ -255,3 +255,9 @@ class LostStreamIsAnEmptyResult:
         for request_id in list(self.session.pending):
             self.session.receive({"id": request_id, "result": {"content": []}})
         super().on_end(error)
+
+
+@defect("any-error-is-an-expiry", on=StreamableHttp)
+class AnyErrorIsAnExpiry:
+    def is_expired(self, response):
+        return response.is_error and "mcp-session-id" in response.request.headers

@@ -11,14 +11,17 @@ from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring_mock import Message
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
-_UNDECLARED = ("prompts", "resources", "logging", "completion", "tasks")
-
 
 def _expect_pong(ping: Message) -> None:
     expect(ping.reply, "The client did not answer a ping.", entry=ping)
     reply = require(ping.reply, "the client answers")
     empty = isinstance(reply.body.get("result"), dict) and reply.result.keys() <= {"_meta"}
     expect(empty, "The answer to a ping is not an empty result.", expected='"result": {}', entry=reply)
+
+
+#: What a method's name begins with, and the capability that it needs.
+_OPTIONAL = {name: name for name in ("prompts", "resources", "logging", "tasks")}
+_OPTIONAL["completion"] = "completions"
 
 
 @check(spec="ping-reply", since=ALWAYS)
@@ -93,16 +96,19 @@ async def refused_handshake_ends(bench: Bench) -> None:
 
 @check(spec=["op-capabilities", "op-prompts-cap"], since="2025-06-18")
 async def uses_only_declared_capabilities(bench: Bench) -> None:
-    """The server declares only tools, as the caller wants. The client must ask for nothing else."""
+    """The server declares tools and logging. The client must ask for nothing else."""
     server, client = await bench.meet("handshake/plain")
     await attempt(expect_greeting(server, client))
     await attempt(client.close())
     if bench.modern and not server.journal.requests("server/discover"):
         bench.skip("The client does not ask for the server's capabilities.")
+    declared = {key for reply in server.journal.sent() for key in reply.result.get("capabilities", ())}
     for request in server.journal.requests():
         group = str(request.method).partition("/")[0]
         # From 2026-07-28 on, only the page on prompts has the clause.
-        undeclared = group == "prompts" if bench.modern else group in _UNDECLARED
+        undeclared = (
+            group == "prompts" if bench.modern else group in _OPTIONAL and _OPTIONAL[group] not in declared
+        )
         expect(
             not undeclared, f"The server did not declare {group}, yet it got {request.method}.", entry=request
         )

@@ -88,10 +88,10 @@ async def parallel_calls_share_a_refresh(bench: Bench) -> None:
     expiry = await Expiry.serve(bench)
     server, gate = expiry.server, bench.mock.gate("refresh")
     client = await expiry.user.use(server)
-    await expiry.expire()
     hold = [{"gate": "refresh"}, {"merge": {"expires_in": 3600}}]
     server.on(endpoint="token", params={"grant_type": "refresh_token"}, do=hold, optional=True)
     earlier = len(token_requests(server.journal))
+    await expiry.expire()
     calls = [bench.start(try_call(client)) for _ in range(_CALLS)]
     await bench.reached(gate, *calls)
     await bench.glance(lambda: gate.arrivals >= _CALLS)
