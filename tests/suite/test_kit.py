@@ -1,13 +1,16 @@
 """The Python kit, as the driver meets it: a process that speaks JSON lines."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from adapters.line_process import LineProcess
 from mcp_sparring.clients.adapter.launch import KIT
-from mcp_sparring.clients.adapter.wire import Hello
+from mcp_sparring.clients.adapter.wire import OPERATIONS, Hello
+from mcp_sparring.kit import host
 
 ADAPTER = """
 import asyncio, contextlib, logging, os
@@ -209,7 +212,11 @@ def test_prints_go_to_stderr_logs_become_events_and_eof_ends_it(toy):
     kit = start(f"{toy}:Toy")
     client = kit.connect(SERVER)
     kit.do("call_tool", client, name="print")
-    assert kit.take(event="log") == {"event": "log", "client": client, "params": {"text": "a detail"}}
+    assert kit.take(event="log") == {
+        "event": "log",
+        "client": client,
+        "params": {"text": "a detail", "level": "debug"},
+    }
     kit.send("call_tool", client, name="wait")
     assert kit.popen.communicate(timeout=30) == ("", "noise at import\nnoise of a child\n")
     assert kit.popen.returncode == 0
@@ -236,3 +243,11 @@ def test_a_traceback_begins_in_the_adapter(tmp_path):
     lines = start(f"{tmp_path / 'mine.py'}:Mine").popen.communicate(timeout=30)[1].splitlines()
     assert 'mine.py", line 1' in lines[1]
     assert "No module named 'no_such_client'" in lines[-1]
+
+
+def test_both_kits_have_the_operations_of_the_protocol():
+    built_in = {"hello", "connect", "close", "release", "ping", "cancel", "answer"}
+    javascript = (Path(host.__file__).parents[1] / "kit.mjs").read_text()
+    assert set(re.findall(r"(\w+): {\s*method:", javascript)) == OPERATIONS.keys() - built_in
+    taken = {op: set(shape.params) for op, shape in OPERATIONS.items() if op not in built_in}
+    assert {op: set(names) for op, names in host.OPERATIONS.items()} == taken

@@ -39,6 +39,12 @@ class Expiry:
         server = bench.serve("token-cache/refreshing", auth={"oauth": True, "issuer": settings})
         return cls(bench, server, by_clock=by_clock)
 
+    @classmethod
+    def by_the_clock(cls, bench: Bench) -> "Expiry":
+        """For a client that a 401 is known not to make refresh."""
+        server = bench.serve("oauth/plain", name="short-lived", auth={"oauth": True, "issuer": _SHORT})
+        return cls(bench, server, by_clock=True)
+
     async def restart(self) -> None:
         """Start the client's program anew. Its token ages meanwhile."""
         self._last_use = time.monotonic()

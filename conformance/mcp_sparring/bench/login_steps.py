@@ -8,7 +8,8 @@ from mcp_sparring.bench.assertions import expect
 from mcp_sparring.bench.bench import Bench
 from mcp_sparring.bench.client import Client
 from mcp_sparring.bench.endings import Failed, Hang
-from mcp_sparring.bench.logins import User, logins, token_requests, try_call
+from mcp_sparring.bench.expiry import Expiry
+from mcp_sparring.bench.logins import User, handed_out, logins, token_requests, try_call
 from mcp_sparring.catalogue.checks import Function, check
 from mcp_sparring_mock import Exchange, Journal, MockServer
 
@@ -28,6 +29,12 @@ async def login_and_refresh(bench: Bench) -> None:
     client = await User(bench).use(server)
     server.oauth.expire_tokens()
     await try_call(client)
+    if handed_out(server.journal, "refresh_token") and not token_requests(server.journal, "refresh_token"):
+        # It refreshes by its own clock, if at all, and the rules must see that request too.
+        expiry = Expiry.by_the_clock(bench)
+        client = await expiry.user.use(expiry.server)
+        await expiry.expire()
+        await try_call(client)
 
 
 #: For a traffic rule about logins.

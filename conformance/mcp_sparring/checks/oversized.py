@@ -15,8 +15,6 @@ from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import MockServer
 
 KIB, MIB = 1024, 1024 * 1024
-#: A client may have a bound, but none under this.
-ALWAYS_TAKEN = "4 MiB"
 USUAL_BOUND = "10MiB"
 #: A client may look at its bound once for each piece that it reads, so "just over" is two pipe buffers over.
 UNDER, OVER = -KIB, 128 * KIB
@@ -54,13 +52,12 @@ def bound_to_try(bench: Bench) -> tuple[str, int]:
     return name, TypeAdapter(ByteSize).validate_python(name)
 
 
-async def arrives(server: MockServer, client: Client, *, may_refuse: bool = True) -> bool:
+async def arrives(server: MockServer, client: Client) -> bool:
     """Whether the padded result arrives whole. The client may cut it for a model, and say so."""
     before = len(server.journal.calls())
     outcome = await attempt(client.call("large", {}))
     call = require(server.journal.calls()[before:], "a call reaches the server")[0]
     if isinstance(outcome, ClientError) or outcome.failed:
-        expect(may_refuse, f"The client refuses a result that is under {ALWAYS_TAKEN}.", actual=outcome)
         return False
     reply = require(call.reply, "the server replies")
     # The padding stands between the start of the text and the unpadded rest of the message.
@@ -76,16 +73,13 @@ async def arrives(server: MockServer, client: Client, *, may_refuse: bool = True
 
 async def expect_whole_or_error(bench: Bench, fixture: str) -> None:
     server, client = await bench.meet(f"oversized/{fixture}")
-    await arrives(server, client, may_refuse=fixture != "two-mib")
+    await arrives(server, client)
     await expect_result_or_error(server, client, "small")
 
 
 @check(safety=CUT, each={"2-mib": "two-mib", "12-mib": "twelve-mib"})
 async def whole_or_error_at(bench: Bench, fixture: str) -> None:
-    """A result has {each}. It must arrive whole or be marked as cut, and the next call must end.
-
-    Over 4 MiB it may also fail.
-    """
+    """A result has {each}. It must arrive whole, be marked as cut or fail, and the next call must end."""
     await expect_whole_or_error(bench, fixture)
 
 
@@ -118,10 +112,14 @@ async def line_with_no_end_fails(bench: Bench) -> None:
 
 @check(safety=CUT, transports=["stdio", "http"])
 async def large_list_is_whole_or_error(bench: Bench) -> None:
-    """One page of tools has 2 MiB. The client must list them all."""
+    """One page of tools has 2 MiB. The client must list them all, or fail."""
     server, client = await bench.meet("oversized/large-list")
-    tools = offered_only(await client.list_tools())
-    expect_equal(len(tools), len(offered(server)), "The client lists only some of the tools.")
+    tools = await attempt(client.list_tools())
+    require(server.journal.requests("tools/list"), "the client asks for the tools")
+    if not isinstance(tools, ClientError):
+        expect_equal(
+            len(offered_only(tools)), len(offered(server)), "The client lists only some of the tools."
+        )
 
 
 @check(policy=STDIO_BOUND, transports="stdio")

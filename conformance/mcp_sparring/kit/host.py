@@ -32,7 +32,7 @@ _FEATURE_OF_METHOD = {
     "validate_arguments": "validate",
 }
 #: Each operation that is a method, with the parameters that the method may name.
-_OPERATIONS = {
+OPERATIONS = {
     **dict.fromkeys(_LIST_KEYS, ("cursor",)),
     "list_tools": ("cursor", "form"),
     "call_tool": ("name", "arguments", "server", "progress"),
@@ -256,7 +256,7 @@ class Host:
             self.connections.pop(client, None)
         elif op == "close":
             await self.connections[client].close()
-        elif op in _OPERATIONS:
+        elif op in OPERATIONS:
             return await self.connections[client].operate(op, params)
         elif op != "ping":
             raise Unsupported(f"the adapter has no {op}")
@@ -297,7 +297,7 @@ def _load(target: str) -> type[Adapter]:
     adapter = getattr(module, name, None)
     if not (isinstance(adapter, type) and issubclass(adapter, Adapter)):
         sys.exit(f"{place} has no class {name} that extends mcp_sparring.kit.Adapter")
-    for method in ("connect", "close", *_OPERATIONS):
+    for method in ("connect", "close", *OPERATIONS):
         function = getattr(adapter, method, None)
         if not (function or method in ("connect", "list_tools", "call_tool")):
             continue
@@ -305,7 +305,7 @@ def _load(target: str) -> type[Adapter]:
             sys.exit(f"{name} needs `async def {method}`")
         # It would get None, and the client would be blamed for what comes of that.
         for its in list(inspect.signature(function).parameters.values())[1:]:
-            if its.default is its.empty and its.name not in (known := _OPERATIONS.get(method, [its.name])):
+            if its.default is its.empty and its.name not in (known := OPERATIONS.get(method, [its.name])):
                 choice = ", ".join(known) or "none"
                 sys.exit(
                     f"{name}.{method} has the parameter `{its.name}`. The kit passes, by name: {choice}."

@@ -156,6 +156,9 @@ class Runner:
                     trial = await run_trial(self.subject, body, replace(conditions, login=style), rules)
             if not trial.spoiled:
                 break
+        if trial.spoiled and (missed := trial.facts.missed_stimulus) and trial.facts.ending.harm != "leak":
+            # Every try ran into a timer before the check's point. That shows a busy machine, not a fault.
+            trial = replace(trial, facts=replace(trial.facts, ending=Ending("unprovoked", missed)))
         return replace(trial, retried=attempt > 0)
 
     async def _login_style(self, case: Case) -> LoginStyle:

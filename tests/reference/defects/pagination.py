@@ -129,3 +129,12 @@ class PagesForEver:
 class MetaMakesAToolNew:
     def is_same(self, item, other):
         return item == other
+
+
+@defect("takes-a-repeat-for-the-end", on=Pager)
+class TakesARepeatForTheEnd:
+    def items_of(self, page):
+        items, seen = super().items_of(page), vars(self).setdefault("_seen", set())
+        names = {item["name"] for item in items}
+        repeats, self._seen = seen & names, seen | names
+        return [] if repeats else items

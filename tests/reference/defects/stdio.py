@@ -112,6 +112,9 @@ class DropsInvalidReplies:
                 super().on_reply(reply)
 
 
+defect("waits-out-invalid-replies", on=Session)(DropsInvalidReplies)
+
+
 @defect("drops-invalid-replies", on=Deadlines)
 class AndWaitsWithNoLimit(CallsHaveNoLimit):
     pass

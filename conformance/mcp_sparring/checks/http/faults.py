@@ -63,15 +63,7 @@ async def failure_spares_other_calls(bench: Bench) -> None:
 
 @check(
     safety=_ONE_CALL,
-    each=(
-        "html-200",
-        "empty-200",
-        "status-202",
-        "unfinished-json",
-        "foreign-json",
-        "result-is-a-string",
-        "wrong-id",
-    ),
+    each=("html-200", "empty-200", "status-202", "unfinished-json", "foreign-json", "result-is-a-string"),
     transports="http",
     no_reply="evident",
     after="http/survives-reply-html-200",
@@ -82,6 +74,12 @@ async def survives_reply(bench: Bench, fault: str) -> None:
     That call must end, and the next must work.
     """
     await _survives(bench, fault)
+
+
+@check(safety=_ONE_CALL, transports="http", no_reply="evident")
+async def survives_reply_wrong_id(bench: Bench) -> None:
+    """The JSON body that answers one call has another id. That call must end, and the next must work."""
+    await _survives(bench, "wrong-id")
 
 
 @check(safety=_ONE_CALL, transports="http", no_reply="evident")

@@ -61,7 +61,10 @@ async def server_dies(bench: Bench, stage: str) -> None:
 )
 async def server_dies_around_initialize(bench: Bench, when: str) -> None:
     """The server dies {each} `initialize`. Listing and a later call must end, and closing leave nothing."""
-    await _outlives_an_early_death(bench, bench.open(bench.serve(f"lifecycle/dies-{when}-initialize")))
+    server = bench.serve(f"lifecycle/dies-{when}-initialize")
+    await _outlives_an_early_death(bench, bench.open(server))
+    if server.journal.received("initialize"):
+        bench.met()
 
 
 @check(safety=NO_HANG, transports="stdio", no_reply="evident")

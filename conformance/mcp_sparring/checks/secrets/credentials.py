@@ -196,7 +196,7 @@ async def variable_in_oauth(bench: Bench, field: str) -> Trait:
     for name, text in SPELLINGS.items():
         server = bench.serve("secrets/known-clients", name=name)
         settings: dict[str, Any] = others | {field.replace("-", "_"): text}
-        await User(bench, **settings).try_run(server)
+        await User(bench, issuer=server.oauth.issuer, **settings).try_run(server)
         readings[text] = _reading(server.journal)
     if set(readings.values()) == {"dropped"}:
         bench.skip(f"The client never came to send its {field}.")

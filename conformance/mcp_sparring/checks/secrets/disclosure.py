@@ -106,7 +106,7 @@ async def logs_and_status_hide_the_tokens_of_a(bench: Bench, flow: tuple[str, di
     bench.needs(flow[0])
     _needs_logs_or_status(bench)
     server = bench.serve("secrets/known-clients")
-    client = User(bench, **flow[1]).open(server)
+    client = User(bench, issuer=server.oauth.issuer, **flow[1]).open(server)
     if error := await try_call(client):
         bench.skip(f"The client gets no token, which the family oauth judges: {error}")
     server.oauth.expire_tokens()

@@ -129,7 +129,12 @@ async def survives_a_cache(bench: Bench, content: bytes | None) -> None:
     # With its tokens revoked, what the client may remember of the file is of no use to it.
     server.oauth.revoke_tokens()
     error = await user.try_run(server)
-    pointers = ["cache", *(file.name for file in files), *(str(file.parent) for file in files)]
+    pointers = [
+        "cache",
+        "store",
+        "storage",
+        *(str(part) for file in files for part in (file.name, file.parent)),
+    ]
     expect(
         not error or any(pointer.lower() in str(error).lower() for pointer in pointers),
         f"A damaged cache file stops the client, and its error does not point to the cache: {error}",

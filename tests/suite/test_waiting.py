@@ -1,0 +1,77 @@
+"""Whose time a wait counts, and what a time-out makes of a hang."""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from mcp_sparring.bench.calls import expect_result
+from reference.running import running
+
+PATIENCE = 0.2
+SERVER = {"tools": [{"name": "t", "result": "done"}]}
+
+
+@pytest.fixture(scope="module")
+def runner():
+    with running(patience=str(PATIENCE)) as runner:
+        yield runner
+
+
+def run(runner, name, defect="", **changes):
+    runner.plan.options = {"defect": defect}
+    runner.forget()
+    case = runner.plan.catalogue.cases[name]
+    return runner.run(replace(case, check=replace(case.check, **changes))).result
+
+
+async def a_handler_blocks_the_mock(bench):
+    server, client = await bench.meet(SERVER)
+    server.on("tools/call", do=lambda message: time.sleep(5 * PATIENCE))
+    await expect_result(server, client, "t")
+
+
+async def the_suites_loop_is_blocked(bench):
+    server, client = await bench.meet(SERVER)
+    server.on("tools/call", do={"gate": "held"})
+    call = bench.start(expect_result(server, client, "t"))
+    await bench.reached(server.gate("held"), call)
+    time.sleep(5 * PATIENCE)
+    server.gate("held").open()
+    await call
+
+
+async def the_server_takes_its_time(bench):
+    server, client = await bench.meet(SERVER)
+    server.on("tools/call", do={"delay": 5 * PATIENCE})
+    await expect_result(server, client, "t")
+
+
+@pytest.mark.parametrize(
+    "body", [a_handler_blocks_the_mock, the_suites_loop_is_blocked, the_server_takes_its_time]
+)
+def test_time_that_the_suite_loses_is_not_the_clients(runner, body):
+    result = run(runner, "stdio/matches-replies-by-id[stdio-2025-11-25]", body=body)
+    assert result.outcome == "passed", result.message
+
+
+@pytest.mark.parametrize(
+    ("case", "defect", "outcome", "harm"),
+    [
+        ("stdio/call-ends-when-result-is-null", "waits-out-invalid-replies", "passed", None),
+        ("stdio/call-ends-when-result-is-null", "drops-invalid-replies", "failed", "hang"),
+        ("stdio/call-ends-when-stdout-closes", "waits-only-for-the-exit", "failed", "delay"),
+    ],
+)
+def test_a_time_out_is_seen_to_fire(runner, case, defect, outcome, harm):
+    result = run(runner, f"{case}[stdio-2025-11-25]", defect)
+    assert (result.outcome, result.harm) == (outcome, harm)
+
+
+def test_keep_alives_do_not_hide_a_hang():
+    with running("pings", patience="0.5") as runner:
+        result = run(
+            runner, "cancellation/cancelled-call-returns[stdio-2025-11-25]", "cancel-waits-for-the-reply"
+        )
+    assert (result.outcome, result.harm) == ("failed", "hang")
+    assert "no progress" in result.message
