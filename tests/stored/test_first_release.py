@@ -32,7 +32,7 @@ def test_each_known_failure_excuses_the_check_that_it_was_merged_into(tmp_path, 
     assert (result.outcome, result.unexpected) == ("failed", False)
 
 
-@pytest.mark.parametrize(("behave", "outcome"), [("", "passed"), ("nulls=drop-all", "failed")])
+@pytest.mark.parametrize(("behave", "outcome"), [("", "passed"), ("nulls=drop-optional", "failed")])
 def test_a_profile_holds_the_client_to_its_traits(behave, outcome):
     with running(profile=str(FIRST / "profile.toml"), option=[f"behave={behave}"]) as runner:
         case = runner.plan.catalogue.cases["nulls/optional-null-nullable[stdio-2025-11-25]"]
