@@ -36,6 +36,15 @@ async def test_an_event_stream_of_the_oldest_go_sdk_outlives_connect():
         assert (await trial.result("call_tool", client, name=tool))["content"][0]["text"] == "hello"
 
 
+async def test_go_names_the_error_that_its_caller_looks_for():
+    async with trial_of("go-sdk") as trial:
+        server = trial.mock.http("http/session-expires", revisions="2025-11-25")
+        servers = [trial.config(server).model_dump(exclude_none=True)]
+        await trial.result("connect", "c", servers=servers, revision="2025-11-25", timeouts={"request": None})
+        call = await trial.response(trial.adapter.send("call_tool", "c", name="first"), "call_tool")
+        assert "ErrSessionMissing" in call.error.causes
+
+
 async def test_go_logs_in_once_for_two_clients():
     async with trial_of("go-sdk") as trial:
         server = trial.serve("http", auth={"oauth": {}})

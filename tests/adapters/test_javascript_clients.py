@@ -61,6 +61,26 @@ def test_a_call_gets_its_callers_answer(adapter, mock, revision, transport):
     assert adapter.take(id=call)["result"]["content"][0]["text"] == "ok"
 
 
+@pytest.mark.parametrize(
+    ("spec", "seconds"),
+    [("typescript-sdk@1.18.2", 60), ("typescript-sdk@2.6.0", 60), ("ai-sdk@2.0.108", None)],
+)
+def test_it_works_with_its_default_timeout(adapter, mock, seconds):
+    assert adapter.do("hello", protocol=1)["result"]["default_timeout"] == seconds
+    server = {"name": "s", "transport": "http", "url": mock.http(tools=[{"name": "a", "result": "ok"}]).url}
+    adapter.do("connect", "c", servers=[server], revision="2025-06-18", timeouts={"request": None})
+    assert called(adapter) == "ok"
+
+
+@pytest.mark.parametrize("spec", ["ai-sdk@2.0.108"])
+def test_an_expired_session_gives_the_declared_signal(adapter, mock):
+    server = mock.http("http/session-expires", revisions="2025-11-25")
+    adapter.take(id=adapter.connect("c", {"transport": "http", "url": server.url}, "2025-11-25"))
+    assert "error" in adapter.do("call_tool", "c", name="first", arguments={})
+    signal = adapter.take(event="signal")["params"]["name"]
+    assert signal == adapter.do("hello", protocol=1)["result"]["duties"]["session"]
+
+
 @every_release
 def test_one_login_serves_a_refresh_and_a_second_client(adapter, mock, revision):
     server = mock.http(revisions=revision, tools=[{"name": "a", "result": "ok"}], auth={"oauth": True})

@@ -9,7 +9,7 @@ import pytest
 from adapters.line_process import LineProcess
 from mcp_sparring.catalogue.features import FEATURES
 from mcp_sparring.clients.adapter.wire import Hello
-from mcp_sparring.clients.messages import CallResult
+from mcp_sparring.clients.messages import CallResult, Timeouts
 from mcp_sparring.clients.telemetry import TELEMETRY_OFF
 from mcp_sparring.environments import resolve
 from mcp_sparring_mock import Mock
@@ -146,6 +146,40 @@ def test_cancel_ends_a_call(client, mock):
         assert client.response(call).error.kind == "cancelled"
 
 
+@pytest.mark.parametrize("method", ["initialize", "tools/list"])
+def test_cancel_ends_a_connect_and_a_listing(client, mock, method):
+    client.needs("cancel-connect", "cancel-listing")
+    server = mock.stdio(
+        tools=TOOLS, revisions="2025-03-26", rules=[{"when": method, "do": {"silence": True}}]
+    )
+    name, waiting = client.start_connect(entry(server))
+    # Some clients list as they connect, and some connect only when they list.
+    if client.hello.name in ("langchain", "swarms") or (
+        method == "tools/list" and client.hello.name != "python-sdk-group"
+    ):
+        assert client.response(waiting).error is None
+        waiting = client.send("list_tools", name)
+    server.journal.wait_for(lambda: server.journal.requests(method))
+    client.send("cancel", id=waiting)
+    assert client.response(waiting).error.kind == "cancelled"
+    client.do("close", name)
+
+
+def test_it_works_with_its_default_timeout(client, mock):
+    client.needs("default-timeout")
+    timeouts = Timeouts(request=None).model_dump()
+    for transport in client.hello.transports:
+        with client.using(mock.serve(transport, tools=TOOLS), timeouts=timeouts):
+            assert client.call().text == "found"
+
+
+def test_an_expired_session_gives_the_declared_signal(client, mock):
+    if not (signal := client.hello.duties.get("session")):
+        pytest.skip("leaves no session to its caller")
+    with client.using(mock.http("http/session-expires", revisions="2025-11-25")):
+        assert client.do("call_tool", client.current, name="first").error.type == signal
+
+
 def test_several_servers_share_one_list(client, mock):
     client.needs("multi-server")
     with client.using(*(mock.stdio(tools=[{"name": name, "result": name}]) for name in "ab")):
@@ -251,6 +285,19 @@ def test_a_login_works_and_is_kept(client, mock, login, feature, given):
         steps.append([event.detail["step"] for event in server.journal.events("oauth")])
     assert ("registered" in steps[0]) == (not given)
     assert steps[1].count("authorized") == steps[0].count("authorized")
+
+
+@pytest.mark.parametrize(
+    ("options", "store"), [({}, ".mcp-oauth"), ({"oauth-api": "provider"}, ".mcp-tokens")]
+)
+def test_the_sdk_logs_in_through_the_api_that_it_recommends(mock, login, tmp_path, options, store):
+    server = mock.http(tools=TOOLS, auth={"oauth": True})
+    with (
+        started("python-sdk@2.4.1", tmp_path) as client,
+        client.using(server, settings={"oauth": login}, options=options),
+    ):
+        assert client.call().text == "found"
+    assert [folder.name for folder in tmp_path.glob(".mcp-*")] == [store]
 
 
 def test_swarms_logs_in_where_it_can_and_writes_its_own_cache(mock, login, tmp_path):

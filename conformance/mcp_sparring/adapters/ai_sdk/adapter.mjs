@@ -5,7 +5,8 @@ import { Package } from "../node_package.mjs";
 import { FileProvider, OAUTH_FEATURES, causedBy, codeOf } from "../oauth_provider.mjs";
 
 const installed = new Package("@ai-sdk/mcp");
-const { createMCPClient, auth, ElicitationRequestSchema, UnauthorizedError } = await installed.import();
+const { createMCPClient, auth, AuthorizationServerMismatchError, ElicitationRequestSchema, UnauthorizedError } =
+  await installed.import();
 const { Experimental_StdioMCPTransport: StdioTransport } = await installed.import("/mcp-stdio");
 
 // The package exports neither its revisions nor its abilities. These releases are from its changelog.
@@ -18,6 +19,7 @@ const REVISIONS_SINCE = {
 };
 const ABORTS_CONNECT = installed.since("2.0.20");
 const CALLS_BY_NAME = installed.since("2.0.0");
+const TELLS_OF_EXPIRY = installed.since("2.0.1");
 
 /** The further storage that this client asks of its caller. */
 class Provider extends FileProvider {
@@ -51,7 +53,15 @@ class AiSdk extends Adapter {
   static revisions = Object.keys(REVISIONS_SINCE).filter((revision) =>
     installed.since(REVISIONS_SINCE[revision]),
   );
-  static features = [...OAUTH_FEATURES, "cancel", "headers", "elicitation", "rendered"];
+  static features = [
+    ...OAUTH_FEATURES,
+    ...["cancel", "default-timeout", "headers", "elicitation", "rendered"],
+    ...(ABORTS_CONNECT ? ["cancel-connect"] : []),
+  ];
+  static duties = {
+    ...(TELLS_OF_EXPIRY && { session: "onSessionExpired" }),
+    ...(AuthorizationServerMismatchError && { login: AuthorizationServerMismatchError.name }),
+  };
 
   async connect(config, signal) {
     const { server, handlers } = (this.config = config);
@@ -136,12 +146,14 @@ class AiSdk extends Adapter {
   }
 
   #options(signal) {
-    return { signal, timeout: this.config.timeout * 1000 };
+    const { timeout } = this.config;
+    return timeout === null ? { signal } : { signal, timeout: timeout * 1000 };
   }
 
   #transport({ transport, command, args, env, url, headers }) {
     if (transport === "stdio") return new StdioTransport({ command, args, env: env ?? undefined });
-    return { type: transport, url, headers, authProvider: this.provider };
+    const onSessionExpired = () => this.emit("signal", { name: "onSessionExpired" });
+    return { type: transport, url, headers, authProvider: this.provider, onSessionExpired };
   }
 
   #withLogin(operation) {

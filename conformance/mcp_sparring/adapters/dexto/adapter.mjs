@@ -10,6 +10,7 @@ const sdk = new Package("@modelcontextprotocol/sdk", { entry: "/types.js", from:
 const { SUPPORTED_PROTOCOL_VERSIONS } = await sdk.import("/types.js");
 
 const APPROVAL_OF_ACTION = { accept: "APPROVED", decline: "DENIED", cancel: "CANCELLED" };
+const LOG_LEVELS = { silly: "debug", warn: "warning" };
 
 /** Dexto runs the login itself, and asks its provider for the code. */
 class Provider extends FileProvider {
@@ -47,8 +48,10 @@ class Dexto extends Adapter {
 
   async connect(config) {
     this.config = config;
-    const write = ({ message, context }) =>
-      this.emit("log", { text: context ? `${message} ${JSON.stringify(context)}` : message });
+    const write = ({ level, message, context }) => {
+      const text = context ? `${message} ${JSON.stringify(context)}` : message;
+      this.emit("log", { text, level: LOG_LEVELS[level] ?? level });
+    };
     const logger = new dexto.DextoLogger({
       level: "silly",
       component: dexto.DextoLogComponent.MCP,

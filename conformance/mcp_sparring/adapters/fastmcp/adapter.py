@@ -10,7 +10,7 @@ from fastmcp.mcp_config import MCPConfig
 from mcp_sparring.adapters.fastmcp.settings import FASTMCP_FEATURES, handlers, server_entry
 from mcp_sparring.adapters.framework import switch, switches
 from mcp_sparring.adapters.python_sdk.callbacks import listen, progress_callback
-from mcp_sparring.adapters.python_sdk.release import REVISIONS, accepted, find, takes
+from mcp_sparring.adapters.python_sdk.release import REVISIONS, accepted, default_of, find, takes
 from mcp_sparring.kit import Adapter, Config, Json, Unsupported, choice
 
 _OPTIONS = {
@@ -28,6 +28,7 @@ class FastMcp(Adapter):
     transports = ("stdio", "http", "sse")
     revisions = REVISIONS
     features = (*FASTMCP_FEATURES, "progress", "roots-changed", "disconnect", "reconnect")
+    default_timeout = default_of(Client, "timeout")
     options: Mapping[str, Json] = {name: option for name, option in _OPTIONS.items() if takes(Client, name)}
     loggers = ("fastmcp",)
 

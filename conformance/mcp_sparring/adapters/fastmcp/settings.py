@@ -12,7 +12,7 @@ from fastmcp.mcp_config import RemoteMCPServer, StdioMCPServer
 from mcp import types
 
 from mcp_sparring.adapters.python_sdk.callbacks import CALLBACK_FEATURES, session_callbacks
-from mcp_sparring.adapters.python_sdk.release import accepted, takes, those
+from mcp_sparring.adapters.python_sdk.release import CANCEL_FEATURES, accepted, takes, those
 from mcp_sparring.kit import Adapter, Config, Json, Server
 
 _MachineAuth = getattr(auth, "ClientCredentialsOAuthProvider", None)
@@ -21,7 +21,9 @@ _HAS_FILE_TREE = bool(find_spec("aiofile"))
 _stores: Any = import_module(f"key_value.aio.stores.{'filetree' if _HAS_FILE_TREE else 'disk'}")
 
 FASTMCP_FEATURES = (
-    *("cancel", "timeout", "headers", "bearer", "multi-server", "oauth", "oauth-scopes", "token-cache"),
+    *("timeout", "default-timeout", "headers", "bearer", "multi-server"),
+    *("oauth", "oauth-scopes", "token-cache"),
+    *CANCEL_FEATURES,
     *CALLBACK_FEATURES,
     *those(
         {

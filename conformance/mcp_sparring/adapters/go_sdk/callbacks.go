@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"log/slog"
+	"regexp"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -79,9 +80,15 @@ func (c *sdkClient) setRoots(ctx context.Context) error {
 	return nil
 }
 
+// A slog.TextHandler writes the level of every record, ahead of anything that the SDK supplies.
+var levelOfLine = regexp.MustCompile(`level=([A-Z]+)`)
+
+var levels = map[string]string{"DEBUG": "debug", "INFO": "info", "WARN": "warning", "ERROR": "error"}
+
 type logEvents struct{ driver Driver }
 
 func (l logEvents) Write(line []byte) (int, error) {
-	l.driver.Emit("log", Object{"text": string(line)})
+	level := levelOfLine.FindSubmatch(line)[1]
+	l.driver.Emit("log", Object{"text": string(line), "level": levels[string(level)]})
 	return len(line), nil
 }

@@ -27,12 +27,15 @@ func main() {
 			"revisions":  mcp.SupportedProtocolVersions(),
 			// The SDK has no setting for headers: its users write an http.RoundTripper of their own.
 			"features": []string{
-				"prompts", "resources", "resource-templates", "cancel", "timeout",
+				"prompts", "resources", "resource-templates",
+				"cancel", "cancel-listing", "cancel-connect", "timeout", "default-timeout",
 				"progress", "notifications", "logs",
 				"elicitation", "elicitation-url", "sampling", "roots", "roots-changed",
 				"oauth", "oauth-preregistered", "oauth-metadata-document", "oauth-client-credentials",
 				"oauth-given-token", "oauth-scopes", "token-cache",
 			},
+			"default_timeout": nil,
+			"duties":          Object{"session": "ErrSessionMissing"},
 		},
 		NewClient: func(driver Driver) Client { return &sdkClient{driver: driver} },
 		Describe:  describe,
@@ -41,7 +44,7 @@ func main() {
 
 type sdkClient struct {
 	driver  Driver
-	timeout time.Duration // The SDK's time-out is the deadline of the context that it is given.
+	timeout time.Duration // The SDK's time-out is the deadline of the context that it is given. Zero sets none.
 	client  *mcp.Client
 	session *mcp.ClientSession
 	roots   []string
@@ -52,10 +55,13 @@ func (c *sdkClient) Connect(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	c.timeout = time.Duration(config.Timeouts.Request * float64(time.Second))
-	// Before 1.9 an HTTP+SSE stream ends with this context, so it is cancelled only while connecting.
-	ctx, giveUp := context.WithCancel(ctx)
-	defer time.AfterFunc(c.timeout, giveUp).Stop()
+	if seconds := config.Timeouts.Request; seconds != nil {
+		c.timeout = time.Duration(*seconds * float64(time.Second))
+		// Before 1.9 an HTTP+SSE stream ends with this context, so it is cancelled only while connecting.
+		var giveUp context.CancelFunc
+		ctx, giveUp = context.WithCancel(ctx)
+		defer time.AfterFunc(c.timeout, giveUp).Stop()
+	}
 	c.client = mcp.NewClient(&mcp.Implementation{Name: "go-sdk", Version: sdkVersion()}, c.callbacks(config.Handlers))
 	if slices.Contains(config.Handlers, "roots") {
 		if err := c.setRoots(ctx); err != nil {
@@ -89,8 +95,11 @@ func (c *sdkClient) Perform(ctx context.Context, op string, params Params) (any,
 	if c.session == nil {
 		return nil, &Failure{Kind: "client", Message: "the client did not connect"}
 	}
-	ctx, stop := context.WithTimeout(ctx, c.timeout)
-	defer stop()
+	if c.timeout > 0 {
+		var stop context.CancelFunc
+		ctx, stop = context.WithTimeout(ctx, c.timeout)
+		defer stop()
+	}
 	switch {
 	case op == "list_tools":
 		return collect("tools", c.session.Tools(ctx, nil))
@@ -158,12 +167,24 @@ func collect[T any](key string, items iter.Seq2[T, error]) (any, error) {
 	return Object{key: all}, nil
 }
 
+// The errors that the SDK exports for its caller to look for with errors.Is.
+var sentinels = map[string]error{
+	"ErrConnectionClosed": mcp.ErrConnectionClosed,
+	"ErrSessionMissing":   mcp.ErrSessionMissing,
+}
+
 func describe(err error) *Failure {
 	failure := &Failure{Kind: "client", Message: err.Error(), Type: fmt.Sprintf("%T", err)}
 	var rpc *jsonrpc.Error
 	if errors.As(err, &rpc) {
 		failure.Type, failure.Code = "jsonrpc.Error", &rpc.Code
 	}
+	for name, sentinel := range sentinels {
+		if errors.Is(err, sentinel) {
+			failure.Causes = append(failure.Causes, name)
+		}
+	}
+	slices.Sort(failure.Causes)
 	return failure
 }
 

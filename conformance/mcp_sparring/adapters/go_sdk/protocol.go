@@ -27,7 +27,7 @@ type Client interface {
 type Config struct {
 	Servers  []Server
 	Revision string
-	Timeouts struct{ Request float64 }
+	Timeouts struct{ Request *float64 } // Nil leaves the client's default.
 	Handlers []string
 }
 
@@ -72,10 +72,11 @@ type Params struct {
 
 // A Failure says why an operation has no result. Return one for any error that is not the client's.
 type Failure struct {
-	Kind    string `json:"kind"`
-	Message string `json:"message"`
-	Type    string `json:"type,omitempty"`
-	Code    *int64 `json:"code,omitempty"`
+	Kind    string   `json:"kind"`
+	Message string   `json:"message"`
+	Type    string   `json:"type,omitempty"`
+	Causes  []string `json:"causes,omitempty"`
+	Code    *int64   `json:"code,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Message }

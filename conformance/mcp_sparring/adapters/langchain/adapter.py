@@ -23,8 +23,9 @@ from mcp_sparring.adapters.framework import (
     text_block,
 )
 from mcp_sparring.adapters.python_sdk.callbacks import CALLBACK_FEATURES, progress_callback, session_callbacks
-from mcp_sparring.adapters.python_sdk.provider import PROVIDER_FEATURES, oauth_provider
+from mcp_sparring.adapters.python_sdk.login import LOGIN_FEATURES, LOGIN_OPTIONS, login
 from mcp_sparring.adapters.python_sdk.release import (
+    CANCEL_FEATURES,
     HANDSHAKE_REVISIONS,
     accepted,
     duration,
@@ -59,12 +60,13 @@ class LangChain(Framework):
     transports = ("stdio", "http", "sse")
     revisions = HANDSHAKE_REVISIONS
     features = (
-        *("cancel", "timeout", "stream-timeout", "headers", "multi-server", "rendered"),
+        *CANCEL_FEATURES,
+        *("timeout", "default-timeout", "stream-timeout", "headers", "multi-server", "rendered"),
         *CALLBACK_FEATURES,
-        *(PROVIDER_FEATURES if "auth" in StreamableHttpConnection.__annotations__ else ()),
+        *(LOGIN_FEATURES if "auth" in StreamableHttpConnection.__annotations__ else ()),
         *those({"progress": _Callbacks}),
     )
-    options: Mapping[str, Json] = _OPTIONS
+    options: Mapping[str, Json] = _OPTIONS | LOGIN_OPTIONS
 
     async def connect(self, config: Config) -> None:
         self.settings = {
@@ -131,10 +133,10 @@ class LangChain(Framework):
             "transport": "sse" if server.transport == "sse" else "streamable_http",
             "url": server.url,
             "headers": server.headers,
-            "timeout": wait(config.timeout),
+            **({} if config.timeout is None else {"timeout": wait(config.timeout)}),
             "sse_read_timeout": wait(config.timeouts["stream"]),
             "session_kwargs": session,
-            **({"auth": oauth_provider(self, server, config)} if server.oauth else {}),
+            **({"auth": login(self, server, config)} if server.oauth else {}),
         }
 
 

@@ -20,14 +20,24 @@ from mcp_sparring.adapters.framework import (
     text_block,
 )
 from mcp_sparring.adapters.python_sdk.callbacks import session_callbacks
-from mcp_sparring.adapters.python_sdk.provider import PROVIDER_FEATURES, oauth_provider
-from mcp_sparring.adapters.python_sdk.release import REVISIONS, accepted, find, takes, those
+from mcp_sparring.adapters.python_sdk.login import LOGIN_FEATURES, LOGIN_OPTIONS, login
+from mcp_sparring.adapters.python_sdk.release import (
+    CANCEL_FEATURES,
+    REVISIONS,
+    accepted,
+    default_of,
+    find,
+    takes,
+    those,
+)
 from mcp_sparring.kit import Config, Json, Server, Unsupported
 
 _CLASSES = {"stdio": "MCPServerStdio", "http": "MCPServerStreamableHttp", "sse": "MCPServerSse"}
 _SERVERS = {transport: getattr(mcp, name) for transport, name in _CLASSES.items() if hasattr(mcp, name)}
 _ToolContext = find("agents.tool_context", "ToolContext") or RunContextWrapper
 _Manager: Any = getattr(mcp, "MCPServerManager", None)
+_TAKES_AUTH = "auth" in mcp.MCPServerSseParams.__annotations__
+_HAS_TIMEOUT = takes(mcp.MCPServerStdio, "client_session_timeout_seconds")
 # Made at the start: it fails on an `openai` that is too new, which is no fault of the MCP client.
 _RUN = RunContextWrapper(None)
 
@@ -48,18 +58,23 @@ class OpenAiAgents(Framework):
     transports = tuple(_SERVERS)
     revisions = REVISIONS
     features = (
-        *("cancel", "stream-timeout", "headers", "multi-server", "rendered", "schema-forms"),
+        *CANCEL_FEATURES,
+        *("default-timeout", "stream-timeout", "headers", "multi-server", "rendered", "schema-forms"),
         *("direct-call", "refresh", "disconnect", "reconnect"),
-        *(PROVIDER_FEATURES if "auth" in mcp.MCPServerSseParams.__annotations__ else ()),
+        *(LOGIN_FEATURES if _TAKES_AUTH else ()),
         *those(
             {
-                "timeout": takes(mcp.MCPServerStdio, "client_session_timeout_seconds"),
+                "timeout": _HAS_TIMEOUT,
                 "notifications": takes(mcp.MCPServerStdio, "message_handler"),
                 "start-mode": _Manager,
             }
         ),
     )
+    default_timeout = (
+        default_of(mcp.MCPServerStdio, "client_session_timeout_seconds") if _HAS_TIMEOUT else None
+    )
     options: Mapping[str, Json] = {
+        **(LOGIN_OPTIONS if _TAKES_AUTH else {}),
         **{name: option for name, option in _AGENT_OPTIONS.items() if name in MCPConfig.__annotations__},
         **{
             name: option
@@ -82,9 +97,8 @@ class OpenAiAgents(Framework):
         if len(modes) > 1:
             raise Unsupported("MCPServerManager is strict or lenient for all of its servers")
         if modes:
-            manager = _Manager(
-                self.servers, strict="strict" in modes, connect_timeout_seconds=self.config.timeout
-            )
+            wait = accepted(_Manager, connect_timeout_seconds=self.config.timeout)
+            manager = _Manager(self.servers, strict="strict" in modes, **wait)
             self.agent.mcp_servers = (await self.stack.enter_async_context(manager)).active_servers
         else:
             for server in self.servers:
@@ -143,9 +157,11 @@ class OpenAiAgents(Framework):
             params: Json = {"command": server.command, "args": server.args, "env": server.env}
         else:
             params = {"url": server.url, "headers": server.headers}
-            params |= {"timeout": config.timeout, "sse_read_timeout": config.timeouts["stream"]}
+            params["sse_read_timeout"] = config.timeouts["stream"]
+            if config.timeout is not None:
+                params["timeout"] = config.timeout
             if server.oauth:
-                params["auth"] = oauth_provider(self, server, config)
+                params["auth"] = login(self, server, config)
         kind = _SERVERS[server.transport]
         settings = accepted(
             kind,

@@ -23,7 +23,7 @@ from mcp_sparring.adapters.framework import (
     switches,
     text_block,
 )
-from mcp_sparring.adapters.python_sdk.release import REVISIONS, find
+from mcp_sparring.adapters.python_sdk.release import REVISIONS, accepted, find
 from mcp_sparring.kit import Config, Json, Unsupported
 
 _CACHES = {f"cache_{kind}": kind for kind in ("tools", "prompts", "resources")}
@@ -39,6 +39,8 @@ class PydanticAi(Framework):
     transports = ("stdio", "http", "sse")
     revisions = REVISIONS
     features = (*FASTMCP_FEATURES, "prefix", "direct-call", "rendered", "disconnect", "reconnect")
+    # The documented default of `read_timeout`, which the package does not export.
+    default_timeout = 300
     options: Mapping[str, Json] = {
         name: switch(f"Keep the list of {kind} until the server says that it changed", default=True)
         for name, kind in _CACHES.items()
@@ -52,8 +54,7 @@ class PydanticAi(Framework):
             MCPToolset(
                 server_entry(server, config).to_transport(),
                 id=server.name,
-                init_timeout=config.timeout,
-                read_timeout=config.timeout,
+                **accepted(MCPToolset, init_timeout=config.timeout, read_timeout=config.timeout),
                 **switches(config, *_CACHES),
                 **handlers(self, config),
             )

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from mcp import ClientSession
+
 from mcp_sparring.adapters.python_sdk.callbacks import CALLBACK_FEATURES, progress_callback
-from mcp_sparring.adapters.python_sdk.provider import PROVIDER_FEATURES
-from mcp_sparring.adapters.python_sdk.release import REVISIONS, VERSION
+from mcp_sparring.adapters.python_sdk.release import CANCEL_FEATURES, DUTIES, REVISIONS, VERSION, default_of
 from mcp_sparring.kit import Adapter, Json, Unsupported
 
 
@@ -14,10 +15,12 @@ class SdkAdapter(Adapter):
     transports = ("stdio", "http", "sse")
     revisions = REVISIONS
     features = (
-        *("cancel", "timeout", "stream-timeout", "headers", "progress", "roots-changed"),
+        *("timeout", "default-timeout", "stream-timeout", "headers", "progress", "roots-changed"),
+        *CANCEL_FEATURES,
         *CALLBACK_FEATURES,
-        *PROVIDER_FEATURES,
     )
+    duties = DUTIES
+    default_timeout = default_of(ClientSession, "read_timeout_seconds")
     loggers = ("mcp", "client")
 
     client: Any

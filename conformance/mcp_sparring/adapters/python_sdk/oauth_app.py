@@ -9,6 +9,11 @@ from mcp.client import oauth as sdk
 
 from mcp_sparring.kit import Adapter, Server, Unsupported
 
+APP_FEATURES = [
+    *("oauth", "oauth-preregistered", "oauth-metadata-document", "oauth-client-credentials"),
+    *("oauth-given-token", "oauth-scopes", "token-cache", "own-token-store"),
+]
+
 
 def app_auth(adapter: Adapter, server: Server) -> Any:
     """The `auth` for the HTTP client of a server that has a login."""

@@ -39,6 +39,13 @@ class FileStorage:
     def _read(self) -> Json:
         return dict(json.loads(self._file.read_text())) if self._file.exists() else {}
 
+    def require_intact(self) -> None:
+        """The file is this adapter's, so what becomes of a damaged one says nothing about the client."""
+        try:
+            self._read()
+        except (ValueError, TypeError) as error:
+            raise Unsupported("OAuthClientProvider leaves the token store to its caller") from error
+
     def _get(self, key: str, model: Any) -> Any:
         record = self._read().get(key)
         return record and model.model_validate(record)
@@ -69,6 +76,7 @@ def oauth_provider(adapter: Adapter, server: Server, config: Config) -> Any:
     if not (oauth := server.oauth):
         return None
     storage = FileStorage(server.url)
+    storage.require_intact()
     scope = " ".join(oauth.get("scopes") or ()) or None
 
     async def select_scopes(suggested: list[str]) -> list[str]:

@@ -19,6 +19,8 @@ REVISIONS: list[str] = list(
 #: For a client that only ever sends `initialize`.
 HANDSHAKE_REVISIONS = [revision for revision in REVISIONS if revision < "2026-07-28"]
 HTTPX: Any = import_module("httpx2" if IS_V2 else "httpx")
+#: Any operation of an asyncio client is given up by cancelling its task.
+CANCEL_FEATURES = ("cancel", "cancel-listing", "cancel-connect")
 
 
 def find(module: str, name: str) -> Any:
@@ -45,9 +47,17 @@ def those(features: Mapping[str, object]) -> list[str]:
     return [feature for feature, present in features.items() if present]
 
 
-def duration(seconds: float) -> float | timedelta:
+def default_of(function: Callable[..., Any], parameter: str) -> Any:
+    return inspect.signature(function).parameters[parameter].default
+
+
+def duration(seconds: float | None) -> Any:
     """A session's time-out, in the type that this release takes."""
-    return seconds if IS_V2 else timedelta(seconds=seconds)
+    return seconds if IS_V2 or seconds is None else timedelta(seconds=seconds)
+
+
+#: The error's own documentation says to connect again.
+DUTIES = {"session": "SessionNotFoundError"} if hasattr(mcp, "SessionNotFoundError") else {}
 
 
 def _finish_lazy_imports() -> None:

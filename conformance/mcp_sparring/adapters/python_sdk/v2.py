@@ -8,25 +8,20 @@ from mcp.client.streamable_http import create_mcp_http_client, streamable_http_c
 
 from mcp_sparring.adapters.python_sdk.base import SdkAdapter
 from mcp_sparring.adapters.python_sdk.callbacks import listen, session_callbacks
-from mcp_sparring.adapters.python_sdk.provider import oauth_provider
+from mcp_sparring.adapters.python_sdk.login import LOGIN_FEATURES, LOGIN_OPTIONS, login
 from mcp_sparring.adapters.python_sdk.release import HTTPX, accepted, find, takes, those
 from mcp_sparring.kit import Config, Json, choice
 
 _BearerAuth = find("mcp.client.oauth", "BearerAuth")
-if _BearerAuth:
-    from mcp_sparring.adapters.python_sdk.oauth_app import app_auth
 
 _OPTIONS = {"mode": choice("`legacy` skips server/discover and sends initialize", "auto", "legacy")}
-if _BearerAuth:
-    _OPTIONS["oauth-api"] = choice(
-        "`provider` is OAuthClientProvider; `app` is OAuthApp of mcp.client.oauth", "provider", "app"
-    )
+_OPTIONS |= LOGIN_OPTIONS
 if takes(streamable_http_client, "keep_open_on_network_error"):
     _OPTIONS["keep-open"] = choice("keep_open_on_network_error of the HTTP transport", "false", "true")
 
 
 class ClientAdapter(SdkAdapter):
-    features = (*SdkAdapter.features, *those({"bearer": _BearerAuth}))
+    features = (*SdkAdapter.features, *LOGIN_FEATURES, *those({"bearer": _BearerAuth}))
     options = _OPTIONS
 
     async def connect(self, config: Config) -> None:
@@ -51,16 +46,14 @@ class ClientAdapter(SdkAdapter):
                 StdioServerParameters(command=server.command, args=server.args, env=server.env)
             )
         if server.transport == "sse":
-            return sse_client(server.url, server.headers, request, stream, auth=self._auth(config))
-        http = create_mcp_http_client(server.headers, HTTPX.Timeout(request, read=stream), self._auth(config))
+            waits = accepted(sse_client, timeout=request, sse_read_timeout=stream)
+            return sse_client(server.url, server.headers, **waits, auth=self._auth(config))
+        timeout = None if request is None else HTTPX.Timeout(request, read=stream)
+        http = create_mcp_http_client(server.headers, timeout, self._auth(config))
         await self.stack.enter_async_context(http)
         keep_open = {"keep_open_on_network_error": True} if config.options.get("keep-open") == "true" else {}
         return streamable_http_client(server.url, http_client=http, **keep_open)
 
     def _auth(self, config: Config) -> Any:
         server = config.server
-        if server.bearer:
-            return _BearerAuth(server.bearer)
-        if server.oauth and config.options.get("oauth-api") == "app":
-            return app_auth(self, server)
-        return oauth_provider(self, server, config)
+        return _BearerAuth(server.bearer) if server.bearer else login(self, server, config)

@@ -9,6 +9,8 @@ from mcp.client import session_group as sdk
 from mcp_sparring.adapters.framework import only, switch
 from mcp_sparring.adapters.python_sdk.callbacks import CALLBACK_FEATURES, progress_callback, session_callbacks
 from mcp_sparring.adapters.python_sdk.release import (
+    CANCEL_FEATURES,
+    DUTIES,
     HANDSHAKE_REVISIONS,
     VERSION,
     accepted,
@@ -27,10 +29,12 @@ class PythonSdkGroup(Adapter):
     transports = ("stdio", "http", "sse")
     revisions = HANDSHAKE_REVISIONS
     features = (
-        *("cancel", "stream-timeout", "headers", "multi-server", "add-remove"),
+        *CANCEL_FEATURES,
+        *("default-timeout", "stream-timeout", "headers", "multi-server", "add-remove"),
         *(("timeout", *CALLBACK_FEATURES) if _SessionParameters else ()),
         *those({"progress": takes(sdk.ClientSessionGroup.call_tool, "progress_callback")}),
     )
+    duties = DUTIES
     options: Mapping[str, Json] = {
         "component_name_hook": switch("Name each item <serverInfo.name>_<name>, as the SDK's example does")
     }
@@ -81,7 +85,7 @@ class PythonSdkGroup(Adapter):
         else:
             kind = sdk.SseServerParameters if server.transport == "sse" else sdk.StreamableHttpParameters
             waits = {"timeout": config.timeout, "sse_read_timeout": config.timeouts["stream"]}
-            parameters = [kind(url=server.url, headers=server.headers, **waits)]
+            parameters = [kind(url=server.url, headers=server.headers, **accepted(kind, **waits))]
         if _SessionParameters:
             parameters.append(_SessionParameters(duration(config.timeout), **session_callbacks(self, config)))
         self.sessions[server.name] = await self.group.connect_to_server(*parameters)

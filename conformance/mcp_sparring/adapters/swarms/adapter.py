@@ -15,7 +15,7 @@ from swarms.schemas.mcp_schemas import MCPConnection, MCPOAuthConfig
 from swarms.tools.mcp_manager import MCPManager
 
 from mcp_sparring.adapters.framework import described, text_block
-from mcp_sparring.adapters.python_sdk.release import HANDSHAKE_REVISIONS
+from mcp_sparring.adapters.python_sdk.release import CANCEL_FEATURES, HANDSHAKE_REVISIONS
 from mcp_sparring.kit import Adapter, Config, Json, Server, Unsupported, choice
 
 _OAUTH_NAMES = {
@@ -30,7 +30,14 @@ _BLOCK: TypeAdapter[Any] = TypeAdapter(types.ContentBlock)
 
 for _lazy in ("httpx", "mcp.client.auth", "mcp.client.sse", "mcp.client.streamable_http", "webbrowser"):
     import_module(_lazy)
-logger.add(lambda line: logging.getLogger("swarms").debug("%s", line), level="DEBUG", format="{message}")
+
+
+def _log(line: Any) -> None:
+    # Loguru's levels have the numbers of `logging`, but for SUCCESS, which lies between two of them.
+    logging.getLogger("swarms").log(line.record["level"].no // 10 * 10, "%s", line)
+
+
+logger.add(_log, level="DEBUG", format="{message}")
 
 
 class FailedCall(Exception):
@@ -43,7 +50,8 @@ class Swarms(Adapter):
     transports = ("stdio", "http", "sse")
     revisions = HANDSHAKE_REVISIONS
     features = (
-        *("cancel", "timeout", "call-timeout", "stream-timeout", "multi-server", "refresh", "rendered"),
+        *CANCEL_FEATURES,
+        *("timeout", "call-timeout", "stream-timeout", "multi-server", "refresh", "rendered"),
         *("headers", "bearer", "api-key", "auto-transport"),
         *("oauth", "oauth-preregistered", "oauth-client-credentials", "oauth-scopes", "oauth-login-timeout"),
         *("oauth-given-token", "oauth-given-endpoints"),

@@ -12,6 +12,7 @@ class TypeScriptSdk extends Adapter {
   static transports = ["stdio", "http", "sse"];
   static revisions = revisions;
   static features = features;
+  static defaultTimeout = sdk.DEFAULT_REQUEST_TIMEOUT_MSEC / 1000;
   static options = {
     "terminate-session": {
       description:
@@ -28,9 +29,10 @@ class TypeScriptSdk extends Adapter {
     }),
   };
 
-  #logger = Object.fromEntries(
-    ["debug", "warn"].map((level) => [level, (...args) => this.emit("log", { text: format(...args) })]),
-  );
+  #logger = {
+    debug: (...args) => this.emit("log", { text: format(...args), level: "debug" }),
+    warn: (...args) => this.emit("log", { text: format(...args), level: "warning" }),
+  };
 
   async connect(config, signal) {
     this.config = config;
@@ -101,7 +103,8 @@ class TypeScriptSdk extends Adapter {
   }
 
   #options(signal) {
-    return { signal, timeout: this.config.timeout * 1000 };
+    const { timeout } = this.config;
+    return timeout === null ? { signal } : { signal, timeout: timeout * 1000 };
   }
 
   #newClient() {

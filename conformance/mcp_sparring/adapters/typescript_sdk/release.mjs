@@ -10,6 +10,7 @@ const modules = isV2
   ? ["", "/stdio"]
   : [
       "/types.js",
+      "/shared/protocol.js",
       "/client/index.js",
       "/client/auth.js",
       "/client/sse.js",
@@ -39,7 +40,8 @@ const optional = {
 
 export const features = [
   ...OAUTH_FEATURES,
-  ...["cancel", "timeout", "progress", "notifications", "headers", "concurrent-close", "reconnect"],
+  ...["cancel", "cancel-listing", "cancel-connect", "timeout", "default-timeout"],
+  ...["progress", "notifications", "headers", "concurrent-close", "reconnect"],
   ...["sampling", "roots", "roots-changed"],
   ...Object.keys(optional).filter((feature) => optional[feature]),
 ];
