@@ -1,5 +1,6 @@
 // The official TypeScript SDK, through its `Client`.
 
+import { setTimeout as delay } from "node:timers/promises";
 import { format } from "node:util";
 
 import { Adapter, Unsupported, serve } from "../../kit.mjs";
@@ -89,7 +90,10 @@ class TypeScriptSdk extends Adapter {
     this.closed = true;
     if (this.config.options["terminate-session"] === "true" && this.transport?.sessionId) {
       // A call of its own, whose failure is not one of close(). The client's onerror has reported it.
-      await this.transport.terminateSession().catch(() => {});
+      // It takes no time-out and ends with close(), so how long to wait for it is the caller's choice.
+      const seconds = this.config.timeout ?? TypeScriptSdk.defaultTimeout;
+      const enough = delay(seconds * 1000, undefined, { ref: false });
+      await Promise.race([this.transport.terminateSession().catch(() => {}), enough]);
     }
     await this.client?.close();
   }
