@@ -1,5 +1,6 @@
 // The official TypeScript SDK, through its `Client`.
 
+import { setTimeout as delay } from "node:timers/promises";
 import { format } from "node:util";
 
 import { Adapter, Unsupported, serve } from "../../kit.mjs";
@@ -12,6 +13,7 @@ class TypeScriptSdk extends Adapter {
   static transports = ["stdio", "http", "sse"];
   static revisions = revisions;
   static features = features;
+  static defaultTimeout = sdk.DEFAULT_REQUEST_TIMEOUT_MSEC / 1000;
   static options = {
     "terminate-session": {
       description:
@@ -28,9 +30,10 @@ class TypeScriptSdk extends Adapter {
     }),
   };
 
-  #logger = Object.fromEntries(
-    ["debug", "warn"].map((level) => [level, (...args) => this.emit("log", { text: format(...args) })]),
-  );
+  #logger = {
+    debug: (...args) => this.emit("log", { text: format(...args), level: "debug" }),
+    warn: (...args) => this.emit("log", { text: format(...args), level: "warning" }),
+  };
 
   async connect(config, signal) {
     this.config = config;
@@ -87,7 +90,10 @@ class TypeScriptSdk extends Adapter {
     this.closed = true;
     if (this.config.options["terminate-session"] === "true" && this.transport?.sessionId) {
       // A call of its own, whose failure is not one of close(). The client's onerror has reported it.
-      await this.transport.terminateSession().catch(() => {});
+      // It takes no time-out and ends with close(), so how long to wait for it is the caller's choice.
+      const seconds = this.config.timeout ?? TypeScriptSdk.defaultTimeout;
+      const enough = delay(seconds * 1000, undefined, { ref: false });
+      await Promise.race([this.transport.terminateSession().catch(() => {}), enough]);
     }
     await this.client?.close();
   }
@@ -101,7 +107,8 @@ class TypeScriptSdk extends Adapter {
   }
 
   #options(signal) {
-    return { signal, timeout: this.config.timeout * 1000 };
+    const { timeout } = this.config;
+    return timeout === null ? { signal } : { signal, timeout: timeout * 1000 };
   }
 
   #newClient() {
