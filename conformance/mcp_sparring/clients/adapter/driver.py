@@ -90,7 +90,7 @@ class Driver:
         return self._process.load() if self._process else Load(0, runnable=False)
 
     def mark_output(self) -> None:
-        self._running.mark_stderr()
+        self._running.begin_case()
 
     def output(self, limit: int) -> str:
         return self._process.stderr(limit) if self._process else ""

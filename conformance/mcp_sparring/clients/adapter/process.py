@@ -15,13 +15,19 @@ import psutil
 from pydantic import ValidationError
 
 from mcp_sparring.clients.adapter.launch import Launch
+from mcp_sparring.clients.adapter.stderr import Tail
 from mcp_sparring.clients.adapter.wire import PROTOCOL, Event, Hello, Response
 from mcp_sparring.clients.errors import Broke, Exited, first_problem
 from mcp_sparring.clients.interface import Load, Pending
 from mcp_sparring.clients.messages import Json, Notice
+from mcp_sparring.clients.warden import end_strays
 from mcp_sparring.clients.workspace import Workspace
+from mcp_sparring.report.json_limits import LARGEST, excess
 
-_LONGEST_LINE = 512 * 1024 * 1024
+#: In one case. A client that logs every step of a loop still meets the limit on requests first.
+_MOST_EVENTS, _MOST_EVENT_BYTES = 200_000, 64 * 1024 * 1024
+_BYTES_PER_VALUE = 64
+_MOST_FAULTS = 1_000
 #: A start-up that keeps the CPU busy, such as a compilation, gets this many seconds.
 _LONGEST_START = 300
 _TICK = 0.25
@@ -34,7 +40,10 @@ class AdapterProcess:
         Given a list of `faults`, it reads strictly, and notes a bad line there in place of breaking.
         """
         self._workspace, self._faults = workspace, faults
-        self._log = workspace.folder / "stderr"
+        self._stderr = Tail()
+        self._events = self._event_bytes = 0
+        #: What has been under it, and may have lost its parent since.
+        self._seen: set[psutil.Process] = set()
         self._numbers = itertools.count(1)
         self._pending: dict[int, Pending] = {}
         self._reading: asyncio.Task[None] | None = None
@@ -43,28 +52,28 @@ class AdapterProcess:
         #: Set once it cannot be used any more.
         self.broken: Broke | None = None
         try:
-            with self._log.open("ab") as log:
-                self._log_start = log.tell()
-                self._process = subprocess.Popen(
-                    launch.argv,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    env=workspace.environment() | launch.env,
-                    cwd=launch.cwd or workspace.work,
-                    start_new_session=True,
-                    # A stricter one of the user's would hide a token file that others can read.
-                    umask=0o022,
-                )
+            self._process = subprocess.Popen(
+                launch.argv,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._stderr.inlet,
+                env=workspace.environment() | launch.env,
+                cwd=launch.cwd or workspace.work,
+                start_new_session=True,
+                # A stricter one of the user's would hide a token file that others can read.
+                umask=0o022,
+            )
         except OSError as error:
             raise Broke(f"Cannot start {shlex.join(launch.argv)}: {error.strerror}.") from None
+        finally:
+            self._stderr.follow()
         self.pid = self._process.pid
         self._pipes: list[Any] = [self._process.stdin, self._process.stdout]
         workspace.guard(self.pid, alive=True)
         self._root = psutil.Process(self.pid)
 
     async def greet(self, idle_limit: float) -> Hello:
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(_LONGEST_LINE)
+        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(LARGEST)
         output, _ = await loop.connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(reader), self._process.stdout
         )
@@ -107,9 +116,11 @@ class AdapterProcess:
 
     def descendants(self) -> list[psutil.Process]:
         try:
-            return self._root.children(recursive=True)
+            found = self._root.children(recursive=True)
         except psutil.Error:
             return []
+        self._seen = {*found, *filter(psutil.Process.is_running, self._seen.difference(found))}
+        return found
 
     def load(self) -> Load:
         seconds, runnable = 0.0, False
@@ -119,23 +130,24 @@ class AdapterProcess:
                 runnable |= process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
         return Load(seconds, runnable)
 
-    def mark_stderr(self) -> None:
-        self._log_start = self._log.stat().st_size
+    def begin_case(self) -> None:
+        """Its stderr and the count of its events start again."""
+        self._stderr.forget()
+        self._events = self._event_bytes = 0
 
     def stderr(self, limit: int) -> str:
-        """The end of what it has written since the mark."""
-        with self._log.open("rb") as log:
-            log.seek(max(self._log_start, self._log.stat().st_size - limit))
-            return log.read(limit).decode(errors="replace")
+        """The end of what it has written in this case."""
+        return self._stderr.last(limit)
 
     def kill(self) -> None:
-        """End it and everything under it."""
-        for process in self.descendants():
+        """End it and everything that it has started."""
+        for process in {*self.descendants(), *self._seen}:
             with contextlib.suppress(psutil.Error):
                 process.kill()
         with contextlib.suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
         self._process.wait()
+        end_strays(str(self._workspace.folder), self._stderr.name)
         self._workspace.guard(self.pid, alive=False)
         self._break(Exited("The adapter was ended."))
         if self._reading:
@@ -161,11 +173,13 @@ class AdapterProcess:
                 try:
                     self._take(line)
                 except Broke as fault:
-                    if self._faults is None:
+                    if self._faults is None or len(self._faults) >= _MOST_FAULTS:
                         raise
                     self._faults.append(str(fault))
         except ValueError:
-            return self._break(Broke(f"The adapter wrote a line of over {_LONGEST_LINE:,} bytes."))
+            return self._break(
+                Broke(f"The adapter wrote a line that is over the limit of {LARGEST >> 20} MiB.")
+            )
         except Broke as error:
             return self._break(error)
         status = await self._exit_status(1)
@@ -176,6 +190,8 @@ class AdapterProcess:
         strict = self._faults is not None
         if not (strict or line.strip()):
             return
+        if limit := excess(line):
+            raise Broke(f"The adapter wrote a line that is over the limit of {limit}.")
         start = line[:200].decode(errors="replace").strip()
         try:
             data = json.loads(line)
@@ -186,6 +202,7 @@ class AdapterProcess:
         except (ValueError, RecursionError):
             raise Broke(f"The adapter wrote {start!r} on stdout, which is not JSON. Use stderr.") from None
         if isinstance(message, Event):
+            self._count(message, line)
             if listener := self.listeners.get(message.client):
                 listener(message)
             elif strict:
@@ -200,6 +217,16 @@ class AdapterProcess:
             answer.set_result(message)
             if strict and (message.result is None) == (message.error is None):
                 raise Broke(f"The adapter wrote {start!r}. A response has a `result` object or an `error`.")
+
+    def _count(self, event: Event, line: bytes) -> None:
+        self._events += 1
+        # Each small value takes far more memory than it does of the line.
+        self._event_bytes += len(line) + _BYTES_PER_VALUE * (line.count(b"[") + line.count(b"{"))
+        if self._events > _MOST_EVENTS or self._event_bytes > _MOST_EVENT_BYTES:
+            raise Broke(
+                f"The adapter floods the suite with events, the last of them `{event.event:.40}`. "
+                f"The limit for one case is {_MOST_EVENTS:,} events or {_MOST_EVENT_BYTES >> 20} MiB."
+            )
 
     def _break(self, error: Broke) -> None:
         self.broken = self.broken or error
