@@ -35,25 +35,36 @@ def cache_root() -> Path:
 
 
 def installed(
-    label: str, key: Iterable[str], build: Callable[[Path], None], progress: Callable[[str], None]
+    label: str,
+    key: Iterable[str],
+    build: Callable[[Path], None],
+    progress: Callable[[str], None],
+    is_right: Callable[[Path], bool] = lambda _: True,
 ) -> Path:
     """The folder that `build` filled for this label and key, now or in an earlier run.
 
     `key` is all else that decides the contents. `build` gets an empty folder at its final path.
+    `is_right` says whether a folder holds the release that the label names.
     """
     digest = hashlib.sha256(json.dumps([label, *key]).encode()).hexdigest()[:12]
     folder = cache_root() / f"{re.sub(r'[^A-Za-z0-9@._-]', '_', label)[:80]}-{digest}"
     # Written last, so that even an install that was killed is never taken for a whole one.
     complete = folder / ".complete"
     try:
-        if complete.exists():
+        if complete.exists() and is_right(folder):
             return folder
         folder.parent.mkdir(parents=True, exist_ok=True)
         with _locked(folder, lambda: progress(f"Waiting for another run to install {label}")):
-            if not complete.exists():
+            if not (complete.exists() and is_right(folder)):
                 progress(f"Installing {label} into {folder} (first use only)")
                 started = time.monotonic()
                 _fill(folder, label, build, progress)
+                if not is_right(folder):
+                    shutil.rmtree(folder)
+                    raise UsageError(
+                        f"Could not install {label}: the installer chose another release. "
+                        "Check that neither --with nor a setting of the installer replaces it."
+                    )
                 complete.touch()
                 progress(f"Installed {label} in {time.monotonic() - started:.0f} s")
     except OSError as error:
@@ -92,16 +103,17 @@ def require_program(program: str, needed_for: str, advice: str) -> str:
 
 
 def run_installer(
-    argv: Sequence[str | Path], *, cwd: Path, failure: str, env: Mapping[str, str] | None = None
+    argv: Sequence[str | Path], *, cwd: Path, failure: str, env: Mapping[str, str | None] | None = None
 ) -> str:
-    """Run one command of an install and return its output. `env` adds to the user's environment.
+    """Run one command of an install and return its output.
 
+    `env` adds to the user's environment, or with None takes from it.
     If it fails, the InstallError starts with `failure` and shows the end of the output.
     """
     done = subprocess.run(
         argv,
         cwd=cwd,
-        env={**os.environ, **(env or {})},
+        env={name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

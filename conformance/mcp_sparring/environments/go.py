@@ -10,7 +10,7 @@ from mcp_sparring.environments.manifest import Wanted
 from mcp_sparring.errors import UsageError
 
 # A workspace above the cache, or a user's -mod=vendor, must not decide what is built.
-_ENV = {"GOWORK": "off", "GOFLAGS": "-mod=mod -buildvcs=false"}
+_ENV = {"GO111MODULE": "on", "GOWORK": "off", "GOFLAGS": "-mod=mod -buildvcs=false"}
 # To Go, a shorter version means the newest that starts so, which would go stale in the cache.
 _EXACT = r"\d+\.\d+\.\d+\S*"
 
@@ -58,7 +58,14 @@ def launch(wanted: Wanted) -> Launch:
             failure=f"Could not compile {label}. Its adapter needs {client.settings['oldest']} or later.",
         )
 
-    return Launch([str(installed(label, key, build, wanted.progress) / "adapter")])
+    def is_right(folder: Path) -> bool:
+        required = rf"\s{re.escape(f'{client.package} v{wanted.release}')}\s"
+        manifest = folder / "go.mod"
+        return bool(
+            checkout or (manifest.is_file() and re.search(required, manifest.read_text(encoding="utf-8")))
+        )
+
+    return Launch([str(installed(label, key, build, wanted.progress, is_right) / "adapter")])
 
 
 def _checkout_files(checkout: Path, module: str) -> list[Path]:

@@ -20,6 +20,8 @@ from mcp_sparring.errors import UsageError
 _OLDEST_NODE = 20
 _GET_NODE = f"Install Node.js {_OLDEST_NODE} or later, which comes with npm, from https://nodejs.org."
 _PIN = re.compile(r"(?P<name>(?:@[\w.-]+/)?[\w.-]+)(?:@(?P<range>.+))?", re.ASCII)
+#: The user's settings for these would send the install elsewhere, or nowhere.
+_HERE = ["--global=false", "--location=project", "--dry-run=false", "--package-lock-only=false"]
 _PATH = re.compile(r"[./~].*|[^@:]+\.tgz")
 
 
@@ -41,8 +43,6 @@ def launch(wanted: Wanted) -> Launch:
         package = _package_of_release(wanted)
         project = _install(wanted, package)
         manifest = _read_manifest(project / "node_modules" / package)
-        if not manifest:
-            raise UsageError(f"{project} has lost {package}. Delete that folder to install it again.")
     # Only a warning, as in npm: a package often runs on an older Node than it promises to.
     needed = re.fullmatch(r">=\s*(\d+)[\d.]*", manifest.get("engines", {}).get("node", ""))
     if needed and node.major < int(needed[1]):
@@ -134,7 +134,7 @@ def _install(wanted: Wanted, package: str) -> Path:
         quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
         try:
             run_installer(
-                [npm, "install", "--prefix", folder, "--ignore-scripts", *quiet, *local],
+                [npm, "install", "--prefix", folder, "--ignore-scripts", *_HERE, *quiet, *local],
                 cwd=folder,
                 failure=f"Could not install {wanted.label}.",
             )
@@ -142,7 +142,11 @@ def _install(wanted: Wanted, package: str) -> Path:
             raise _explained(error, wanted, package) from None
 
     key = [project, *map(str, local), fingerprint(filter(Path.is_file, local))]
-    return installed(wanted.label, key, build, wanted.progress)
+
+    def is_right(folder: Path) -> bool:
+        return bool(_read_manifest(folder / "node_modules" / package).get("version") == wanted.release)
+
+    return installed(wanted.label, key, build, wanted.progress, is_right)
 
 
 def _parse_pin(pin: str) -> tuple[str, str]:

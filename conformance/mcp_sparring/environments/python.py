@@ -2,10 +2,14 @@
 
 import os
 import re
+import site
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
+from importlib.metadata import distributions
 from pathlib import Path
 
+import tomlkit
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
@@ -20,6 +24,7 @@ from mcp_sparring.environments.cache import (
     run_installer,
 )
 from mcp_sparring.environments.manifest import Wanted
+from mcp_sparring.environments.registries import registries
 from mcp_sparring.errors import UsageError
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -37,7 +42,10 @@ def launch(wanted: Wanted) -> Launch:
         python = sys.executable
     else:
         requirement = f"{client.package}{extras}=={wanted.release}"
-        python = _install(wanted.label, [requirement, *sorted(_pins(wanted))], wanted.progress)
+        pins = sorted(_pins(wanted))
+        python = _install(
+            wanted.label, [requirement, *pins], wanted.progress, release=Requirement(requirement)
+        )
     return python_launch(f"mcp_sparring.adapters.{client.folder.name}.{client.settings['adapter']}", python)
 
 
@@ -59,7 +67,9 @@ def launch_own(
     if environment:
         python = _users_interpreter(environment, "", progress)
     else:
-        python = _install("packages", sorted(extra), progress) if extra else sys.executable
+        python = (
+            _install("packages", sorted(extra), progress, beneath=_own_sites()) if extra else sys.executable
+        )
     # The adapter starts in another folder, where relative entries would lead nowhere.
     inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     search = os.pathsep.join(map(os.path.abspath, [os.curdir, *inherited]))
@@ -100,7 +110,7 @@ def _users_interpreter(place: Path, extras: str, progress: Callable[[str], None]
             f"--client-env names {place}, which is not a Python interpreter, a virtual environment "
             "or a checkout with a pyproject.toml."
         )
-    return _install(place.name, ["--editable", f"{place}{extras}"], progress, fingerprint(project))
+    return _install(place.name, ["--editable", f"{place}{extras}"], progress, checkout=fingerprint(project))
 
 
 def _require_package(python: str, package: str) -> None:
@@ -123,21 +133,63 @@ def _uv() -> str:
         return require_program("uv", "Installing a Python client", "Run `pip install --force-reinstall uv`.")
 
 
-def _install(label: str, arguments: list[str], progress: Callable[[str], None], contents: str = "") -> str:
+def _own_sites() -> list[str]:
+    """Where the packages beside the suite are."""
+    return [*([site.getusersitepackages()] if site.ENABLE_USER_SITE else []), *site.getsitepackages()]
+
+
+def _sites(folder: Path) -> list[str]:
+    return list(map(str, folder.glob("lib/*/site-packages")))
+
+
+def _install(
+    label: str,
+    arguments: list[str],
+    progress: Callable[[str], None],
+    *,
+    release: Requirement | None = None,
+    checkout: str = "",
+    beneath: Sequence[str] = (),
+) -> str:
+    """`checkout` is the fingerprint of a project that is installed with all its own settings for uv.
+
+    The packages in the folders `beneath` can be imported too, after those that are installed here.
+    """
+    sources = registries()
     # A wheel or a project of the user's may be named by a relative path, and be rebuilt under it.
     local = [Path(argument).absolute() for argument in arguments if _LOCAL.fullmatch(argument)]
-    key = [*arguments, *map(str, local), fingerprint(filter(Path.is_file, local)), contents]
+    key = [*arguments, *map(str, local), fingerprint(filter(Path.is_file, local)), checkout, *beneath]
 
     def build(folder: Path) -> None:
-        uv, failure = _uv(), f"Could not install {label}."
-        # From the user's folder, for their index settings.
-        run_installer([uv, "venv", "--python", sys.executable, folder], cwd=Path.cwd(), failure=failure)
-        run_installer(
-            [uv, "pip", "install", "--compile-bytecode", "--python", folder / "bin/python", *arguments],
-            cwd=Path.cwd(),
-            failure=f"{failure} Check that the release exists and that --with does not conflict with it.",
-        )
+        # Not in the cache, which CI may keep: a registry's address can hold a password.
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".toml") as config:
+            config.write(tomlkit.dumps(sources.config))
+            config.flush()
+            uv = [_uv()] if checkout else [_uv(), "--config-file", config.name]
+            failure, env = (
+                f"Could not install {label}.",
+                sources.environment if checkout else sources.isolated,
+            )
+            run_installer(
+                [*uv, "venv", "--python", sys.executable, folder], cwd=Path.cwd(), failure=failure, env=env
+            )
+            options = ["--compile-bytecode", "--python", str(folder / "bin/python"), *sources.flags]
+            run_installer(
+                [*uv, "pip", "install", *options, *arguments],
+                cwd=Path.cwd(),
+                failure=f"{failure} Check that the release exists and that --with does not conflict with it.",
+                env=env,
+            )
+        if beneath:
+            lines = "".join(f"import site; site.addsitedir({place!a})\n" for place in beneath)
+            Path(_sites(folder)[0], "zz_beneath.pth").write_text(lines, encoding="ascii")
+
+    def is_right(folder: Path) -> bool:
+        if release is None:
+            return True
+        found = distributions(name=release.name, path=_sites(folder))
+        return [release.specifier.contains(each.version, prereleases=True) for each in found] == [True]
 
     # A virtual environment dies with the interpreter that it was made from.
-    folder = installed(label, [*key, sys.base_prefix, sys.version], build, progress)
+    folder = installed(label, [*key, sources.key, sys.base_prefix, sys.version], build, progress, is_right)
     return str(folder / "bin/python")
