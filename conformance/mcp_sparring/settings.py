@@ -64,9 +64,11 @@ class Settings:
     level: list[str] = _many("LEVEL", "Run the cases of this level: must, should, safety or policy.")
     revision: list[str] = _many("REVISION", "Run the cases of this revision, or of `all`.")
     shuffle: str | None = _one("SEED", "Run the cases in a random order.")
-    known_failures: str | None = _one("FILE", "A TOML file of the failures that are accepted.", path="is")
+    known_failures: str | None = _one(
+        "FILE", "Accept the failures in this TOML file, and hold the client to its record.", path="is"
+    )
     write_known_failures: str | None = _one(
-        "FILE", "Write this run's failures there, or update the file.", path="is"
+        "FILE", "Write this run's failures and record there, or update the file.", path="is"
     )
     freeze_policies: str | None = _one("FILE", "Write the observed traits as a profile.", path="is")
     report_dir: str | None = _one("DIR", "Write report.json and its views here.", path="is")

@@ -1,6 +1,7 @@
 """Settings, known failures and profiles are checked before a client starts."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,7 @@ from mcp_sparring.clients.adapter.wire import Hello
 from mcp_sparring.errors import UsageError
 from mcp_sparring.report.result import Result
 from mcp_sparring.settings import Settings
-from mcp_sparring.suite.known_failures import KnownFailure, excuse, stale
+from mcp_sparring.suite.known_failures import KnownFailure
 from mcp_sparring.suite.plan import Plan
 
 ENTRY = '[[failure]]\ncase = "pagination/*"\nreason = "Später."\n'
@@ -55,6 +56,19 @@ def test_a_bad_setting_is_named(settings, message):
         ("known_failures", ENTRY.replace("[[failure]]", "[failure]").encode(), "double brackets"),
         ("known_failures", ENTRY.replace('"Später."', "“Später.”").encode(), "line 3"),
         ("known_failures", ENTRY.encode("utf-16"), "not in UTF-8"),
+        ("known_failures", b"record = 1\n", "[record] is not a table"),
+        (
+            "known_failures",
+            b'[record]\nsuite = "x"\n"a/b" = {pased = "stdio-1"}',
+            "'a/b' in [record] is broken",
+        ),
+        (
+            "known_failures",
+            b'[record]\nsuite = "x"\n"a/b" = {passed = "{stdio"}',
+            "'a/b' in [record] is broken",
+        ),
+        ("write_known_failures", b"[policies]\n", "Unknown key 'policies'"),
+        ("freeze_policies", ENTRY.encode(), "Unknown key 'failure'"),
         ("known_failures", b"version = 2\n", "has version 2"),
         ("known_failures", b"#" * 2_000_000, "1 MiB"),
         ("profile", b'nulls = "forwards"\n', "Valid: cases, description, extends, policies"),
@@ -71,22 +85,25 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, setting, content, messag
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     (path := tmp_path / "known.toml").write_bytes(ENTRY.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert Plan(Settings(known_failures=str(path))).known == [KnownFailure("pagination/*", "Später.")]
+    assert Plan(Settings(known_failures=str(path))).known.entries == [KnownFailure("pagination/*", "Später.")]
+
+
+def known(pattern):
+    return replace(Plan(Settings()).known, entries=[KnownFailure(pattern, "Later.")])
 
 
 def test_an_error_is_never_excused():
-    known = [KnownFailure("a/*", "Later.")]
-    assert [excuse(result("a/b[x]", outcome), known) for outcome in ("failed", "error")] == ["Later.", None]
+    results = [result("a/b[x]", outcome) for outcome in ("failed", "error")]
+    for each in results:
+        known("a/*").judge(each)
+    assert [each.known for each in results] == ["Later.", None]
 
 
 def test_an_entry_is_stale_only_when_all_its_cases_ran_and_passed():
-    known, results = (
-        [KnownFailure("a/b", "Later.")],
-        [result("a/b[x]", "passed"), result("a/b[y]", "unsupported")],
-    )
-    assert stale(known, results, []) == ["a/b"]
-    assert stale(known, results, ["a/b[z]"]) == []
-    assert stale(known, [*results, result("a/b[z]", "failed")], []) == []
+    stale, results = known("a/b").stale, [result("a/b[x]", "passed"), result("a/b[y]", "unsupported")]
+    assert stale(results, []) == ["a/b"]
+    assert stale(results, ["a/b[z]"]) == []
+    assert stale([*results, result("a/b[z]", "failed")], []) == []
 
 
 def test_the_command_line_overrides_the_profile_and_that_the_adapter():

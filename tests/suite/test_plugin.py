@@ -28,6 +28,7 @@ def test_the_readmes_adapter_runs_under_plain_pytest(user):
 
     alone = user.command("pytest", "test_mine.py")
     assert (alone.status, "collected 1 item" in alone.output) == (0, True)
+    assert "mcp-sparring did not run" in alone.output
 
 
 def test_x_stops_at_the_first_failure(user):
@@ -96,8 +97,7 @@ def test_the_projects_settings_hold_in_a_subfolder_and_so_does_the_rerun_command
 
 def test_the_ci_pages_commands_accept_todays_failures(user):
     (user.folder / "adapter.py").write_text("from reference.adapter import Reference as MyClient")
-    first = blocks("docs/ci.md", "sh")[0]
-    job = re.search(r"run: >\n(.*?)\n-", blocks("docs/ci.md", "yaml")[0], re.DOTALL)[1]
+    first, job = blocks("docs/ci.md", "sh")
     ours = ["--option", "defect=first-page-only", "--only", "pagination/reads-every-page[stdio-2025-11-25]"]
     ran = [user.command("mcp_sparring", *shlex.split(line)[1:], *ours) for line in (first, job)]
     assert [each.status for each in ran] == [1, 0]

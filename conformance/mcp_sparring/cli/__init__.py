@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(run.run)
+app.command(cls=run.RunCommand)(run.run)
 app.command("list")(listing.listing)
 app.command()(serve.serve)
 app.command()(record.record)

@@ -15,6 +15,9 @@ def report(
     changes: Annotated[
         bool, typer.Option("--changes", help="Show what changed from the first run to the second.")
     ] = False,
+    annotations: Annotated[
+        bool, typer.Option("--annotations", help="Print one run as annotations for GitHub Actions.")
+    ] = False,
     report_dir: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write every view here, instead of printing the Markdown."),
@@ -27,6 +30,14 @@ def report(
 
     if changes and len(stored) != 2:
         raise UsageError(f"--changes compares two runs, the earlier one first, and was given {len(stored)}.")
+    if annotations:
+        from mcp_sparring.report.annotations import annotations as commands
+        from mcp_sparring.report.summary import runs_of
+
+        if len(stored) != 1 or report_dir:
+            raise UsageError("--annotations takes one run, and no --report-dir.")
+        typer.echo(commands(*runs_of([read_report(stored[0])])).encode(), nl=False)
+        return
     views = views_of([read_report(path) for path in stored], changes=changes)
     if report_dir is None:
         markdown = next(view for name, view in views.items() if name.endswith(".md"))

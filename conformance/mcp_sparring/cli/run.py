@@ -3,8 +3,27 @@
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from mcp_sparring.cli.flags import with_flags
+from mcp_sparring.errors import UsageError
+
+
+class RunCommand(TyperCommand):
+    """Leaves no earlier report in place when a flag is mistyped."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except typer.Exit:
+            raise
+        except Exception:
+            from mcp_sparring.suite.configuration import flags_in
+            from mcp_sparring.suite.outputs import store_refusal
+
+            store_refusal(flags_in(words, "--")["report_dir"], "The command line is not valid.")
+            raise
 
 
 @with_flags()
@@ -19,5 +38,11 @@ def run(
     """Run the suite against a client."""
     from mcp_sparring.plugin.standalone import run_suite
     from mcp_sparring.suite.configuration import project_settings
+    from mcp_sparring.suite.outputs import store_refusal
 
-    raise typer.Exit(run_suite(project_settings(flags), workers))
+    try:
+        settings = project_settings(flags)
+    except UsageError as error:
+        store_refusal(flags["report_dir"], str(error))
+        raise
+    raise typer.Exit(run_suite(settings, workers))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mcp_sparring_mock.respx_mock import RespxMock
 
 _MOCKS: pytest.StashKey[list[Mock]] = pytest.StashKey()
+_CONFIGURED: pytest.StashKey[bool] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,6 +27,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         parser.addini(option.key, option.help, type=kind)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    def replace_report() -> None:
+        flags = early_config.known_args_namespace
+        if _CONFIGURED not in early_config.stash and _is_wanted(early_config, flags):
+            from mcp_sparring.suite.outputs import store_refusal
+
+            store_refusal(flags.mcp_report_dir, "Pytest did not start.", early_config.inipath)
+
+    # For a mistyped flag or a broken conftest.py, after which no hook is called.
+    early_config.add_cleanup(replace_report)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_CONFIGURED] = True
+
+
 # Ahead of xdist, which starts its workers in the same hook.
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -35,10 +53,26 @@ def pytest_sessionstart(session: pytest.Session) -> None:
             from mcp_sparring.plugin.items import join_worker
 
             join_worker(config, carried)
-    elif any(config.getoption(key) or config.getini(key) for key in ("mcp_client", "mcp_client_command")):
-        from mcp_sparring.plugin.controller import join_run
+    elif _is_wanted(config, config.option):
+        from mcp_sparring.plugin.joining import join_run
 
         join_run(config)
+
+
+def _is_wanted(config: pytest.Config, flags: object) -> bool:
+    """A client is named, or a flag that needs one was typed."""
+    keys = ("mcp_client", "mcp_client_command")
+    try:
+        named = any(getattr(flags, key, None) or config.getini(key) for key in keys)
+    except TypeError:  # the key is there, and is no text
+        return True
+    return named or has_typed_flag(config)
+
+
+def has_typed_flag(config: pytest.Config) -> bool:
+    """Not one from `addopts`, which is there in every run."""
+    typed = {str(word).partition("=")[0] for word in config.invocation_params.args}
+    return any(f"--mcp-{option.name}" in typed for option in OPTIONS)
 
 
 @pytest.fixture

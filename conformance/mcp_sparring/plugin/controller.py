@@ -5,7 +5,6 @@ import json
 import sys
 from collections.abc import Generator
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -15,34 +14,13 @@ from mcp_sparring.environments import launch_of
 from mcp_sparring.errors import UsageError
 from mcp_sparring.plugin.items import Cases, explanation
 from mcp_sparring.plugin.names import CARRIED, LATE, ROOT
-from mcp_sparring.report.model import Candidate, Report
+from mcp_sparring.report.model import Report
 from mcp_sparring.report.text import printable
-from mcp_sparring.settings import OPTIONS, Settings
-from mcp_sparring.suite.configuration import merged_settings
+from mcp_sparring.settings import Settings
 from mcp_sparring.suite.merge import ReportBuilder
+from mcp_sparring.suite.outputs import preparing
 from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.runner import CaseRun, Runner
-
-
-def join_run(config: pytest.Config) -> None:
-    """Add the suite to a run of the user's own pytest."""
-    if not _is_asked_for(config):
-        return
-    flags = {option.field: config.getoption(option.key) for option in OPTIONS}
-    table = {option.key: config.getini(option.key) for option in OPTIONS}
-    try:
-        settings = merged_settings(flags, table, config.inipath.parent if config.inipath else Path.cwd())
-        config.pluginmanager.register(Controller(config, settings))
-    except UsageError as error:
-        raise pytest.UsageError(printable(str(error))) from None
-
-
-def _is_asked_for(config: pytest.Config) -> bool:
-    """A client in the configuration file does not join a run of certain files."""
-    if config.getoption("mcp_client") or config.getoption("mcp_client_command"):
-        return True
-    whole = any(Path(config.invocation_params.dir, arg).resolve() == config.rootpath for arg in config.args)
-    return whole or config.args_source != pytest.Config.ArgsSource.ARGS
 
 
 class Controller:
@@ -50,15 +28,15 @@ class Controller:
 
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config = config
-        self.plan = Plan(settings)
-        self._builder = ReportBuilder(self.plan)
         self.selected: set[str] = set()
         self.report: Report | None = None
         self.problem: str | None = None
         #: A line for each file that was asked for.
         self.written: list[str] = []
         self._workers = 0
-        try:
+        with contextlib.nullcontext() if config.getoption("collectonly") else preparing(settings):
+            self.plan = Plan(settings)
+            self._builder = ReportBuilder(self.plan)
             self._launch = launch_of(settings, lambda line: print(line, file=sys.stderr, flush=True))
             runner = Runner(self.plan, Driver(self._launch, self.plan.patience))
             with contextlib.ExitStack() as stack:
@@ -66,9 +44,6 @@ class Controller:
                 if not config.pluginmanager.has_plugin("dsession"):
                     config.pluginmanager.register(Cases(config, runner))
                     stack.pop_all()
-        except UsageError as error:
-            _store_not_run(settings, error)
-            raise
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -94,13 +69,12 @@ class Controller:
     def pytest_runtestloop(self) -> Generator[None, object, object]:
         done = yield
         for result in self._builder.late_failures():
-            if result.unexpected:
-                place = (ROOT, 0, result.id)
-                report = pytest.TestReport(
-                    f"{ROOT}::{result.id}", place, {}, "failed", explanation(result), "call"
-                )
-                setattr(report, LATE, True)
-                self._config.hook.pytest_runtest_logreport(report=report)
+            place = (ROOT, 0, result.id)
+            report = pytest.TestReport(
+                f"{ROOT}::{result.id}", place, {}, "failed", explanation(result), "call"
+            )
+            setattr(report, LATE, True)
+            self._config.hook.pytest_runtest_logreport(report=report)
         return done
 
     @pytest.hookimpl(tryfirst=True)
@@ -125,12 +99,3 @@ class Controller:
             terminalreporter.write_line(printable(line))
         if self.problem:
             terminalreporter.write_line(self.problem, red=True)
-
-
-def _store_not_run(settings: Settings, error: UsageError) -> None:
-    if settings.report_dir and (named := settings.client or settings.client_command):
-        from mcp_sparring.report.files import write_reports
-
-        name, _, version = named.partition("@") if settings.client else (named, "", "")
-        report = Report(client=Candidate(name=name, version=version), results=[], not_run=str(error))
-        write_reports(report.model_copy(update={"command": settings.command()}), Path(settings.report_dir))

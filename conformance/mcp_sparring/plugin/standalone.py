@@ -16,12 +16,14 @@ from mcp_sparring.plugin.display import Display
 from mcp_sparring.report.terminal import show
 from mcp_sparring.report.text import printable
 from mcp_sparring.settings import Settings
+from mcp_sparring.suite.outputs import preparing, store_not_run
 from mcp_sparring.suite.plan import Plan
 
 #: More workers than cores, so that their waits overlap. Each costs the start of an adapter.
 _WORKERS_PER_CORE = 3
 _MOST_WORKERS = 12
 _CASES_PER_WORKER = 60
+_NONE_LEFT = "No case is left after --only, --level and --revision."
 #: Plugins of pytest that only cost time here.
 _UNUSED = "cacheprovider tmpdir logging faulthandler unraisableexception threadexception warnings"
 
@@ -47,7 +49,8 @@ class _Start:
 
 def run_suite(settings: Settings, workers: int | None) -> int:
     """Returns the exit status."""
-    arguments = _arguments(_default_workers(Plan(settings)) if workers is None else workers)
+    with preparing(settings):
+        arguments = _arguments(_default_workers(Plan(settings)) if workers is None else workers)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
@@ -62,7 +65,8 @@ def run_suite(settings: Settings, workers: int | None) -> int:
     if start.refusal:
         raise start.refusal
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
-        raise UsageError("No case is left after --only, --level and --revision.")
+        store_not_run(settings, _NONE_LEFT)
+        raise UsageError(_NONE_LEFT)
     if status == pytest.ExitCode.INTERNAL_ERROR or display.lost:
         print(output.getvalue(), *display.lost, file=sys.stderr)
     controller = start.controller

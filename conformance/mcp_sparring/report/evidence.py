@@ -10,6 +10,7 @@ _STEP_LIMIT = 300
 
 def evidence(result: Result) -> str:
     facts = {
+        "Changed": result.regression,
         "Check": result.description,
         "Expected": result.expected,
         "Actual": result.actual,

@@ -2,20 +2,26 @@
 
 import json
 import os
+import shutil
+import stat
+import tempfile
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from mcp_sparring.catalogue.merged import current_id
 from mcp_sparring.errors import UsageError
+from mcp_sparring.report.json_limits import LARGEST, excess
 from mcp_sparring.report.model import Report
 from mcp_sparring.report.text import printable, shorten
 from mcp_sparring.report.views import Views, matrix_views, views_of
 
 STORED = "report.json"
+#: What `write_reports` writes.
+FILES = (STORED, "report.md", "junit.xml", "badge.svg", "report.html")
 _VERSION = Report.model_fields["version"].default
 
 
@@ -38,18 +44,49 @@ def write_views(views: Views, folder: Path) -> list[Path]:
 
 
 def write_file(path: Path, content: str) -> None:
-    """Replace the file in one step: a reader finds the old content or the new, never a part."""
-    draft = path.parent / f".{path.name}.{os.getpid()}"
+    """Replace the file in one step, so that a reader never finds a part. Its links, mode and owner stay."""
+    real, data = Path(os.path.realpath(path)), content.encode()
+    draft = real.parent / f".mcp-sparring.{os.getpid()}"
+    with _writing(path):
+        real.parent.mkdir(parents=True, exist_ok=True)
+        earlier = real.stat() if real.exists() else None
+        try:
+            draft.touch(0o600 if earlier else 0o666)
+            draft.write_bytes(data)
+            if earlier is None:
+                draft.replace(real)
+            elif _can_stand_in(draft.stat(), earlier):
+                shutil.copymode(real, draft)
+                draft.replace(real)
+            else:
+                real.write_bytes(data)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _can_stand_in(new: os.stat_result, old: os.stat_result) -> bool:
+    same_owner = (new.st_uid, new.st_gid) == (old.st_uid, old.st_gid)
+    return stat.S_ISREG(old.st_mode) and old.st_nlink == 1 and same_owner
+
+
+def require_writable(path: Path) -> None:
+    """Refuse what `write_file` would fail at, without changing anything."""
+    real = Path(os.path.realpath(path))
+    with _writing(path):
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG(real.stat().st_mode):
+                raise UsageError(f"Cannot write {path}: it is not a file. Choose another place.")
+            real.open("r+b").close()
+        tempfile.TemporaryFile(dir=next(filter(Path.exists, real.parents))).close()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(content, encoding="utf-8")
-        draft.replace(path)
+        yield
     except OSError as error:
         cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise UsageError(f"Cannot write {path}: {cause}. Choose another place for the report.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+        raise UsageError(f"Cannot write {path}: {cause}. Choose another place.") from error
 
 
 def read_report(path: Path) -> Report:
@@ -57,7 +94,11 @@ def read_report(path: Path) -> Report:
     file = path / STORED if os.path.isdir(path) else path
     advice = f"Give a {STORED} that `mcp-sparring run --report-dir DIR` wrote, or its folder."
     try:
-        stored = json.loads(file.read_bytes())
+        with file.open("rb") as opened:
+            data = opened.read(LARGEST + 1)
+        if limit := excess(data):
+            raise UsageError(f"{file} is over the limit of {limit} for a report. {advice}")
+        stored = json.loads(data)
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}. {advice}") from error
     except (ValueError, RecursionError) as error:

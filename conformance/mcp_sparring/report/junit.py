@@ -30,7 +30,7 @@ def _case(result: Result) -> Element:
         name=printable(result.id),
         time=f"{result.seconds:.3f}",
     )
-    message = printable(result.message)
+    message = printable(" ".join(filter(None, [result.regression, result.message])))
     if result.unexpected:
         tag = "error" if result.outcome == "error" else "failure"
         kind = result.level if result.outcome == "failed" else result.outcome

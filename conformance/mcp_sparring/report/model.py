@@ -1,8 +1,8 @@
 """`report.json`: the one stored form of a run."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import computed_field
+from pydantic import FailFast, computed_field
 
 from mcp_sparring.report.result import VERDICTS, Result, Stored
 from mcp_sparring.report.verdicts import Standing, Verdict, standings
@@ -26,7 +26,7 @@ class Report(Stored):
 
     version: Literal[1] = 1
     client: Candidate
-    results: list[Result]
+    results: Annotated[list[Result], FailFast()]
     traits: dict[str, str] = {}
     """Policy to observed value. Where cases differ, their values are joined by ` | `."""
     profile: str | None = None

@@ -1,8 +1,8 @@
 """The stored result of one case."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, FailFast
 
 from mcp_sparring.catalogue.levels import Harm, Level
 
@@ -63,7 +63,7 @@ class Result(Stored):
     """What the server does and what the client must do. Kept where the outcome needs explaining."""
     expected: str | None = None
     actual: str | None = None
-    clauses: list[Clause] = []
+    clauses: Annotated[list[Clause], FailFast()] = []
     reason: str | None = None
     """Why a `safety` check exists, or what a policy is about."""
     policy: str | None = None
@@ -71,9 +71,15 @@ class Result(Stored):
     blocked_by: str | None = None
     known: str | None = None
     """The reason that the known-failures file gives for it."""
+    cause: str | None = None
+    """What ended a case that failed or is blocked, such as `hang` or `assertion:3fa1c2`."""
+    regression: str | None = None
+    """How the case has gone wrong since the record of the known-failures file."""
+    newly_checked: bool = False
+    """The suite has gained or changed the case since that record."""
     retried: bool = False
     """A timer of the client's own spoiled the first try."""
-    journal: list[Step] = []
+    journal: Annotated[list[Step], FailFast()] = []
     stderr: str = ""
     rerun: str | None = None
     serve: str | None = None
@@ -84,4 +90,5 @@ class Result(Stored):
 
     @property
     def unexpected(self) -> bool:
-        return self.outcome == "error" or (self.outcome in ("failed", "blocked") and self.known is None)
+        unexcused = self.outcome in ("failed", "blocked") and self.known is None
+        return self.outcome == "error" or unexcused or self.regression is not None

@@ -20,7 +20,7 @@ class Group(Finding):
 
     @property
     def troubled(self) -> bool:
-        return self.first.outcome in TROUBLE
+        return self.first.outcome in TROUBLE or self.first.unexpected
 
     @property
     def servers(self) -> list[str]:
@@ -69,4 +69,12 @@ def rows_of(runs: Sequence[Run]) -> list[Row]:
 def _likeness(result: Result) -> tuple[object, ...]:
     # Ports and temporary paths differ in every case, and do not make it another failure.
     words = (portable(text or "") for text in (result.message, result.expected, result.actual))
-    return result.check, gravity(result), result.known, result.trait, result.blocked_by, *words
+    return (
+        result.check,
+        gravity(result),
+        result.known,
+        result.regression,
+        result.trait,
+        result.blocked_by,
+        *words,
+    )

@@ -96,7 +96,8 @@ class Finding:
 
     @property
     def headline(self) -> str:
-        return f"Blocked by {self.first.blocked_by}" if self.first.blocked_by else self.first.message
+        now = f"Blocked by {self.first.blocked_by}" if self.first.blocked_by else self.first.message
+        return " ".join(filter(None, [self.first.regression, now]))
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ class Run:
     @cached_property
     def findings(self) -> list[Finding]:
         """Most urgent first."""
-        trouble = (result for result in self.results if result.outcome in TROUBLE)
+        trouble = (result for result in self.results if result.outcome in TROUBLE or result.unexpected)
         groups = grouped(trouble, lambda r: (urgency(r), r.check))
         return [Finding(groups[key]) for key in sorted(groups)]
 
@@ -201,7 +202,21 @@ class Run:
             caveats.append("The run was filtered: a selection left out part of the suite.")
         if errors := self.cases["error"]:
             caveats.append(f"In {counted(errors, 'case')} the adapter or the suite broke.")
-        return caveats + [stale_advice(entry) for entry in self.report.stale]
+        return caveats + self._since_the_record() + [stale_advice(entry) for entry in self.report.stale]
+
+    def _since_the_record(self) -> list[str]:
+        said, update = [], "--write-known-failures"
+        if changed := sum(result.regression is not None for result in self.results):
+            said.append(
+                f"The client has regressed in {counted(changed, 'case')}. To accept that, run with {update}."
+            )
+        if new := [result for result in self.results if result.newly_checked]:
+            failed = sum(result.outcome == "failed" for result in new)
+            said.append(
+                f"Newly checked by this release: {counted(len(new), 'case')}, of which {failed:,} "
+                f"failed. Run with {update} to hold the client to them."
+            )
+        return said
 
     @property
     def expectations(self) -> str:

@@ -55,6 +55,11 @@ def show(report: Report, console: Console, *, failures: bool = True) -> None:
             say(indent(_body(finding, blocked.pop(finding.first.check, 0)), "  "))
         if errors[_MOST_ERRORS:]:
             say(f"\nErrors in {counted(len(errors) - _MOST_ERRORS, 'more check')} are left out.", "magenta")
+        unfailed = [result for result in run.results if result.regression and result.outcome != "failed"]
+        for change, results in grouped(unfailed, lambda result: result.regression).items():
+            say(f"\nREGRESSED in {counted(len(results), 'case')}: {change}", "bold red")
+            for result in results[:_MOST_ERRORS]:
+                say(f"  {result.id} is {result.outcome}: {shorten(result.message, 300)}")
         for check, count in blocked.items():
             say(f"\n{check} fails and blocks {counted(count, 'case')}. Run it to see why.", "yellow")
     waited = sum(result.waited for result in run.results)
@@ -80,9 +85,8 @@ def _families(run: Run) -> Table:
 
 def _headline(finding: Finding) -> str:
     first = finding.first
-    return (
-        f"{'KNOWN' if first.known else first.outcome.upper()} {first.level} {first.check} [{finding.where}]"
-    )
+    word = "NEWLY CHECKED" if first.newly_checked else "KNOWN" if first.known else first.outcome.upper()
+    return f"{word} {first.level} {first.check} [{finding.where}]"
 
 
 def _body(finding: Finding, blocks: int) -> str:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from mcp_sparring.report.model import Candidate, Report
 from mcp_sparring.report.result import Result
-from mcp_sparring.suite.known_failures import KnownFailure, excuse, known_failures_text, stale
+from mcp_sparring.suite.causes import TRAFFIC_RULE
+from mcp_sparring.suite.known_failures_update import NEW_FILE, updated_known_failures
 from mcp_sparring.suite.plan import Plan
-from mcp_sparring.suite.profiles import frozen_profile_text
+from mcp_sparring.suite.profiles import Profile, frozen_profile_text, read_profile_file
 from mcp_sparring.suite.runner import CaseRun
+from mcp_sparring.suite.toml_files import read_text, write_toml
 
 
 class ReportBuilder:
@@ -28,9 +30,18 @@ class ReportBuilder:
             self._broken.setdefault(breach.id, {})[run.result.id] = breach
 
     def late_failures(self) -> list[Result]:
-        """The traffic rules that held in their own exercise, and were broken in another case."""
-        merged = [self._merged(result) for result in self._results.values() if result.outcome != "failed"]
-        return [result for result in merged if result.outcome == "failed"]
+        """The traffic rules that were fine in their own exercise, and are not with all the cases in."""
+        return [r for r in self._final() if r.unexpected and not self._results[r.id].unexpected]
+
+    def _final(self) -> list[Result]:
+        unsure, results = self._unsure(), []
+        for _, result in sorted(self._results.items()):
+            case = self._plan.catalogue.cases[result.id]
+            if case.check.judge:
+                result = self._merged(result).model_copy()
+                self._plan.known.judge(result, settled=result.id not in unsure)
+            results.append(result)
+        return results
 
     def _merged(self, result: Result) -> Result:
         breaches = self._broken.get(result.id)
@@ -41,14 +52,16 @@ class ReportBuilder:
             result.message += f" Seen in {source}" + (
                 f" and {len(breaches) - 1} more." if breaches.keys() - {source} else "."
             )
-            result.known = excuse(result, self._plan.known)
+            result.cause = TRAFFIC_RULE
         elif result.id in self._held and result.outcome == "unsupported":
-            result = result.model_copy(update={"outcome": "passed", "message": "", "exempt": False})
+            result = result.model_copy(
+                update={"outcome": "passed", "message": "", "exempt": False, "cause": None}
+            )
         return result
 
     def report(self, selected: set[str], workers: int) -> Report:
         plan, declared = self._plan, self._plan.declaration
-        results = [self._merged(result) for _, result in sorted(self._results.items())]
+        results = self._final()
         traits: dict[str, set[str]] = {}
         for result in results:
             if result.policy and result.trait:
@@ -72,18 +85,20 @@ class ReportBuilder:
             filtered=not selected >= {case.id for case in plan.usual},
             whole_revisions=[each for each in sorted(declared.revisions) if each not in left_out],
             complete=selected <= self._results.keys(),
-            stale=self._stale(plan.known, results),
+            stale=plan.known.stale(results, self._unsure()),
         )
 
-    def _stale(self, known: list[KnownFailure], results: list[Result]) -> list[str]:
-        missing = [case.id for case in self._plan.usual if case.id not in self._results]
-        # A traffic rule may be broken only in a case that did not run.
-        rules = [case.id for case in self._plan.usual if case.check.judge] if missing else []
-        return stale(known, results, missing + rules)
+    def _unsure(self) -> set[str]:
+        """The cases that a fuller run might end otherwise."""
+        plan = self._plan
+        missing = {case.id for case in plan.usual if case.id not in self._results}
+        # A traffic rule may meet traffic, or be broken, only in a case that did not run.
+        ran = [plan.catalogue.cases[key] for key in self._results] if missing else []
+        return missing | {case.id for case in ran if case.check.judge and not plan.lacks(case)}
 
     def write_files(self, report: Report) -> list[str]:
         """Write what the settings ask for. Returns a line for the user about each."""
-        from mcp_sparring.report.files import write_file, write_reports
+        from mcp_sparring.report.files import write_reports
 
         settings, told = self._plan.settings, []
         known, frozen = settings.write_known_failures, settings.freeze_policies
@@ -93,11 +108,24 @@ class ReportBuilder:
         if not report.complete:
             unwritten = filter(None, [known, frozen])
             return told + [f"{file} is not written: the run was cut short." for file in unwritten]
+        # Both are read again, since they may have been edited during the run.
         if known:
-            now_stale = self._stale(self._plan.rewritten, report.results)
-            write_file(Path(known), known_failures_text(Path(known), report, now_stale))
+            self._update_known_failures(known, report)
             told.append(f"Wrote the failures to {known}. Accept them with --known-failures.")
         if frozen:
-            write_file(Path(frozen), frozen_profile_text(report, self._plan.refrozen))
+            self._update_profile(frozen, report)
             told.append(f"Wrote the traits to {frozen}. Hold the client to them with --profile.")
         return told
+
+    def _update_known_failures(self, file: str, report: Report) -> None:
+        # Read again, since it may have been edited during the run.
+        path = Path(file)
+        text = read_text(path) if path.exists() else NEW_FILE
+        known = self._plan.known_in(file if path.exists() else None)
+        write_toml(path, updated_known_failures(text, known, report, self._unsure()))
+
+    def _update_profile(self, file: str, report: Report) -> None:
+        path = Path(file)
+        text = read_text(path) if path.exists() else None
+        earlier = Profile() if text is None else read_profile_file(file, self._plan.catalogue)
+        write_toml(path, frozen_profile_text(text, earlier, report))

@@ -1,5 +1,6 @@
 """Checks the settings, and works out which cases a client gets."""
 
+import os
 import random
 from pathlib import Path
 from typing import get_args
@@ -11,9 +12,9 @@ from mcp_sparring.catalogue.levels import Level
 from mcp_sparring.clients.messages import Declaration
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.settings import Settings, pairs
-from mcp_sparring.suite.known_failures import read_known_failures
+from mcp_sparring.suite.known_failures import KnownFailures, read_known_failures
 from mcp_sparring.suite.loading import load_catalogue
-from mcp_sparring.suite.profiles import Profile, read_profile, validated
+from mcp_sparring.suite.profiles import Profile, read_profile, read_profile_file, validated
 from mcp_sparring_mock.revisions import LEGACY, MODERN, REVISIONS
 
 
@@ -30,22 +31,26 @@ class Plan:
         self.catalogue = catalogue = load_catalogue(settings.checks)
         self.options = pairs("--option", settings.option)
         self._given = validated(pairs("--policy", settings.policy), catalogue, "--policy")
-        self.profile = read_profile(settings.profile, catalogue) if settings.profile else Profile()
+        profile, frozen = settings.profile, settings.freeze_policies
+        named = profile and not _is_to_be_made(profile, frozen)
+        self.profile = read_profile(profile, catalogue) if profile and named else Profile()
         known, written = settings.known_failures, settings.write_known_failures
-        to_be_made = known and known == written and not Path(known).exists()
-        self.known = read_known_failures(Path(known), catalogue) if known and not to_be_made else []
-        #: What the file to be written holds already.
-        self.rewritten = (
-            read_known_failures(Path(written), catalogue) if written and Path(written).exists() else []
-        )
-        frozen = settings.freeze_policies
-        self.refrozen = read_profile(frozen, catalogue) if frozen and Path(frozen).is_file() else Profile()
+        self.known = self.known_in(None if _is_to_be_made(known, written) else known)
+        # A file that cannot be updated is refused now, and not after the run.
+        if written and written != known and os.path.exists(written):
+            self.known_in(written)
+        if frozen and os.path.exists(frozen):
+            read_profile_file(frozen, catalogue)
         for word in set(settings.level) - set(get_args(Level)):
             raise unknown("level", word, get_args(Level))
         for word in set(settings.revision) - {*REVISIONS, "all"}:
             raise unknown("revision", word, [*REVISIONS, "all"])
         #: The ids of the cases that each pattern of `--only` selects.
         self.only = {pattern: self._selected_by(pattern) for pattern in settings.only}
+
+    def known_in(self, file: str | None) -> KnownFailures:
+        checks = self.catalogue, load_catalogue()
+        return read_known_failures(Path(file), *checks) if file else KnownFailures(*checks)
 
     def _selected_by(self, pattern: str) -> set[str]:
         for test in (matches, covers):
@@ -110,3 +115,9 @@ class Plan:
         if settings.revision:
             return "all" in settings.revision or case.revision in settings.revision
         return self._is_usual(case) or any(case.revision in pattern for pattern in only)
+
+
+def _is_to_be_made(read: str | None, written: str | None) -> bool:
+    return bool(
+        read and written and not os.path.exists(read) and Path(read).resolve() == Path(written).resolve()
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 
@@ -10,6 +11,7 @@ from mcp_sparring.catalogue import Catalogue, matches
 from mcp_sparring.catalogue.checks import Case
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.report.model import Report
+from mcp_sparring.report.text import printable
 from mcp_sparring.suite.toml_files import read_toml
 
 
@@ -22,8 +24,13 @@ class Profile:
     def declared(self, case: Case) -> dict[str, str]:
         """The policies as they stand in one case."""
         policy = case.check.policy
-        own = [value for pattern, value in self.cases.items() if matches(pattern, case.id)]
-        return {**self.policies, policy.name: own[0]} if policy and own else self.policies
+        own = self.for_case(case.id)
+        return {**self.policies, policy.name: own} if policy and own else self.policies
+
+    def for_case(self, case_id: str) -> str | None:
+        """The value under the case's own id, or else under the first pattern that matches."""
+        patterns = (value for pattern, value in self.cases.items() if matches(pattern, case_id))
+        return self.cases.get(case_id) or next(patterns, None)
 
 
 def validated(policies: Mapping[str, str], catalogue: Catalogue, where: str) -> dict[str, str]:
@@ -45,6 +52,10 @@ def read_profile(name: str, catalogue: Catalogue) -> Profile:
         raise UsageError(
             f"{unknown('profile', name, catalogue.profiles)} A profile of your own is a .toml file."
         )
+    return read_profile_file(name, catalogue)
+
+
+def read_profile_file(name: str, catalogue: Catalogue) -> Profile:
     document = read_toml(Path(name), ["description", "extends", "policies", "cases"]).unwrap()
     base = document.get("extends")
     if base is not None and str(base) not in catalogue.profiles:
@@ -67,24 +78,27 @@ def read_profile(name: str, catalogue: Catalogue) -> Profile:
     return Profile(inherited | validated(tables["policies"], catalogue, name), tables["cases"])
 
 
-def frozen_profile_text(report: Report, earlier: Profile) -> str:
-    """A profile that declares what the run observed, and keeps from `earlier` what the run did not."""
+def frozen_profile_text(text: str | None, earlier: Profile, report: Report) -> str:
+    """The profile `earlier`, whose file holds `text`, changed only where the run observed something else."""
+    new_file = {"version": 1, "description": printable(f"The traits of {report.client.label}.")}
+    document = tomlkit.parse(tomlkit.dumps(new_file) if text is None else text)
     observed: dict[str, dict[str, str]] = {}
     for result in sorted(report.results, key=lambda result: result.id):
         if result.policy and result.trait:
             observed.setdefault(result.policy, {})[result.id] = result.trait
-    seen = [case for traits in observed.values() for case in traits]
-    policies = dict(earlier.policies)
-    cases = {
-        key: value for key, value in earlier.cases.items() if not any(matches(key, case) for case in seen)
-    }
     for policy, traits in sorted(observed.items()):
-        values = list(traits.values())
+        general = earlier.policies.get(policy)
+        values = [trait for case, trait in traits.items() if earlier.for_case(case) is None]
         # In a filtered run, the cases that did not run still rely on the earlier value.
-        if not (report.filtered and policy in policies):
-            policies[policy] = max(values, key=values.count)
-        cases |= {case: value for case, value in traits.items() if value != policies[policy]}
-    description = f"The traits of {report.client.label}."
-    return tomlkit.dumps(
-        {"version": 1, "description": description, "policies": policies} | ({"cases": cases} if cases else {})
-    )
+        if values and general not in values and not (general and report.filtered):
+            general = max(values, key=values.count)
+            _set(document, "policies", policy, general)
+        for case, trait in traits.items():
+            if trait != (earlier.for_case(case) or general):
+                _set(document, "cases", case, trait)
+    return tomlkit.dumps(document)
+
+
+def _set(document: Any, name: str, key: str, value: str) -> None:
+    table = document.setdefault(name, tomlkit.table())
+    table[next((own for own in table if own.strip() == key), key)] = value

@@ -16,9 +16,9 @@ from mcp_sparring.clients.interface import Subject
 from mcp_sparring.clients.messages import Declaration
 from mcp_sparring.errors import UsageError
 from mcp_sparring.report.result import Result
+from mcp_sparring.suite.causes import Causes
 from mcp_sparring.suite.decide import Decision, decide, rests_on
 from mcp_sparring.suite.facts import Ending, Facts, Kind
-from mcp_sparring.suite.known_failures import excuse
 from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.results import result_of
 from mcp_sparring.suite.trial import Trial, run_trial
@@ -46,6 +46,7 @@ class Runner:
         #: The trials that are needed again: those that others rest on, and those that traffic rules share.
         self._trials: dict[tuple[Body, str, str], Trial] = {}
         self._logins: dict[tuple[str, str], LoginStyle] = {}
+        self._causes = Causes()
 
     def __enter__(self) -> Self:
         return self
@@ -66,7 +67,8 @@ class Runner:
         plan = self.plan
         trial, decision = self._loop.run(self._decided(case))
         result = result_of(case, decision, trial, plan.settings)
-        result.known = excuse(result, plan.known)
+        result.cause = self._causes.of(case, result, trial.facts, tried=trial.journal is not None)
+        plan.known.judge(result, settled=not case.check.judge)
         result.seconds, result.waited = round(trial.seconds, 4), round(trial.waited, 4)
         if _key(case) in self._trials:
             self._trials[_key(case)] = replace(trial, seconds=0, waited=0)
@@ -146,6 +148,7 @@ class Runner:
     async def _undisturbed(self, case: Case, *, timed: bool) -> Trial:
         """A trial in the client's style of login, which no timer of the client's has spoiled."""
         body, where, rules = _key(case)[0], (case.transport, case.revision), self.plan.catalogue.traffic_rules
+        body = self._causes.watching(case, body)
         for attempt in range(len(SHORT_TIMEOUTS)):
             conditions = replace(self._conditions(case), timed=timed, attempt=attempt)
             trial = await run_trial(self.subject, body, conditions, rules)
