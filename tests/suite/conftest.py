@@ -54,7 +54,8 @@ class User:
     def command(self, module, *arguments):
         process = self.start(module, *arguments)
         output = process.communicate(timeout=120)[0]
-        assert "Traceback" not in output or "Its stderr" in output, output
+        quotes_the_client = "Its stderr" in output or "the client's stderr" in output
+        assert "Traceback" not in output or quotes_the_client, output
         return Ran(process.returncode, output, self.folder)
 
     def run(self, *arguments):

@@ -303,8 +303,7 @@ def test_a_leak_is_not_excused_by_a_known_hang(user):
     """The Python SDK, and then a copy of it that does not compare the origins."""
     case = "http/endpoint-elsewhere-is-handled[sse-2024-11-05]"
     flags = ["--client", "python-sdk", "--only", case, "--patience", "1"]
-    # Not `user.run`, which takes the SDK's own traceback for one of ours.
-    user.start("mcp_sparring", "run", *flags, "--write-known-failures", "known.toml").communicate()
+    user.run(*flags, "--write-known-failures", "known.toml")
     assert "cause=hang" in (user.folder / "known.toml").read_text()
     copy = shutil.copytree(Path(mcp.__file__).parent, user.folder / "copy/mcp")
     source = (copy / "client/sse.py").read_text()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import pytest
 
-from mcp_sparring.plugin.names import CARRIED
+from mcp_sparring.plugin.names import CARRIED, has_flag
 from mcp_sparring.settings import OPTIONS
 
 if TYPE_CHECKING:
@@ -66,13 +66,7 @@ def _is_wanted(config: pytest.Config, flags: object) -> bool:
         named = any(getattr(flags, key, None) or config.getini(key) for key in keys)
     except TypeError:  # the key is there, and is no text
         return True
-    return named or has_typed_flag(config)
-
-
-def has_typed_flag(config: pytest.Config) -> bool:
-    """Not one from `addopts`, which is there in every run."""
-    typed = {str(word).partition("=")[0] for word in config.invocation_params.args}
-    return any(f"--mcp-{option.name}" in typed for option in OPTIONS)
+    return named or has_flag(config.invocation_params.args)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from mcp_sparring.errors import UsageError
-from mcp_sparring.plugin import has_typed_flag
+from mcp_sparring.plugin.names import has_flag
 from mcp_sparring.report.text import printable
 from mcp_sparring.settings import OPTIONS
 from mcp_sparring.suite.configuration import pytest_settings
@@ -34,7 +34,12 @@ def join_run(config: pytest.Config) -> None:
 
 def _is_asked_for(config: pytest.Config) -> bool:
     """A client in the configuration file does not join a run of just some of the project's tests."""
-    if has_typed_flag(config) or config.getoption("mcp_client") or config.getoption("mcp_client_command"):
+    # Only a typed flag counts: one in `addopts` is there in every run.
+    if (
+        has_flag(config.invocation_params.args)
+        or config.getoption("mcp_client")
+        or config.getoption("mcp_client_command")
+    ):
         return True
     if config.args_source != pytest.Config.ArgsSource.ARGS:
         return True
