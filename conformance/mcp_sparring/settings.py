@@ -3,11 +3,15 @@
 Importing this costs nothing, since the plugin does so in every run of pytest.
 """
 
-import shlex
+import os
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mcp_sparring.errors import UsageError
+
+if TYPE_CHECKING:
+    from mcp_sparring_mock.redaction import Secrets
 
 DEFAULT_PATIENCE = 3
 
@@ -84,8 +88,14 @@ class Settings:
                 words += [f"--{option.name}", each]
         return words
 
+    @property
+    def secrets(self) -> "Secrets":
+        """Those of the settings and of the environment."""
+        given = filter(None, [self.client_command, *self.with_, *self.option])
+        return _secrets(tuple(given), tuple(os.environ.items()))
+
     def command(self) -> str:
-        return shlex.join(["mcp-sparring", "run", *self.flags()])
+        return self.secrets.command(["mcp-sparring", "run", *self.flags()])
 
     def for_verdicts(self) -> "Settings":
         """Without all that only shapes the run."""
@@ -108,6 +118,15 @@ class Settings:
 
 
 OPTIONS = [Option(each.name, *each.metadata["option"]) for each in fields(Settings) if each.metadata]
+
+
+@lru_cache(maxsize=1)
+def _secrets(words: tuple[str, ...], environment: tuple[tuple[str, str], ...]) -> "Secrets":
+    from mcp_sparring_mock.redaction import Secrets
+
+    secrets = Secrets(dict(environment))
+    secrets.learn_command(words)
+    return secrets
 
 
 def pairs(flag: str, given: list[str]) -> dict[str, str]:

@@ -175,4 +175,5 @@ class Event(Entry):
 
     def __str__(self) -> str:
         facts = (f"{key}={value}" for key, value in self.detail.items() if key not in ("environment", "cwd"))
-        return " ".join([self.kind, *facts])[:_SHOWN]
+        text = " ".join([self.kind, *facts])
+        return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…"

@@ -7,26 +7,38 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar, overload
 
+from mcp_sparring_mock.comparing import contains, same
 from mcp_sparring_mock.entries import Entry, Event, Exchange, Json, Message
-from mcp_sparring_mock.rulebook import contains
 from mcp_sparring_mock.waiting import Changes, Found
 
 #: Roughly how much memory the entries may take. Past it the middle is dropped, and the counts go on.
 BUDGET = 96 * 1024 * 1024
 _OVERHEAD = 2048
+#: What a value of parsed JSON takes beside its text.
+_PER_VALUE = 80
+#: `count` tells this many methods apart. Further ones are counted from the entries.
+_MOST_COUNTED = 10_000
 _TAIL_SHOWN = 20
 
 Kind = TypeVar("Kind", bound=Entry)
 
 
-def _cost(entry: Entry) -> int:
+def cost(entry: Entry) -> int:
+    """Roughly how much memory an entry keeps alive."""
     if isinstance(entry, Message):
-        return _OVERHEAD + len(entry.raw) + (entry.size if entry.body is not None else 0)
+        return _OVERHEAD + _content_cost(entry)
     if isinstance(entry, Exchange):
-        return (
-            _OVERHEAD + len(entry.body) + len(entry.url) + sum(len(value) for _, value in entry.headers.raw)
-        )
-    return _OVERHEAD
+        head = len(entry.url) + sum(len(value) for _, value in entry.headers.raw)
+        return _OVERHEAD + len(entry.body) + head
+    return _OVERHEAD + (len(str(entry.detail)) if isinstance(entry, Event) else 0)
+
+
+def _content_cost(message: Message) -> int:
+    if message.body is None:
+        return len(message.raw)
+    # What the server sends is mostly the script's own, and takes no further memory.
+    values = message.raw.count(b",") * message.size // len(message.raw) if message.sender == "client" else 0
+    return len(message.raw) + message.size + values * _PER_VALUE
 
 
 class Record:
@@ -42,7 +54,7 @@ class Record:
         self._began = time.monotonic()
         self._lock = threading.Lock()
         self._head: list[Entry] = []
-        self._tail: deque[Entry] = deque()
+        self._tail: deque[tuple[Entry, int]] = deque()
         self._head_cost = self._tail_cost = 0
 
     def now(self) -> float:
@@ -52,7 +64,9 @@ class Record:
         with self._lock:
             entry.index, entry.time = len(self._head) + self.dropped + len(self._tail), self.now()
             if isinstance(entry, Message) and entry.sender == "client" and entry.method:
-                self.counts[entry.server, entry.method[:100]] += 1
+                key = entry.server, entry.method[:100]
+                if key in self.counts or len(self.counts) < _MOST_COUNTED:
+                    self.counts[key] += 1
             self._keep(entry)
         for listener in self.listeners:
             listener(entry)
@@ -66,17 +80,18 @@ class Record:
 
     def entries(self) -> list[Entry]:
         with self._lock:
-            return [*self._head, *self._tail]
+            return [*self._head, *(entry for entry, _ in self._tail)]
 
     def _keep(self, entry: Entry) -> None:
+        size = cost(entry)
         if self._head_cost < BUDGET / 2:
             self._head.append(entry)
-            self._head_cost += _cost(entry)
+            self._head_cost += size
             return
-        self._tail.append(entry)
-        self._tail_cost += _cost(entry)
+        self._tail.append((entry, size))
+        self._tail_cost += size
         while self._tail_cost > BUDGET / 2 and len(self._tail) > 1:
-            self._tail_cost -= _cost(self._tail.popleft())
+            self._tail_cost -= self._tail.popleft()[1]
             self.dropped += 1
 
 
@@ -141,7 +156,8 @@ class Journal:
     def count(self, method: str) -> int:
         """How often the client sent that method, dropped entries included."""
         counts = self._record.counts.copy()
-        return sum(n for (at, sent), n in counts.items() if self._server in (None, at) and sent == method)
+        total = sum(n for (at, sent), n in counts.items() if self._server in (None, at) and sent == method)
+        return total or sum(message.method == method for message in self.received())
 
     def exchanges(
         self, verb: str | None = None, *, path: str | None = None, endpoint: str | None = None
@@ -178,7 +194,8 @@ class Journal:
     def assert_called(self, name: str, arguments: Json | None = None, *, times: int | None = None) -> Message:
         """Fail unless that tool was called, with exactly these arguments if given. Returns the last call."""
         __tracebackhide__ = True
-        found = [m for m in self.calls(name) if arguments in (None, m.params.get("arguments") or {})]
+        given = [(m, m.params.get("arguments")) for m in self.calls(name)]
+        found = [m for m, sent in given if arguments is None or same({} if sent is None else sent, arguments)]
         with_them = "" if arguments is None else f" with {arguments}"
         return self._expect(found, f"a call of {name!r}{with_them}", times)
 

@@ -24,7 +24,8 @@ from mcp_sparring_mock.transports.stdio import StdioServer
 
 if TYPE_CHECKING:
     from mcp_sparring_mock.oauth.guard import Guard
-    from mcp_sparring_mock.transports.listener import Listener
+    from mcp_sparring_mock.transports.intake import Intake
+    from mcp_sparring_mock.transports.listener import Connections, Listener
 
 #: How long `close` waits for a handler that blocks the mock's thread.
 _STOP_TIMEOUT = 10
@@ -42,6 +43,8 @@ class Mock:
         self._running: list[StdioServer | Listener] = []
         self._loop: asyncio.AbstractEventLoop | None = None
         self._authority: IO[bytes] | None = None
+        self._intake: Intake | None = None
+        self._connections: Connections = {}
         self.servers: list[MockServer] = []
         #: The entries of all its servers.
         self.journal = Journal(self._shared.record)
@@ -133,14 +136,9 @@ class Mock:
             raise errors[0]
 
     def assert_rules_fired(self) -> None:
-        """Fail if a rule that is not `optional` has never fired."""
-        unfired = [
-            f"{server.name}: {rule.when.model_dump(exclude_none=True)}"
-            for server in self.servers
-            for rule in server.unfired_rules
-        ]
-        if unfired:
-            raise AssertionError("These rules never fired:\n  " + "\n  ".join(unfired))
+        """Fail if a rule that is not `optional` has never fired, or could not act on its transport."""
+        if unplayed := [f"{server.name}: {each}" for server in self.servers for each in server.unplayed()]:
+            raise AssertionError("The script was not played in full:\n  " + "\n  ".join(unplayed))
 
     def close(self) -> None:
         """Drop every connection, which also ends every stdio process."""
@@ -183,12 +181,14 @@ class Mock:
             server = MockServer(state, self.submit, stdio=running)
         else:
             # Not at the top, so that `serve --stdio` starts without uvicorn and the OAuth server.
-            from mcp_sparring_mock.transports import http, listener
+            from mcp_sparring_mock.transports import hosts, http, intake, listener
 
             listening = listen(address, port)
             origin, tls = self._publish(state, address, listening.getsockname()[1])
-            app = http.HttpServer(state, origin, guards)
-            running = listener.Listener(app, listening, tls, self._shared.record.touch)
+            public = not hosts.is_loopback(listening.getsockname()[0])
+            self._intake = self._intake or intake.Intake()
+            app = http.HttpServer(state, origin, guards, self._intake, public=public)
+            running = listener.Listener(app, listening, tls, self._shared.record.touch, self._connections)
             server = MockServer(state, self.submit, oauth=app.guard.controls, listener=running)
         self.submit(running.start()).result()
         self._running.append(running)

@@ -25,8 +25,8 @@ class Address:
 
 
 class Placeholders:
-    def __init__(self, own: Address, addresses: Mapping[str, Address]) -> None:
-        self._own, self._addresses = own, addresses
+    def __init__(self, own: Address, addresses: Mapping[str, Address], *, filled: bool) -> None:
+        self._own, self._addresses, self._filled = own, addresses, filled
 
     def expand(self, value: Any, request: Message | None = None) -> Any:
         """A copy of a script's value, with its placeholders filled in."""
@@ -34,7 +34,7 @@ class Placeholders:
             return {key: self.expand(item, request) for key, item in value.items()}
         if isinstance(value, list):
             return [self.expand(item, request) for item in value]
-        if not isinstance(value, str) or "{{" not in value:
+        if not isinstance(value, str) or "{{" not in value or not self._filled:
             return value
         if request and value == "{{request.id}}":
             return request.id

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from mcp_sparring_mock.comparing import contains, same, what_is_asked
 from mcp_sparring_mock.entries import Event, Exchange, Message
 from mcp_sparring_mock.revisions import Revision, Transport
 from mcp_sparring_mock.script.rules import Rule, When
@@ -75,19 +76,18 @@ def _matches(when: When, trigger: Trigger) -> bool:
     return (
         (when.transport is None or trigger.transport in when.transport)
         and (when.revision is None or trigger.revision in when.revision)
-        and (when.params is None or contains(_params(entry), when.params))
+        and _fits(_params(entry), when)
         and (when.where is None or bool(when.where(entry)))
     )
+
+
+def _fits(params: Any, when: When) -> bool:
+    if when.exact:
+        return same(what_is_asked(params), what_is_asked(when.params or {}), redacted=True)
+    return when.params is None or contains(params, when.params)
 
 
 def _params(entry: Message | Exchange | Event) -> Any:
     if isinstance(entry, Exchange):
         return entry.query | entry.form
     return entry.params if isinstance(entry, Message) else entry.detail
-
-
-def contains(whole: Any, part: Any) -> bool:
-    """Whether a mapping has all of another, at every depth. Null in `part` also matches an absent key."""
-    if isinstance(part, dict):
-        return isinstance(whole, dict) and all(contains(whole.get(key), value) for key, value in part.items())
-    return bool(whole == part) and isinstance(whole, bool) == isinstance(part, bool)

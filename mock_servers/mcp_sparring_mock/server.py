@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from mcp_sparring_mock.gates import Gate
 from mcp_sparring_mock.journal import Journal
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.revisions import Transport
-from mcp_sparring_mock.rulebook import Trigger
+from mcp_sparring_mock.rulebook import RuleCount, Trigger
 from mcp_sparring_mock.script import Action, Rule, Script
 from mcp_sparring_mock.script.problems import checked
 from mcp_sparring_mock.transports.stdio import Process, StdioServer
@@ -97,10 +98,24 @@ class MockServer:
     @property
     def unfired_rules(self) -> list[Rule]:
         """The rules that never fired, save those that are optional or meant for another transport."""
-        rules = [
-            count.rule for count in self._state.rulebook.counts if not (count.fired or count.rule.optional)
-        ]
-        return [rule for rule in rules if self.transport in (rule.when.transport or [self.transport])]
+        return [count.rule for count in self._expected_rules() if not count.fired]
+
+    def unplayed(self) -> list[str]:
+        """In words, the rules that never fired, and the actions that its transport cannot play."""
+        told, kind = [], "stdio" if self._stdio else "http"
+        for count in self._expected_rules():
+            when = json.dumps(count.rule.when.model_dump(exclude_defaults=True), default=repr)
+            rule = f"rule {count.number}, for {when},"
+            idle = [f"`{action.kind}`" for action in count.rule.do if action.played.needs not in (None, kind)]
+            if not count.fired:
+                told.append(f"{rule} never fired")
+            elif idle:
+                told.append(f"{rule} has {' and '.join(idle)}, which cannot be played over {self.transport}")
+        return told
+
+    def _expected_rules(self) -> list[RuleCount]:
+        counts = [count for count in self._state.rulebook.counts if not count.rule.optional]
+        return [each for each in counts if self.transport in (each.rule.when.transport or [self.transport])]
 
     def gate(self, name: str) -> Gate:
         return self._state.shared.gate(name)

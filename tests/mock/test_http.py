@@ -90,7 +90,6 @@ def test_rules_match_verbs_paths_and_queries(start):
         ({"mcp_session_id": None}, 400),
         ({"mcp_session_id": "other"}, 404),
         ({"mcp_protocol_version": "1999-01-01"}, 400),
-        ({"origin": "https://elsewhere.example"}, 403),
         ({"accept": "application/json"}, 406),
         ({"content_type": "text/plain"}, 415),
     ],

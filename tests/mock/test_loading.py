@@ -127,7 +127,7 @@ MISTAKES = [
         "s.yaml:2: tools[0].name: expected text, and got True. If that is text, put it in",
     ),
     ("tools: search", "s.yaml:1: tools: expected a list, and got 'search'"),
-    ("tools: 99999999", "from 0 to 1,000,000"),
+    ("tools: 99999999", "may have 1,000,000 tools"),
     ("auth: {oauth: {issuers: b}}", "s.yaml:1: auth: `issuers` names 'b'"),
     ("rules:\n- do: {redirect: '{{mock.uri}}'}", "s.yaml:2: rules[0].do.redirect: unknown placeholder"),
     ("servers: {b: {}}\ninstructions: see {{mock.c.url}}", "Did you mean '{{mock.b.url}}'?"),

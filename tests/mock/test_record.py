@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -14,7 +16,9 @@ from mcp_sparring.errors import UsageError
 from mcp_sparring_mock import dump_script, load_script
 from mcp_sparring_mock.recording.replay import script_of
 from mcp_sparring_mock.recording.transcript import Transcript
+from mcp_sparring_mock.redaction import Secrets
 from mcp_sparring_mock.revisions import LEGACY, MODERN
+from mcp_sparring_mock.script import parse_script
 from mock.commands import COMMAND, end, launched, listening
 from mock.peers import text_of
 
@@ -102,23 +106,88 @@ def test_a_stream_that_opens_with_a_byte_order_mark_is_recorded(mock, connect, t
 
 
 def test_credentials_are_left_out_and_the_rule_still_matches(mock, connect):
-    transcript = Transcript()
-    transcript.credentials.learn_settings(
-        {"MY_API_KEY": "leak-1", "DB": "pg://u:leak-2@h", "PASS": "postgres"}
-    )
-    transcript.credentials.learn_settings({"cookie": "a=leak-3; b=c", "authorization": "Bearer leak-4"})
-    transcript.credentials.learn_command(["server", "--token", "leak-5", "--api-key=leak-6", "plain-word"])
-    transcript.credentials.learn_url("https://example.com/mcp?key=leak-7")
+    secrets = Secrets({"MY_API_KEY": "leak-1", "DB": "pg://u:leak-2@h", "PASS": "postgres"})
+    secrets.learn_settings({"cookie": "a=leak-3; b=c", "authorization": "Bearer leak-4"})
+    secrets.learn_command(["server", "--token", "leak-5", "--api-key=leak-6", "plain-word"])
+    secrets.learn_url("https://example.com/mcp?key=leak-7")
+    transcript = Transcript(secrets)
     params = {"name": "postgres_query", "arguments": {"user": "ada", "password": "leak-8"}}
     text = " ".join(f"leak-{n}" for n in range(1, 9)) + ' {"access_token": "leak-9"} postgres plain-word'
     result = {"content": [{"type": "text", "text": f"{text} ghp_{'leak' * 9}"}], "secret": "leak"}
     transcript.client_sent(json.dumps({"id": 1, "method": "tools/call", "params": params}).encode())
     transcript.server_sent(json.dumps({"id": 1, "result": result}).encode())
-    script = script_of(transcript.calls, transcript.credentials)
+    script = script_of(transcript.calls, secrets)
     assert "leak" not in dump_script(script)
     assert text_of(connect(mock.http(script)).open().call(**params)).endswith(
         "[redacted] plain-word [redacted]"
     )
+
+
+def recorded(*exchanges, secrets=None):
+    """The script of these (method, params, result), as it is read back from its file."""
+    transcript = Transcript(secrets or Secrets())
+    for number, (method, params, result) in enumerate(exchanges):
+        transcript.client_sent(json.dumps({"id": number, "method": method, "params": params}).encode())
+        transcript.server_sent(json.dumps({"id": number, "result": result}).encode())
+    return parse_script(dump_script(script_of(transcript.calls, transcript.secrets)))
+
+
+def called(arguments, text):
+    return "tools/call", {"name": "t", "arguments": arguments}, {"content": [{"type": "text", "text": text}]}
+
+
+@pytest.mark.parametrize("revision", [LEGACY, MODERN])
+def test_a_replay_refuses_all_that_was_not_recorded(mock, connect, revision):
+    script = recorded(
+        ("tools/list", {}, {"tools": [{"name": name, "inputSchema": {}} for name in "tu"]}),
+        called({}, "bare"),
+        called({"n": [0]}, "zero"),
+        called({"n": [False]}, "false"),
+        called({"n": None}, "null"),
+        called({"dsn": "pg://u:hush-hush@one/db"}, "one"),
+        ("resources/subscribe", {"uri": "a:b"}, {}),
+    )
+    peer = connect(mock.http(script), revision).open()
+    asked = [{"n": [False]}, {"n": [0]}, {"n": None}, {}, {"dsn": "pg://u:another@one/db"}]
+    assert [text_of(peer.call(arguments=each)) for each in asked] == ["false", "zero", "null", "bare", "one"]
+    assert text_of(peer.call()) == "bare"
+    others = [{"n": [1]}, {"n": [0], "more": 1}, {"other": 1}, {"dsn": "pg://u:hush-hush@two/db"}]
+    refused = [peer.call(arguments=each) for each in others] + [peer.call("u"), peer.ask("prompts/list")]
+    refused += [peer.ask("resources/subscribe", uri="a:c"), peer.ask("resources/read", uri="a:b")]
+    assert all("The recording has no answer" in each["error"]["message"] for each in refused)
+
+
+def test_each_list_keeps_its_own_pages(mock, connect):
+    pages = [
+        ("tools/list", {}, {"tools": [{"name": "a", "inputSchema": {}}], "nextCursor": "t2"}),
+        ("tools/list", {"cursor": "t2"}, {"tools": [{"name": "b", "inputSchema": {}}]}),
+        ("prompts/list", {}, {"prompts": [{"name": "p"}, {"name": "q"}]}),
+    ]
+    peer = connect(mock.http(recorded(*pages))).open()
+    assert [peer.ask(method, **params)["result"] for method, params, _ in pages] == [p[2] for p in pages]
+
+
+@pytest.mark.parametrize("text", ["{{request.id}}", "a {{mock.url}}", "{{mock.nope}}", "{{request.idd}}"])
+def test_recorded_text_stays_text(mock, connect, text):
+    tools = [{"name": "t", "description": text, "inputSchema": {}}]
+    script = recorded(("tools/list", {}, {"tools": tools}), called({"a": text}, text))
+    peer = connect(mock.http(script)).open()
+    assert peer.ask("tools/list")["result"]["tools"] == tools
+    assert text_of(peer.call(arguments={"a": text})) == text
+
+
+def test_a_recording_of_the_first_release_still_plays(mock, connect):
+    peer = connect(mock.http(Path(__file__).with_name("first-recording.yaml"))).open()
+    assert text_of(peer.call(arguments={"a": 1, "password": "any"})) == "heard"
+
+
+def test_a_key_in_the_url_reaches_the_server_and_nothing_that_is_written(mock, connect, tmp_path):
+    said = "/Zk81hTq0PzW4/mcp?key=a%2Bb%2Fc-hush&code=Qx7hush9 a+b/c-hush"
+    real = mock.http(tools=[{"name": "t", "result": said}], http={"path": "/Zk81hTq0PzW4/mcp"})
+    with listening("record", tmp_path / "s.yaml", "--url", real.origin + said.split()[0]) as run:
+        assert text_of(connect(run, MODERN).call()) == said
+    assert real.journal.exchanges()[0].query == {"key": "a+b/c-hush", "code": "Qx7hush9"}
+    assert not re.search("hush|Zk81", run.url + run.stderr + (tmp_path / "s.yaml").read_text())
 
 
 def test_bad_usage_is_named(tmp_path):

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that all start fast."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -46,6 +47,9 @@ def main() -> None:
         app()
     except UsageError as error:
         from mcp_sparring.report.text import printable
+        from mcp_sparring_mock.redaction import Secrets
 
-        print(f"mcp-sparring: {printable(str(error))}", file=sys.stderr)
+        secrets = Secrets(os.environ)
+        secrets.learn_command(sys.argv[1:])
+        print(f"mcp-sparring: {printable(secrets.log(str(error)))}", file=sys.stderr)
         sys.exit(2)

@@ -41,16 +41,16 @@ def check(
     from mcp_sparring.report.text import printable
     from mcp_sparring.suite.configuration import project_settings
 
-    outcomes = []
+    outcomes, settings = [], project_settings(flags)
 
     def tell(probed: ProbeResult) -> None:
         outcomes.append(probed.outcome)
         typer.echo(f"{probed.outcome:9}{probed.title}")
-        stderr = f"The end of its stderr:\n{probed.stderr}" if probed.stderr else ""
-        for line in f"{probed.message}\n{stderr}".strip().splitlines():
+        stderr = f"The end of its stderr:\n{settings.secrets.log(probed.stderr)}" if probed.stderr else ""
+        for line in f"{settings.secrets.text(probed.message)}\n{stderr}".strip().splitlines():
             typer.echo(textwrap.indent(printable(line), " " * 11))
 
-    launch = launch_of(project_settings(flags), lambda text: typer.echo(text, err=True))
+    launch = launch_of(settings, lambda text: typer.echo(text, err=True))
     asyncio.run(check_adapter(launch, patience, tell))
     typer.echo(", ".join(f"{outcomes.count(each)} {each}" for each in ("passed", "failed", "untested")))
     if set(outcomes) != {"passed"}:

@@ -19,6 +19,10 @@ def serve(
     sse: Annotated[bool, typer.Option("--sse", help="The older HTTP+SSE. Prints the URL too.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 0,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Take requests with this Host or Origin too. May be repeated."),
+    ] = None,
     revision: Annotated[
         list[str] | None, typer.Option(metavar="DATE", help="Offer only this revision. May be repeated.")
     ] = None,
@@ -30,16 +34,21 @@ def serve(
     ] = 2,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print the verdict only, and no trace.")] = False,
 ) -> None:
-    """Serve a script, trace the traffic on stderr, and tell at exit which rules the client broke."""
+    """Serve a script, trace the traffic on stderr, and tell at exit which rules the client broke.
+
+    Exits with 1 if it broke one, and with 2 if part of the script was not played or the traffic not judged.
+    """
     chosen = [name for name, given in zip(TRANSPORTS, (stdio, http, sse), strict=True) if given]
     if len(chosen) != 1:
         raise UsageError(
             f"Choose one of --stdio, --http and --sse, as in: mcp-sparring serve {source} --http"
         )
-    if stdio and (port or host != "127.0.0.1"):
-        raise UsageError("--port and --host go with --http or --sse, not with --stdio.")
+    if stdio and (port or allow_host or host != "127.0.0.1"):
+        raise UsageError("--port, --host and --allow-host go with --http or --sse, not with --stdio.")
     with collector_paused():
         from mcp_sparring.serving import serve as serving
 
-    wanted = serving.Serving(source, chosen[0], revision or [], host, port, journal, gate_delay, quiet)
+    wanted = serving.Serving(
+        source, chosen[0], revision or [], host, port, allow_host or [], journal, gate_delay, quiet
+    )
     raise typer.Exit(serving.serve(wanted))

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import mcp_sparring_mock
+from mcp_sparring.clients.inheritance import for_client
 from mcp_sparring.clients.telemetry import TELEMETRY_OFF
 from mcp_sparring_mock.transports.tls import authority_pem
 
@@ -36,10 +37,10 @@ class Workspace:
         self.ca_file.write_bytes(authority_pem())
         self._start_up_files: set[Path] | None = None
 
-    def environment(self) -> dict[str, str]:
+    def environment(self, *, downloaded: bool) -> dict[str, str]:
         inherited = {
             name: value
-            for name, value in os.environ.items()
+            for name, value in (for_client() if downloaded else os.environ).items()
             if not (name.lower().endswith("_proxy") or name.startswith(("XDG_", "PYTEST_")))
         }
         return {

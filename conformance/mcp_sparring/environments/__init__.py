@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -66,7 +67,7 @@ def resolve(
         raise UsageError(f"--client-env already decides the release. Use --client {name} without @{version}.")
     wanted = Wanted(client, release[1] if release else None, packages, environment, progress)
     launch: Launch = import_module(f"{__name__}.{client.toolchain}").launch(wanted)
-    return launch
+    return replace(launch, downloaded=environment is None)
 
 
 def launch_of(settings: Settings, progress: Callable[[str], None]) -> Launch:

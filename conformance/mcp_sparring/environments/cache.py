@@ -15,6 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from mcp_sparring.clients.inheritance import for_installer
 from mcp_sparring.errors import UsageError
 
 _SHOWN_LINES = 25
@@ -94,14 +95,14 @@ def require_program(program: str, needed_for: str, advice: str) -> str:
 def run_installer(
     argv: Sequence[str | Path], *, cwd: Path, failure: str, env: Mapping[str, str] | None = None
 ) -> str:
-    """Run one command of an install and return its output. `env` adds to the user's environment.
+    """Run one command of an install and return its output. `env` adds to what it inherits.
 
     If it fails, the InstallError starts with `failure` and shows the end of the output.
     """
     done = subprocess.run(
         argv,
         cwd=cwd,
-        env={**os.environ, **(env or {})},
+        env={**for_installer(Path(argv[0]).name), **(env or {})},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

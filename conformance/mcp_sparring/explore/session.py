@@ -137,7 +137,7 @@ def _saved(finding: Example, settings: Settings, folder: Path) -> str:
     saved = read_case(file).cases[0].id if result.family == FAMILY else result.id
     commands = {
         "id": saved,
-        "rerun": shlex.join(["mcp-sparring", "explore", *client, "--replay", str(file)]),
+        "rerun": settings.secrets.command(["mcp-sparring", "explore", *client, "--replay", str(file)]),
         "serve": shlex.join(["mcp-sparring", "serve", str(file), f"--{result.transport}"]),
     }
     note = "" if finding.minimal else " It may not be the smallest."

@@ -67,6 +67,7 @@ class Controller:
                     config.pluginmanager.register(Cases(config, runner))
                     stack.pop_all()
         except UsageError as error:
+            error.args = (settings.secrets.log(str(error)),)
             _store_not_run(settings, error)
             raise
 
@@ -131,6 +132,6 @@ def _store_not_run(settings: Settings, error: UsageError) -> None:
     if settings.report_dir and (named := settings.client or settings.client_command):
         from mcp_sparring.report.files import write_reports
 
-        name, _, version = named.partition("@") if settings.client else (named, "", "")
+        name, _, version = named.partition("@") if settings.client else (settings.secrets.text(named), "", "")
         report = Report(client=Candidate(name=name, version=version), results=[], not_run=str(error))
         write_reports(report.model_copy(update={"command": settings.command()}), Path(settings.report_dir))

@@ -10,8 +10,8 @@ from mcp_sparring.bench.assertions import expect, expect_equal, same, shown
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import Message
+from mcp_sparring_mock.comparing import contains
 from mcp_sparring_mock.entries import Json
-from mcp_sparring_mock.rulebook import contains
 
 
 def expect_arguments(call: Message, given: Json, schema: Json, nulls: str | None) -> None:

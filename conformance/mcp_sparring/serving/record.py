@@ -17,6 +17,7 @@ from mcp_sparring.serving.process import say, stand_behind, stop_requested
 from mcp_sparring_mock import Mock, dump_script
 from mcp_sparring_mock.recording.replay import script_of
 from mcp_sparring_mock.recording.transcript import Transcript
+from mcp_sparring_mock.redaction import Secrets
 from mcp_sparring_mock.transports.listener import Listener
 from mcp_sparring_mock.transports.ports import listen
 
@@ -24,12 +25,14 @@ from mcp_sparring_mock.transports.ports import listen
 _SAVE_EVERY = 0.5
 #: How long to go on reading a server's stdout after its death. Its child may hold that open.
 _DRAIN = 1
+#: Any other header that the user adds is taken for a credential.
+_STANDARD_HEADER = re.compile(r"accept.*|content-.*|user-agent|mcp-protocol-version", re.I)
 
 
 def record_command(file: Path, command: Sequence[str]) -> int:
     """Returns the server's exit status."""
     with _recording(file, "--stdio") as transcript:
-        transcript.credentials.learn_command(command)
+        transcript.secrets.learn_command(command)
         try:
             server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         except OSError as error:
@@ -55,8 +58,10 @@ def record_url(file: Path, url: str, headers: Sequence[str], port: int) -> None:
     except OSError as error:
         raise UsageError(f"{error.strerror}. Choose another with --port, or leave that out.") from None
     with _recording(file, "--http") as transcript, Mock() as loop:
-        transcript.credentials.learn_url(url)
-        transcript.credentials.learn_settings({f"secret {name}": value for name, value in added.items()})
+        transcript.secrets.learn_url(url)
+        transcript.secrets.learn_settings(added)
+        own = {name: value for name, value in added.items() if not _STANDARD_HEADER.fullmatch(name)}
+        transcript.secrets.learn_settings({f"{name} secret": value for name, value in own.items()})
         proxy = Proxy(url, f"http://127.0.0.1:{listening.getsockname()[1]}", added, transcript, say)
         listener = Listener(proxy, listening, None, lambda: None)
         loop.submit(listener.start()).result()
@@ -97,8 +102,7 @@ def _pump(source: IO[bytes], sink: IO[bytes], show: Callable[[bytes], None]) -> 
 def _recording(file: Path, flag: str) -> Iterator[Transcript]:
     if file.is_dir() or not os.access(file.parent, os.W_OK):
         raise UsageError(f"Cannot write the script to {file}. Name a file in a folder that you may write to.")
-    transcript, done = Transcript(), threading.Event()
-    transcript.credentials.learn_settings(os.environ)
+    transcript, done = Transcript(Secrets(os.environ)), threading.Event()
     saver = _Saver(transcript, file)
 
     def keep_saving() -> None:
@@ -131,7 +135,7 @@ class _Saver:
     def save(self) -> None:
         with self._transcript.lock:
             calls = self._transcript.calls
-            script = script_of(calls, self._transcript.credentials) if len(calls) > self._saved else None
+            script = script_of(calls, self._transcript.secrets) if len(calls) > self._saved else None
             self._saved = len(calls)
         if script:
             text = dump_script(script, "json" if self._wanted.suffix == ".json" else "yaml")

@@ -11,13 +11,18 @@ from pathlib import Path
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.serving.process import STDERR_PATIENCE, let_go, say, say_last, stand_behind, stop_requested
 from mcp_sparring.serving.trace import Follower, as_json, in_words
-from mcp_sparring_mock import Journal, Mock, MockServer, ScriptError
+from mcp_sparring_mock import Journal, Mock, MockServer, Script, ScriptError
 from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.entries import Json
+from mcp_sparring_mock.redaction import Secrets
 from mcp_sparring_mock.revisions import REVISIONS, Transport
 from mcp_sparring_mock.script import as_script
+from mcp_sparring_mock.script.model import Http
+from mcp_sparring_mock.script.problems import checked
 
 _EXIT_PATIENCE = 0.5
+#: A client may send a new secret with every request.
+_REMEMBERED = 200
 
 
 @dataclass
@@ -27,15 +32,17 @@ class Serving:
     revisions: list[str]
     host: str
     port: int
+    allowed_hosts: list[str]
     journal: Path | None
     gate_delay: float
     quiet: bool
 
 
 def serve(wanted: Serving) -> int:
-    """Returns the exit status: over stdio the scripted server's, and otherwise 1 if a rule was broken."""
+    """Returns the exit status: the verdict's, unless a stdio server ended as its script or a signal said."""
     with Mock(gates_open_after=wanted.gate_delay) as mock, ExitStack() as files:
-        trace = None if wanted.quiet else Follower(mock.journal, lambda entry: say(in_words(entry)))
+        traced = _secrets()
+        trace = None if wanted.quiet else Follower(mock.journal, lambda e: say(in_words(e, traced)), _missed)
         server = _start(mock, wanted, files)
         stop = stop_requested()
         if not wanted.quiet:
@@ -47,10 +54,22 @@ def serve(wanted: Serving) -> int:
             stop.wait()
             status = None
         mock.close()
-        if trace and not trace.finish(STDERR_PATIENCE):
-            return status or 0
-    broke = _judge(mock)
-    return int(broke) if status is None else status
+        if trace:
+            trace.finish(STDERR_PATIENCE)
+    from mcp_sparring.serving.verdict import verdict_of
+
+    verdict = verdict_of(mock, _secrets())
+    say_last(verdict.text)
+    return verdict.status if status is None else status
+
+
+def _secrets() -> Secrets:
+    """Each thread needs its own."""
+    return Secrets(os.environ, remembered=_REMEMBERED)
+
+
+def _missed(number: int) -> None:
+    say(f"… {number:,} entries are not shown, because stderr was not read.")
 
 
 @collector_paused()
@@ -60,6 +79,7 @@ def _start(mock: Mock, wanted: Serving, files: ExitStack) -> MockServer:
             raise unknown("revision", revision, REVISIONS)
     try:
         script = as_script(wanted.source, {"revisions": wanted.revisions} if wanted.revisions else {})
+        script = _allowing(script, wanted.allowed_hosts) if wanted.allowed_hosts else script
         if wanted.journal:
             _write_journal(mock.journal, wanted, files)
         return mock.serve(wanted.transport, script, host=wanted.host, port=wanted.port)
@@ -69,17 +89,24 @@ def _start(mock: Mock, wanted: Serving, files: ExitStack) -> MockServer:
         raise UsageError(f"{error.strerror}. Change --port or --host, or leave them out.") from None
 
 
+def _allowing(script: Script, hosts: list[str]) -> Script:
+    http = script.http.model_dump(exclude_unset=True) | {"allow_hosts": [*script.http.allow_hosts, *hosts]}
+    servers = {name: _allowing(each, hosts) for name, each in script.servers.items()}
+    return script.changed(http=checked(Http, http), servers=servers)
+
+
 def _write_journal(journal: Journal, wanted: Serving, files: ExitStack) -> None:
     assert wanted.journal
     if wanted.journal.resolve() == Path(wanted.source).resolve():
         raise UsageError(f"--journal names the script itself, {wanted.journal}. Choose another file.")
     try:
-        # Appended to, because a client may launch a stdio server several times. Private, for the headers.
+        # Appended to, because a client may launch a stdio server several times.
         descriptor = os.open(wanted.journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     except OSError as error:
         raise UsageError(f"Cannot write the journal to {wanted.journal}: {error.strerror}.") from None
     file = files.enter_context(open(descriptor, "w", buffering=1))  # noqa: SIM115
-    files.callback(Follower(journal, lambda entry: file.write(f"{as_json(entry)}\n")).finish, None)
+    secrets = _secrets()
+    files.callback(Follower(journal, lambda entry: file.write(f"{as_json(entry, secrets)}\n")).finish, None)
 
 
 def _greeting(mock: Mock, server: MockServer, wanted: Serving) -> str:
@@ -100,7 +127,8 @@ def _greeting(mock: Mock, server: MockServer, wanted: Serving) -> str:
     return "\n".join([*lines, "Ctrl-C ends it, and tells which rules the client broke.", ""])
 
 
-def _play_process(server: MockServer) -> int:
+def _play_process(server: MockServer) -> int | None:
+    """Its exit status, unless it simply ended with its input."""
     # In a session of its own, so that a signal to the client's group reaches it once, through us.
     relay = subprocess.Popen(server.argv, start_new_session=True)
     let_go(0, 1)
@@ -109,16 +137,5 @@ def _play_process(server: MockServer) -> int:
         server.journal.wait_for(lambda: server.journal.events("exit"), _EXIT_PATIENCE)
     except TimeoutError:
         say_last("The launcher has ended, and has left the server running.")
-    return status
-
-
-def _judge(mock: Mock) -> bool:
-    if not mock.journal.received():
-        say_last("No client sent a message, so there is no verdict.")
-        return False
-    from mcp_sparring.serving.verdict import verdict_text
-    from mcp_sparring.suite.loading import load_catalogue
-    from mcp_sparring.suite.traffic_rules import judge_servers
-
-    say_last(verdict_text(verdicts := judge_servers(mock.servers, load_catalogue().traffic_rules)))
-    return any(verdict.problem for verdict in verdicts)
+    scripted = any("exit" in event.detail["actions"] for event in server.journal.events("rule"))
+    return status if status or scripted else None

@@ -1,12 +1,68 @@
-"""The rules for all traffic that a client broke, for the person who ran `serve`."""
+"""What came of `serve`: the rules that the client broke, and all that was not played or not judged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile
 
-from mcp_sparring.report.text import counted
-from mcp_sparring.suite.traffic_rules import RuleFinding
+from mcp_sparring.report.text import counted, shorten
+from mcp_sparring.serving.trace import learn_from
+from mcp_sparring.suite.loading import load_catalogue
+from mcp_sparring.suite.traffic_rules import MOST_ENTRIES, RuleFinding, is_sound, judge_servers
+from mcp_sparring_mock import Entry, Event, Exchange, Message, Mock, MockServer
+from mcp_sparring_mock.redaction import Secrets
+from mcp_sparring_mock.script import MAY_BREAK_PROTOCOL
+
+_MOST_GAPS, _LONGEST_GAP = 20, 400
 
 
-def verdict_text(verdicts: Sequence[RuleFinding]) -> str:
+@dataclass(frozen=True)
+class Verdict:
+    text: str
+    #: 1 if the client broke a rule, and else 2 if there is a gap.
+    status: int
+
+
+def verdict_of(mock: Mock, secrets: Secrets) -> Verdict:
+    came = bool(mock.journal.received())
+    findings = judge_servers(mock.servers, load_catalogue().traffic_rules) if came else []
+    broken = [finding for finding in findings if finding.problem]
+    for entry in filter(None, (finding.entry for finding in broken)):
+        learn_from(entry, secrets)
+    lines = [_judged(findings) if came else "No client sent a message, so there is no verdict."]
+    gaps = [
+        gap if server.name == "main" else f"[{server.name}] {gap}"
+        for server in mock.servers
+        for gap in (*_unjudged(server), *(f"Not played: {each}." for each in server.unplayed()))
+    ]
+    if mock.journal.dropped:
+        gaps.insert(0, f"Not judged: {mock.journal.dropped:,} entries for which the journal had no room.")
+    for gap in gaps[:_MOST_GAPS]:
+        secrets.learn_message(gap)
+        lines.append(shorten(secrets.text(gap), _LONGEST_GAP))
+    lines += [f"And {len(gaps) - _MOST_GAPS:,} more of that kind."] if gaps[_MOST_GAPS:] else []
+    return Verdict(secrets.text("\n".join(lines)), 1 if broken else 2 if gaps or not findings else 0)
+
+
+def _unjudged(server: MockServer) -> Iterator[str]:
+    entries = list(server.journal)
+    if any(map(_is_the_clients, entries[MOST_ENTRIES:])):
+        yield f"Not judged: all after the first {MOST_ENTRIES:,} of {len(entries):,} entries."
+    rest = list(dropwhile(is_sound, entries))
+    if (number := sum(map(_is_the_clients, rest))) and isinstance(cause := rest[0], Event):
+        actions = " and ".join(f"`{each}`" for each in cause.detail["actions"] if each in MAY_BREAK_PROTOCOL)
+        yield (
+            f"Not judged, except by the `safety` rules: the client's {counted(number, 'message')} after "
+            f"{cause.time:.3f}. The {actions} of rule {cause.detail['number']} may have broken the protocol."
+        )
+
+
+def _is_the_clients(entry: Entry) -> bool:
+    if isinstance(entry, Exchange):
+        return not entry.messages
+    return isinstance(entry, Message) and entry.sender == "client"
+
+
+def _judged(verdicts: Sequence[RuleFinding]) -> str:
     applied = {verdict.case.check.id for verdict in verdicts}
     broken = {verdict.case.check.id: verdict for verdict in verdicts if verdict.problem}
     if not applied:

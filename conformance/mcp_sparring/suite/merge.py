@@ -62,7 +62,7 @@ class ReportBuilder:
             traits={policy: " | ".join(sorted(values)) for policy, values in sorted(traits.items())},
             profile=plan.settings.profile,
             policies=plan.profile.policies,
-            options=plan.options,
+            options=plan.settings.secrets.settings(plan.options),
             command=plan.settings.command(),
             suite_version=version("mcp-sparring"),
             started=self._started.isoformat(timespec="seconds"),

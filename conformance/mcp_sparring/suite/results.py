@@ -1,4 +1,4 @@
-"""Writes a decision down as a result, with the evidence that a reader needs."""
+"""Writes a decision down as a result, with the evidence for a reader and without the user's secrets."""
 
 import shlex
 
@@ -11,6 +11,8 @@ from mcp_sparring.suite.steps import steps
 from mcp_sparring.suite.trial import Trial
 
 _LONGEST_MESSAGE = 2_000
+#: Marks the secrets that checks make up. Where a client shows one, that is the evidence.
+_BAIT = "canary"
 
 
 def result_of(
@@ -18,6 +20,12 @@ def result_of(
 ) -> Result:
     """`source` is the case in whose journal a traffic rule was broken."""
     check, binding = case.check, case.check.binding(case.revision)
+    secrets = settings.secrets
+    message = (
+        secrets.log(decision.message, harmless=_BAIT)
+        if decision.outcome == "error"
+        else secrets.text(decision.message)
+    )
     result = Result(
         id=case.id,
         check=check.id,
@@ -25,16 +33,14 @@ def result_of(
         transport=case.transport,
         revision=case.revision,
         outcome=decision.outcome,
-        message=decision.message
-        if decision.outcome == "error"
-        else shorten(decision.message, _LONGEST_MESSAGE),
+        message=message if decision.outcome == "error" else shorten(message, _LONGEST_MESSAGE),
         harm=decision.harm if decision.outcome == "failed" else None,
         exempt=decision.exempt,
         left_to_caller=list(trial.facts.left_to_caller) if decision.outcome == "passed" else [],
         requirements=[requirement.id for requirement in binding],
         description=check.description,
-        expected=decision.expected,
-        actual=decision.actual,
+        expected=decision.expected and secrets.text(decision.expected),
+        actual=decision.actual and secrets.text(decision.actual),
         reason=check.safety or (check.policy.about if check.policy else None),
         policy=check.policy.name if check.policy else None,
         trait=decision.trait,
@@ -47,7 +53,9 @@ def result_of(
             for each in binding
         ]
         result.journal = steps(trial.journal, decision.entry, trial.end) if trial.journal else []
-        result.stderr = trial.output
+        for step in result.journal:
+            step.text = secrets.text(step.text)
+        result.stderr = secrets.log(trial.output, harmless=_BAIT)
         result.rerun = settings.rerun(*dict.fromkeys([case.id, (source or case).id]))
         serve = ["serve", trial.fixture or "", f"--{case.transport}", "--revision", case.revision]
         result.serve = shlex.join(["mcp-sparring", *serve]) if trial.fixture else None

@@ -58,7 +58,7 @@ class Runner:
         try:
             self._loop.run(self.subject.ready())
         except Broke as error:
-            raise UsageError(str(error)) from None
+            raise UsageError(self.plan.settings.secrets.log(str(error))) from None
         self.plan.fit(self.subject.declaration)
         return self.subject.declaration
 

@@ -11,7 +11,7 @@ from mcp_sparring_mock.revisions import MODERN, Revision
 from mcp_sparring_mock.script import MAY_BREAK_PROTOCOL
 
 #: A loop repeats itself, so its start shows all that its rest would.
-_MOST_ENTRIES = 3_000
+MOST_ENTRIES = 3_000
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,12 @@ def _judged(case: Case, traffic: Traffic) -> dict[Case, RuleFinding]:
 
 
 def _traffic(server: MockServer, calls: int | None) -> Iterator[tuple[Traffic, Traffic]]:
-    entries = list(islice(server.journal, _MOST_ENTRIES))
+    entries = list(islice(server.journal, MOST_ENTRIES))
     seen = {e.revision for e in entries if isinstance(e, Message) and e.sender == "client" and e.revision}
     offered = server.script.revisions
     for revision in sorted(seen) or (offered if len(offered) == 1 and entries else []):
         own = [entry for entry in entries if _belongs(entry, revision, alone=len(seen) < 2)]
-        sound = list(takewhile(_is_sound, own))
+        sound = list(takewhile(is_sound, own))
         yield Traffic(server, revision, own, calls), Traffic(server, revision, sound, calls)
 
 
@@ -65,7 +65,7 @@ def _belongs(entry: Entry, revision: Revision, *, alone: bool) -> bool:
     return alone or isinstance(entry, Event) or revision < MODERN
 
 
-def _is_sound(entry: Entry) -> bool:
+def is_sound(entry: Entry) -> bool:
     """Once the server may have broken the protocol, only `safety` rules go on judging."""
     return not (
         isinstance(entry, Event)

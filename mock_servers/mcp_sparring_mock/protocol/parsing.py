@@ -10,6 +10,8 @@ from mcp_sparring_mock.script.base import DEEPEST
 
 #: The largest line or HTTP body that a server reads.
 REQUEST_LIMIT = 32 * 1024 * 1024
+#: A longer array is taken as one malformed message.
+LONGEST_BATCH = 10_000
 
 
 def _no_constant(word: str) -> None:
@@ -36,7 +38,7 @@ def parse(
         parsed = None
     if nests_too_deep(parsed):
         parsed = None
-    batched = isinstance(parsed, list) and bool(parsed)
+    batched = isinstance(parsed, list) and 0 < len(parsed) <= LONGEST_BATCH
     bodies, raw = parsed if batched else [parsed], data[:KEPT_BYTES]
     for body in bodies:
         yield Message(

@@ -37,7 +37,7 @@ class ServerState:
         #: What its script calls it, and where each server of that script is. `name` is unique in the mock.
         self.key, self.group = key, group
         self.address = group[key]
-        self.expand = Placeholders(self.address, group).expand
+        self.expand = Placeholders(self.address, group, filled=script.placeholders).expand
         self.record = shared.record
         self.log = ServerLog(shared.record, name, transport)
         self.rulebook = Rulebook(script.rules)

@@ -10,14 +10,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from mcp_sparring_mock.protocol.parsing import REQUEST_LIMIT
+from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.recording.transcript import Transcript
-from mcp_sparring_mock.transports.http import read_body
+from mcp_sparring_mock.transports.hosts import foreign, is_loopback
+from mcp_sparring_mock.transports.intake import Intake
 
 #: These describe one hop, or a body as it was before httpx decoded it.
 _NOT_PASSED = {"host", "origin", "connection", "keep-alive", "upgrade", "te", "expect", "transfer-encoding"}
 _NOT_PASSED |= {"content-length", "content-encoding", "accept-encoding"}
-_LOOPBACK = re.compile(r"(https?://)?(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 
 
 class Proxy:
@@ -30,17 +30,22 @@ class Proxy:
         self._theirs = f"{self._server.scheme}://{self._server.netloc.decode()}"
         self._transcript, self._warn = into, warn
         self._path = self._server.raw_path.partition(b"?")[0]
-        self.url = origin + self._path.decode()
+        # The path may hold a key, and this is printed.
+        public = into.secrets.text(self._path.decode()) == self._path.decode()
+        self._shown = self._path if public else b"/mcp"
+        self.url = origin + self._shown.decode()
+        self._intake = Intake()
         self._web = httpx.AsyncClient(
             timeout=httpx.Timeout(None, connect=30),
             limits=httpx.Limits(max_connections=None),
-            trust_env=not _LOOPBACK.fullmatch(self._theirs) or self._server.scheme == "https",
+            trust_env=not is_loopback(self._server.host) or self._server.scheme == "https",
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
-            answer = await self._ask(request)
+            async with self._intake.body(request) as body:
+                answer = await self._ask(request, body)
             if isinstance(answer, Response):
                 return await answer(scope, receive, send)
             try:
@@ -51,15 +56,14 @@ class Proxy:
             scope["state"]["connection"].drop()
         return None
 
-    async def _ask(self, request: Request) -> httpx.Response | Response:
+    async def _ask(self, request: Request, body: bytes | RpcError) -> httpx.Response | Response:
         # The proxy may add credentials, so no web page may use it.
-        if not all(
-            _LOOPBACK.fullmatch(request.headers.get(name, "localhost")) for name in ("host", "origin")
-        ):
+        if foreign(request.headers):
             return PlainTextResponse("The recorder takes requests from this machine only.", 403)
-        if (body := await read_body(request)) is None:
-            return PlainTextResponse(f"The body is longer than {REQUEST_LIMIT:,} bytes.", 413)
+        if isinstance(body, RpcError):
+            return PlainTextResponse(f"{body}.", body.status or 400)
         path, query = request.scope["raw_path"], request.scope["query_string"]
+        path = self._path if path == self._shown else path
         query = b"&".join(filter(None, [self._server.query if path == self._path else b"", query]))
         headers = httpx.Headers([pair for pair in request.headers.raw if pair[0].decode() not in _NOT_PASSED])
         headers.update(self._headers)
@@ -70,7 +74,9 @@ class Proxy:
             passed_on = httpx.Request(request.method, url, headers=headers, content=body)
             return await self._web.send(passed_on, stream=True)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            self._warn(problem := f"Cannot reach {self._theirs}: {error or type(error).__name__}")
+            with self._transcript.lock:
+                problem = self._transcript.secrets.text(f"Cannot reach {self._theirs}: {error!r}")
+            self._warn(problem)
             return PlainTextResponse(problem, 502)
 
     def _response(self, answer: httpx.Response, request: Request) -> Response:
@@ -105,8 +111,9 @@ class Proxy:
 
     def _learn(self, headers: httpx.Headers, url: str) -> None:
         with self._transcript.lock:
-            self._transcript.credentials.learn_settings(headers)
-            self._transcript.credentials.learn_url(url)
+            for name, value in headers.multi_items():
+                self._transcript.secrets.learn_settings({name: value})
+            self._transcript.secrets.learn_url(url)
 
 
 async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

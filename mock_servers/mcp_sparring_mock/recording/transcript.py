@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from mcp_sparring_mock.comparing import same
 from mcp_sparring_mock.entries import Json
 from mcp_sparring_mock.protocol.parsing import nests_too_deep
-from mcp_sparring_mock.recording.credentials import Credentials
+from mcp_sparring_mock.redaction import Secrets
 
 
 @dataclass
@@ -32,11 +33,11 @@ class Call:
 
 
 class Transcript:
-    """Any thread may use it. Hold `lock` to use `calls` or `credentials`."""
+    """Any thread may use it. Hold `lock` to use `calls` or `secrets`."""
 
-    def __init__(self) -> None:
+    def __init__(self, secrets: Secrets) -> None:
         self.lock = threading.Lock()
-        self.credentials = Credentials()
+        self.secrets = secrets
         #: Those that have been answered, in the order of their answers.
         self.calls: list[Call] = []
         self._pending: list[Call] = []
@@ -47,7 +48,9 @@ class Transcript:
                 method, params = message.get("method"), message.get("params")
                 params = params if isinstance(params, dict) else {}
                 if method == "notifications/cancelled":
-                    self._pending = [call for call in self._pending if call.id != params.get("requestId")]
+                    self._pending = [
+                        call for call in self._pending if not same(call.id, params.get("requestId"))
+                    ]
                 elif isinstance(method, str) and "id" in message and method != "subscriptions/listen":
                     self._pending.append(Call(message["id"], method, params, scope))
 
@@ -58,7 +61,7 @@ class Transcript:
                 if isinstance(message.get("method"), str):
                     if call := _cause(message, pending):
                         call.before.append(message)
-                elif call := next((call for call in pending[::-1] if call.id == message.get("id")), None):
+                elif call := next((call for call in pending[::-1] if same(call.id, message.get("id"))), None):
                     call.response = message
                     self._pending = [other for other in self._pending if other is not call]
                     self.calls.append(call)
@@ -70,14 +73,16 @@ class Transcript:
             return
         for message in parsed if isinstance(parsed, list) else [parsed]:
             if isinstance(message, dict) and not nests_too_deep(message):
-                self.credentials.learn_message(message)
+                self.secrets.learn_message(message)
                 yield message
 
 
 def _cause(message: Json, pending: list[Call]) -> Call | None:
     params = message.get("params")
     if message["method"] == "notifications/progress" and isinstance(params, dict):
-        pending = [call for call in pending if call.meta.get("progressToken") == params.get("progressToken")]
+        pending = [
+            call for call in pending if same(call.meta.get("progressToken"), params.get("progressToken"))
+        ]
     elif message["method"].endswith(("/list_changed", "/updated", "/acknowledged")):
         return None  # These belong to no request, whichever happens to be pending.
     return pending[-1] if pending else None

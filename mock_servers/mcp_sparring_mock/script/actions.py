@@ -34,6 +34,8 @@ class Played:
     #: Where `MockServer.do` plays it. `every-connection` also reaches HTTP connections with no stream.
     unasked: Literal["once", "every-session", "every-connection"] = "every-session"
     http_only: bool = False
+    #: On any other transport a client misses what the action was to do to it.
+    needs: Literal["http", "stdio"] | None = None
     #: The request is not carried out.
     refuses: bool = False
     #: The request is carried out, but the reply does not wait for its result.
@@ -155,14 +157,19 @@ class Action(Part):
     reply_as: Annotated[Literal["json", "sse"] | None, Played("setting", effect="intact", http_only=True)] = (
         None
     )
-    status: Annotated[Status | None, Played("setting", http_only=True)] = None
+    status: Annotated[Status | None, Played("setting", http_only=True, needs="http")] = None
     """From 300 on, and for 202 and 204, the request is not carried out and the body is empty."""
-    headers: Annotated[dict[HeaderName, HeaderText | None] | None, Played("edit", http_only=True)] = None
+    headers: Annotated[
+        dict[HeaderName, HeaderText | None] | None, Played("edit", http_only=True, needs="http")
+    ] = None
     """Null removes a header."""
-    raw_http: Annotated[Blob | None, Played("edit", effect="unsound", http_only=True, refuses=True)] = None
+    raw_http: Annotated[
+        Blob | None, Played("edit", effect="unsound", http_only=True, needs="http", refuses=True)
+    ] = None
     """These bytes on the socket in place of a response. The connection then closes."""
     redirect: Annotated[
-        Annotated[Redirect, short_for("to", str)] | None, Played("edit", http_only=True, refuses=True)
+        Annotated[Redirect, short_for("to", str)] | None,
+        Played("edit", http_only=True, needs="http", refuses=True),
     ] = None
 
     delay: Annotated[NonNegativeFloat | None, Played("step", effect="intact", unasked="once")] = None
@@ -186,16 +193,18 @@ class Action(Part):
     change: Annotated[Change | None, Played("step", effect="intact", unasked="once")] = None
     write: Annotated[Blob | None, Played("step", effect="unsound")] = None
     """These bytes now, on stdout or in the event stream."""
-    stderr: Annotated[Blob | None, Played("step", effect="intact")] = None
-    reading: Annotated[bool | None, Played("step")] = None
+    stderr: Annotated[Blob | None, Played("step", effect="intact", needs="stdio")] = None
+    reading: Annotated[bool | None, Played("step", needs="stdio")] = None
     """False stops reading stdin, so that the client's writes block. True goes on."""
     open: Annotated[Literal[True] | None, Played("step", effect="intact", bare=True)] = None
     """Start the response now, as an event stream."""
-    interrupt: Annotated[Literal[True] | None, Played("step", bare=True)] = None
+    interrupt: Annotated[Literal[True] | None, Played("step", needs="http", bare=True)] = None
     """End the response. A resumable stream keeps the rest for the client's GET."""
     end_session: Annotated[Literal[True] | None, Played("step", bare=True)] = None
     """From now on the session's id gets 404. Every `subscriptions/listen` gets its final result."""
-    oauth: Annotated[OAuthControl | None, Played("step", effect="intact", unasked="once")] = None
+    oauth: Annotated[OAuthControl | None, Played("step", effect="intact", unasked="once", needs="http")] = (
+        None
+    )
     """Expire or revoke the tokens, forget the registered clients, or swap the issuer."""
     reply: Annotated[Literal[True] | None, Played("step", effect="intact", bare=True)] = None
     """Send the reply now, and go on with the other actions."""

@@ -48,6 +48,8 @@ class Http(Part):
     """Further paths of the same endpoint, as targets of redirects."""
     host: Literal["127.0.0.1", "localhost"] = "127.0.0.1"
     """The host in its URL."""
+    allow_hosts: Annotated[list[Annotated[str, Field(pattern=r"^[\w.:-]+$")]], ONE_OR_MORE] = []
+    """Names beside those of loopback that `Host` and `Origin` may have. Any other gets 403."""
     endpoint: HeaderText = "/messages"
     """What the `endpoint` event of HTTP+SSE names, less the session. Another path needs an alias."""
     tls: bool = False
@@ -91,6 +93,8 @@ class Script(Offers):
     auth: Auth | None = None
     strict: bool = True
     """Refuse a client's breach of the protocol. Otherwise note it in the journal, and serve."""
+    placeholders: bool = True
+    """With `false`, text such as `{{request.id}}` is sent as it is written."""
     rules: list[Rule] = []
     calls: list[Call] | None = None
     """What a client's caller asks for, which makes the script a regression case. The server ignores it."""

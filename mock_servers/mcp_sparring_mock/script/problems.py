@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from mcp_sparring_mock.script.actions import Action
 from mcp_sparring_mock.script.base import DEEPEST, Part
 from mcp_sparring_mock.script.offers import Offer
+from mcp_sparring_mock.script.size import excess
 
 Model = TypeVar("Model", bound=Part)
 Lines = Mapping[tuple[int, Any], int]
@@ -69,6 +70,8 @@ def checked(model: type[Model], data: Any, servers: Iterable[str] = ()) -> Model
     """The model of `data`, whose placeholders may name `servers`."""
     names = ["mock", "mock.main", *(f"mock.{server}" for server in servers)]
     placeholders = {"request.id", *(f"{name}.{what}" for name in names for what in ("url", "origin", "port"))}
+    if too_much := excess(data):
+        raise Rejected([Problem((), too_much)])
     _inspect(data, (), placeholders)
     try:
         return model.model_validate(data)
@@ -85,7 +88,7 @@ def checked(model: type[Model], data: Any, servers: Iterable[str] = ()) -> Model
 
 def _inspect(value: Any, trail: Trail, placeholders: set[str]) -> None:
     if isinstance(value, str):
-        for name in _BRACES.findall(value) if "{{" in value else ():
+        for name in _BRACES.findall(value) if placeholders and "{{" in value else ():
             # Other text in braces is the user's own, such as the template of a prompt.
             meant = name.strip().startswith("mock.") or get_close_matches(name, placeholders, cutoff=0.88)
             if meant and name not in placeholders:
@@ -94,8 +97,10 @@ def _inspect(value: Any, trail: Trail, placeholders: set[str]) -> None:
     elif isinstance(value, dict | list | tuple):
         if len(trail) >= DEEPEST:
             raise Rejected([Problem(trail, f"it nests deeper than {DEEPEST} levels")])
+        is_script = not trail or (len(trail) == 2 and trail[0][1] == "servers")
+        as_written = is_script and isinstance(value, dict) and value.get("placeholders") is False
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            _inspect(item, (*trail, (value, key)), placeholders)
+            _inspect(item, (*trail, (value, key)), set() if as_written and key != "servers" else placeholders)
 
 
 def _follow(data: Any, location: Sequence[int | str]) -> Iterator[tuple[Any, Any]]:

@@ -55,6 +55,8 @@ class When(Part):
     custom_method: str | None = None
     params: Annotated[Json, texts_at("name", "cursor")] | None = None
     """Part of the request's parameters, or of an HTTP request's query or form."""
+    exact: bool = False
+    """`params` are all the parameters but `_meta`. In them, `[redacted]` stands for any text."""
     verb: Literal["GET", "POST", "DELETE", "HEAD", "OPTIONS", "PUT"] | None = None
     path: str | None = None
     """An HTTP path, in which `*` matches anything."""

@@ -1,10 +1,10 @@
 """The ASGI application of one server: Streamable HTTP or HTTP+SSE, and its OAuth endpoints."""
 
 import asyncio
+import contextlib
 import itertools
 import secrets
 from collections.abc import Iterator
-from urllib.parse import urlsplit
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
@@ -14,12 +14,13 @@ from mcp_sparring_mock.entries import Exchange, Message
 from mcp_sparring_mock.oauth.guard import Guard
 from mcp_sparring_mock.protocol.admission import place
 from mcp_sparring_mock.protocol.errors import INVALID_REQUEST, RpcError
-from mcp_sparring_mock.protocol.parsing import REQUEST_LIMIT, parse
+from mcp_sparring_mock.protocol.parsing import parse
 from mcp_sparring_mock.protocol.session import Session
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply
 from mcp_sparring_mock.revisions import is_modern
 from mcp_sparring_mock.rulebook import Trigger
+from mcp_sparring_mock.transports.hosts import foreign, hostname
 from mcp_sparring_mock.transports.http_channels import (
     DocumentChannel,
     GetChannel,
@@ -27,6 +28,7 @@ from mcp_sparring_mock.transports.http_channels import (
     RelayedChannel,
     StreamChannel,
 )
+from mcp_sparring_mock.transports.intake import Intake
 from mcp_sparring_mock.transports.response import EventStream, HttpResponse
 
 _MESSAGES = "/messages"
@@ -39,7 +41,12 @@ def _refusal(status: int, text: str) -> RpcError:
 
 
 class HttpServer:
-    def __init__(self, state: ServerState, origin: str, guards: dict[str, Guard]) -> None:
+    def __init__(
+        self, state: ServerState, origin: str, guards: dict[str, Guard], intake: Intake, *, public: bool
+    ) -> None:
+        """A `public` one listens beyond loopback, and so cannot know by which names it is reached."""
+        self._intake, self._public = intake, public
+        self._hosts = {hostname(origin), *(name.lower() for name in state.script.http.allow_hosts)}
         self._state, self._settings = state, state.script.http
         self._old = state.transport == "sse"
         path = self._settings.path or ("/sse" if self._old else "/mcp")
@@ -50,11 +57,13 @@ class HttpServer:
         self._stream_numbers = itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, connection = Request(scope, receive), scope["state"]["connection"]
-        try:
-            body = await read_body(request)
-        except ClientDisconnect:
-            return
+        request = Request(scope, receive)
+        with contextlib.suppress(ClientDisconnect, asyncio.CancelledError):  # or the mock is closing
+            async with self._intake.body(request) as body:
+                await self._take(request, body, send)
+
+    async def _take(self, request: Request, body: bytes | RpcError, send: Send) -> None:
+        scope, connection = request.scope, request.scope["state"]["connection"]
         path, query = scope["path"], scope["query_string"].decode("latin-1")
         exchange = Exchange(
             server=self._state.name,
@@ -63,13 +72,13 @@ class HttpServer:
             path=path,
             query=dict(request.query_params),
             headers=request.headers,
-            body=body or b"",
+            body=body if isinstance(body, bytes) else b"",
             endpoint="mcp" if path in self._paths else self.guard.endpoint(path) or "other",
             connection=connection.number,
         )
         # Other threads read the journal, so an entry is whole before it goes in.
         session = self._named_session(exchange)
-        if (exchange.verb, exchange.endpoint) == ("POST", "mcp") and body is not None:
+        if (exchange.verb, exchange.endpoint) == ("POST", "mcp") and isinstance(body, bytes):
             exchange.messages = list(parse(body, self._state.name, self._state.transport, exchange))
         for message in exchange.messages:
             place(message, session, self._state.script.revisions)
@@ -77,12 +86,12 @@ class HttpServer:
         for entry in (exchange, *exchange.messages):
             self._state.record.add(entry)
         response = HttpResponse(self._state, exchange, send, connection)
-        watching = self._state.shared.spawn(response.watch(receive))
+        watching = self._state.shared.spawn(response.watch(request.receive))
         try:
-            if body is None:
-                await self._refuse(
-                    response, _refusal(413, f"The body is longer than {REQUEST_LIMIT:,} bytes")
-                )
+            if problem := foreign(exchange.headers, self._hosts, any_host=self._public):
+                await self._turn_away(response, problem)
+            elif isinstance(body, RpcError):
+                await self._refuse(response, body)
             else:
                 await self._route(response, session)
         except asyncio.CancelledError:
@@ -109,6 +118,14 @@ class HttpServer:
             return await self._get_or_delete(response, session)
         except RpcError as error:
             return await self._refuse(response, error)
+
+    async def _turn_away(self, response: HttpResponse, problem: str) -> None:
+        """No rule and no `strict: false` has a say in this."""
+        self._state.log.note("breach", problem=problem)
+        advice = "`http.allow_hosts` in the script, or `serve --allow-host`, allows a name"
+        await response.start(403, {"content-type": "text/plain; charset=utf-8"})
+        await response.write(f"{problem}. {advice}.\n".encode())
+        await response.end()
 
     async def _refuse(self, response: HttpResponse, error: RpcError) -> None:
         first = next(iter(response.exchange.messages), None)
@@ -144,9 +161,6 @@ class HttpServer:
 
     def _breaches(self, exchange: Exchange) -> Iterator[RpcError]:
         headers = exchange.headers
-        own = {"127.0.0.1", "localhost", "::1", urlsplit(self._state.address.origin).hostname}
-        if "origin" in headers and _hostname(headers["origin"]) not in own:
-            yield _refusal(403, f"Origin {headers['origin']} is not allowed")
         if exchange.verb == "POST" and exchange.media_type != "application/json":
             yield _refusal(415, "Content-Type must be application/json")
         if self._old:
@@ -287,22 +301,3 @@ def _ready(reply: Reply) -> Default:
         return reply
 
     return default
-
-
-def _hostname(origin: str) -> str | None:
-    try:
-        return urlsplit(origin).hostname or ""
-    except ValueError:
-        return ""
-
-
-async def read_body(request: Request) -> bytes | None:
-    """None if it is over the limit."""
-    if int(request.headers.get("content-length", 0)) > REQUEST_LIMIT:
-        return None
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > REQUEST_LIMIT:
-            return None
-    return bytes(body)

@@ -18,6 +18,10 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.server import ServerState
 
 _NEVER = 10**9
+MOST_CONNECTIONS = 1_000
+_TOO_MANY = (
+    b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\r\nThe mock has %d connections open.\n"
+)
 #: uvicorn warns of every malformed request, and of the upgrade to HTTP/2 that Java asks for.
 _ERRORS_ONLY = logging.Logger(__name__, logging.ERROR)
 
@@ -41,7 +45,26 @@ class _Connection(H11Protocol):
         self.number = listener.accepted
         self._listener = listener
 
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        others = self._listener.all_connections
+        if len(others) >= MOST_CONNECTIONS:
+            # The oldest that waits for no response makes room, so stalled ones cannot shut others out.
+            spare = next((other for other in others if not other.awaits_response), self)
+            if spare is self:
+                transport.write(_TOO_MANY % MOST_CONNECTIONS)
+                return self.drop()
+            del others[spare]
+            spare.transport.abort()
+        others[self] = None
+        return None
+
+    @property
+    def awaits_response(self) -> bool:
+        return bool(self.cycle) and not (self.cycle.more_body or self.cycle.response_complete)
+
     def connection_lost(self, exc: Exception | None) -> None:
+        self._listener.all_connections.pop(self, None)
         super().connection_lost(exc)
         self._listener.changed()
 
@@ -64,12 +87,23 @@ class _Connection(H11Protocol):
         self._listener.drop_all()
 
 
+#: Oldest first.
+Connections = dict[_Connection, None]
+
+
 class Listener:
     """uvicorn's own `Server` polls, and takes 150 ms to stop."""
 
     def __init__(
-        self, app: ASGIApp, listening: socket.socket, tls: ssl.SSLContext | None, changed: Callable[[], None]
+        self,
+        app: ASGIApp,
+        listening: socket.socket,
+        tls: ssl.SSLContext | None,
+        changed: Callable[[], None],
+        shared: Connections | None = None,
     ) -> None:
+        """Listeners that are given the same `shared` have one limit on their connections."""
+        self.all_connections: Connections = {} if shared is None else shared
         self.config = Config(
             app,
             http=H11Protocol,

@@ -11,8 +11,8 @@ from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.comparing import contains
 from mcp_sparring_mock.revisions import REVISIONS, Revision
-from mcp_sparring_mock.rulebook import contains
 
 #: The tools of `results/blocks`, and the first revision that has the block of each.
 KINDS: dict[str, Revision] = {

@@ -11,8 +11,8 @@ from mcp_sparring.catalogue.revisions import STRUCTURED
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.comparing import contains
 from mcp_sparring_mock.revisions import MODERN
-from mcp_sparring_mock.rulebook import contains
 
 STRUCTURED_CONTENT = Policy(
     "structured-content",

@@ -15,6 +15,8 @@ class Launch:
     env: dict[str, str] = field(default_factory=dict)
     #: Where it starts. By default that is an empty folder.
     cwd: str | None = None
+    #: The client is not the user's own, so it gets only the variables that any program needs.
+    downloaded: bool = False
 
 
 def python_launch(target: str, python: str = sys.executable, env: dict[str, str] | None = None) -> Launch:

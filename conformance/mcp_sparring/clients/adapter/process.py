@@ -50,7 +50,7 @@ class AdapterProcess:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
-                    env=workspace.environment() | launch.env,
+                    env=workspace.environment(downloaded=launch.downloaded) | launch.env,
                     cwd=launch.cwd or workspace.work,
                     start_new_session=True,
                     # A stricter one of the user's would hide a token file that others can read.
