@@ -3,22 +3,23 @@
 respx decides which requests go on, and the connection of each is then diverted to the mock's loopback port.
 So streams, time-outs and faults below HTTP behave as they do over a network. Only TLS is left out.
 
-respx does not document `HTTPCoreMocker` or `MockRouter.resolver`. Only this module uses them, and
+respx does not document `HTTPCoreMocker` or how its routers take turns. Only this module uses them, and
 pyproject.toml bounds respx to the releases that tests/mock/test_respx.py has passed with.
 """
 
+import inspect
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
 import httpx
-from respx import MockRouter
+from respx import MockRouter, Route, Router
 from respx.mocks import HTTPCoreMocker
-from respx.models import AllMockedAssertionError
+from respx.models import AllMockedAssertionError, PassThrough
 
 from mcp_sparring_mock.mock import Mock
 from mcp_sparring_mock.protocol.state import ServerState
@@ -36,19 +37,51 @@ class _BothCores(HTTPCoreMocker):
     name = "mcp-sparring"
     targets = [f"{core}.{pool}" for core in _CORES for pool in _POOLS]
 
+    @classmethod
+    def mock(cls, spec: Any) -> Any:
+        """respx would skip a method that its usual mocker has already replaced."""
+
+        def handle_request(self: Any, request: Any) -> Any:
+            return spec(self, request)
+
+        async def handle_async_request(self: Any, request: Any) -> Any:
+            return await spec(self, request)
+
+        fresh = handle_async_request if inspect.iscoroutinefunction(spec) else handle_request
+        return super().mock(fresh)  # type: ignore[no-untyped-call]
+
+
+class _Through(Router):
+    """First among the routers of respx's usual mocker, which gets only what `_Router` has let through."""
+
+    def handler(self, request: httpx.Request) -> httpx.Response:
+        raise PassThrough("It has been routed.", request=request, origin=Route())
+
+    async def async_handler(self, request: httpx.Request) -> httpx.Response:
+        return self.handler(request)
+
 
 class _Router(MockRouter):
+    """What it has no route for goes to the project's own routers, such as `respx_mock`."""
+
     def __init__(self, mock: "RespxMock") -> None:
         super().__init__(assert_all_called=False, assert_all_mocked=True, using=_BothCores.name)
         self._mock = mock
 
-    @contextmanager
-    def resolver(self, request: httpx.Request) -> Iterator[Any]:
-        try:
-            with super().resolver(request) as resolved:
-                yield resolved
-        except AllMockedAssertionError:
-            raise self._mock.escaped(f"{request.method} {request.url}") from None
+    def handler(self, request: httpx.Request) -> httpx.Response:
+        for router in self._in_turn():
+            with suppress(AllMockedAssertionError):
+                return Router.handler(router, request)
+        raise self._mock.escaped(f"{request.method} {request.url}")
+
+    async def async_handler(self, request: httpx.Request) -> httpx.Response:
+        for router in self._in_turn():
+            with suppress(AllMockedAssertionError):
+                return await Router.async_handler(router, request)
+        raise self._mock.escaped(f"{request.method} {request.url}")
+
+    def _in_turn(self) -> list[Router]:
+        return [self, *(router for router in HTTPCoreMocker.routers if not isinstance(router, _Through))]
 
 
 class RespxMock(Mock):
@@ -64,6 +97,11 @@ class RespxMock(Mock):
         self._urls: dict[str, httpx.URL] = {}
         self._ports: dict[tuple[str, int], int] = {}
         self._patches = ExitStack()
+        # The usual mocker starts first and stops last, whenever the project's routers come and go.
+        HTTPCoreMocker.routers.insert(0, through := _Through())
+        HTTPCoreMocker.start()
+        self._patches.callback(HTTPCoreMocker.stop)
+        self._patches.callback(HTTPCoreMocker.unregister, through)
         self._patches.enter_context(self.router)
         self._patches.enter_context(patch.dict(os.environ, no_proxy="*", NO_PROXY="*"))
         for core in _CORES:

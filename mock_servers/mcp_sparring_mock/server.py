@@ -16,7 +16,7 @@ from mcp_sparring_mock.journal import Journal
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.rulebook import RuleCount, Trigger
-from mcp_sparring_mock.script import Action, Rule, Script
+from mcp_sparring_mock.script import Action, Rule, Script, ScriptError
 from mcp_sparring_mock.script.problems import checked
 from mcp_sparring_mock.transports.stdio import Process, StdioServer
 
@@ -127,6 +127,10 @@ class MockServer:
         """
         matched = when if method is None else {"method": method, **when}
         rule = checked(Rule, {"when": matched, "do": do, "optional": optional}, self._state.group)
+        try:
+            self.script.check_rule(rule, self._state.group)
+        except ValueError as error:
+            raise ScriptError(str(error)) from None
         self._state.rulebook.put_first(rule)
 
     def do(self, *actions: Any) -> Future[None]:

@@ -30,6 +30,10 @@ class Changes:
         return found
 
     async def until(self, find: Callable[[], Found | None], timeout: float | None) -> Found:
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            return await _poll(find, timeout)
         async with asyncio.timeout(timeout):
             while True:
                 changed = asyncio.Event()
@@ -38,3 +42,13 @@ class Changes:
                 if found := find():
                     return found
                 await changed.wait()
+
+
+async def _poll(find: Callable[[], Found | None], timeout: float | None) -> Found:
+    """For a test on trio."""
+    import anyio
+
+    with anyio.fail_after(timeout):
+        while not (found := find()):
+            await anyio.sleep(0.002)
+    return found

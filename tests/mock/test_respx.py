@@ -2,9 +2,11 @@
 
 import os
 
+import httpcore
 import httpx
 import httpx2
 import pytest
+import respx
 
 from mcp_sparring_mock import ScriptError
 from mcp_sparring_mock.respx_mock import RespxMock
@@ -80,6 +82,30 @@ def test_own_routes_go_with_it_and_a_proxy_variable_does_not_matter(mock, mcp_re
     mcp_respx.router.get("https://api.example/me").respond(json={"me": 1})
     assert httpx2.get("https://api.example/me", verify=False).json() == {"me": 1}
     assert httpx.post(mcp_respx.http().url, verify=False, **HELLO).status_code == 200
+
+
+@pytest.mark.parametrize("order", [("respx_mock", "mcp_respx"), ("mcp_respx", "respx_mock")])
+async def test_a_projects_own_respx_works_beside_it(request, order):
+    fixtures = {name: request.getfixturevalue(name) for name in order}
+    route = fixtures["respx_mock"].get("https://api.example/me").respond(json={"me": 1})
+    fixtures["mcp_respx"].http(url=URL)
+    async with httpx.AsyncClient(verify=False) as client:
+        responses = [httpx.post(URL, verify=False, **HELLO), await client.post(URL, **HELLO)]
+        responses += [
+            httpx.get("https://api.example/me", verify=False),
+            await client.get("https://api.example/me"),
+        ]
+    assert [response.status_code for response in responses] == [200] * 4
+    assert (route.call_count, fixtures["mcp_respx"].router.calls.call_count) == (2, 2)
+
+
+def test_nothing_stays_patched_whichever_ends_first():
+    before = httpcore.ConnectionPool.handle_request
+    theirs = respx.mock(assert_all_called=False)
+    theirs.start()
+    with RespxMock():
+        theirs.stop()
+    assert httpcore.ConnectionPool.handle_request is before
 
 
 @needs_sdk_2

@@ -1,5 +1,6 @@
 """What a server offers at the moment, and the results that its offers give."""
 
+import contextlib
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from typing import Any
 
 from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.entries import Json
+from mcp_sparring_mock.protocol.samples import NoSample, sample_of
 from mcp_sparring_mock.script.offers import Offer, Offers, ResourceTemplate, Tool
 
 _FIELDS = {"tools": "tools", "prompts": "prompts", "resources": "resources"}
@@ -90,9 +92,21 @@ def result_of(offer: Offer, value: Any, uri: Any) -> Json:
     return {key: [_block(part) for part in parts]}
 
 
-def argument_problem(tool: Tool, arguments: Any) -> str | None:
-    """Why the arguments break the tool's schema. A schema that cannot be used rejects nothing."""
-    schema = tool.input_schema
+def with_structure(tool: Tool, result: Json) -> Json:
+    """A result that keeps the promise of the tool's `outputSchema`."""
+    if not isinstance(tool.output_schema, dict):
+        return result
+    with contextlib.suppress(NoSample):
+        if not schema_problem(tool.output_schema, sample := sample_of(tool.output_schema)):
+            return result | {"structuredContent": sample}
+    problem = (
+        f"The mock cannot make up a value for the outputSchema of {tool.name}. Give the tool a `result`."
+    )
+    return result_of(tool, problem, None) | {"isError": True}
+
+
+def schema_problem(schema: Any, value: Any) -> str | None:
+    """Why the value breaks the schema. A schema that cannot be used rejects nothing."""
     if not isinstance(schema, dict) or (
         schema.keys() <= {"type", "properties"} and not schema.get("properties")
     ):
@@ -103,7 +117,7 @@ def argument_problem(tool: Tool, arguments: Any) -> str | None:
 
     try:
         validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-        problem = exceptions.best_match(validator.iter_errors(arguments))
+        problem = exceptions.best_match(validator.iter_errors(value))
     except Exception:
         return None
     return f"{problem.json_path}: {problem.message}" if problem else None

@@ -9,7 +9,7 @@ from mcp_sparring_mock.entries import Json, Message
 from mcp_sparring_mock.protocol import errors, subscriptions
 from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.protocol.headers import NAMED
-from mcp_sparring_mock.protocol.inventory import argument_problem, result_of
+from mcp_sparring_mock.protocol.inventory import result_of, schema_problem, with_structure
 from mcp_sparring_mock.protocol.paging import page
 from mcp_sparring_mock.protocol.rounds import ask_in_turn, pending_round
 from mcp_sparring_mock.protocol.session import Session
@@ -119,7 +119,11 @@ async def _use(incoming: Incoming) -> Json:
     if offer is None:
         code = errors.RESOURCE_NOT_FOUND if uri and not modern else errors.INVALID_PARAMS
         raise RpcError(code, f"Unknown {key[:-1]}: {name}", data={"uri": uri} if uri else None)
-    if isinstance(offer, Tool) and state.script.strict and (problem := argument_problem(offer, arguments)):
+    if (
+        isinstance(offer, Tool)
+        and state.script.strict
+        and (problem := schema_problem(offer.input_schema, arguments))
+    ):
         return result_of(offer, f"Invalid arguments: {problem}", None) | {"isError": True}
     if not modern:
         inputs: Any = await ask_in_turn(state, offer, incoming.session, incoming.channel)
@@ -134,7 +138,8 @@ async def _use(incoming: Incoming) -> Json:
     if offer.result is not None:
         return result_of(offer, state.expand(offer.result, request), uri)
     echo = {"server": state.name, key[:-1]: name, "arguments": arguments}
-    return result_of(offer, [echo | ({"inputs": inputs} if inputs else {})], uri)
+    result = result_of(offer, [echo | ({"inputs": inputs} if inputs else {})], uri)
+    return with_structure(offer, result) if isinstance(offer, Tool) else result
 
 
 @serves("completion/complete", capability="completions")

@@ -1,11 +1,12 @@
 """The script of one server."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from mcp_sparring_mock.revisions import REVISIONS, Revision, Transport
-from mcp_sparring_mock.script.auth import Auth
+from mcp_sparring_mock.script.auth import Auth, SwapIssuer
 from mcp_sparring_mock.script.base import ONE_OR_MORE, HeaderText, Json, Part, texts_at
 from mcp_sparring_mock.script.offers import Offers
 from mcp_sparring_mock.script.rules import Rule
@@ -124,9 +125,12 @@ class Script(Offers):
         return self
 
     def check_issuers(self) -> None:
-        """Every name in an `auth.oauth.issuers` must be that of an authorization server."""
+        """Every name in an `auth.oauth.issuers` or a `swap_issuer` must be an authorization server's."""
         auths = {name: script.auth for name, script in {"main": self, **self.servers}.items() if script.auth}
         able = [name for name, auth in auths.items() if auth.issuing]
+        for script in (self, *self.servers.values()):
+            for rule in script.rules:
+                script.check_rule(rule, able)
         for auth in auths.values():
             lists = [auth.oauth.issuers, *auth.oauth.separate.values()] if auth.oauth else []
             for name in (name for names in lists for name in names):
@@ -135,6 +139,15 @@ class Script(Offers):
                         f"`issuers` names {name!r}, but no such server has `auth.issuer`. "
                         f"Add `servers: {{{name}: {{auth: {{issuer: true}}}}}}`"
                     )
+
+    def check_rule(self, rule: Rule, able: Collection[str]) -> None:
+        """The action `oauth` needs OAuth here, and an issuer among `able` to swap to."""
+        for control in (action.oauth for action in rule.do if action.oauth):
+            swap = control.swap_issuer if isinstance(control, SwapIssuer) else None
+            if not (self.auth and (self.auth.oauth or (self.auth.issuer and not swap))):
+                raise ValueError("the action `oauth` needs a server with OAuth. Add `auth: {oauth: true}`")
+            if swap and swap not in able:
+                raise ValueError(f"`swap_issuer` names {swap!r}, but no such server has `auth.issuer`")
 
     def changed(self, **fields: Any) -> "Script":
         """A copy with these fields replaced."""
