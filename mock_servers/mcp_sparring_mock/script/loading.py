@@ -11,7 +11,7 @@ from typing import Any
 import mcp_sparring_fixtures
 from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.script.model import Script
-from mcp_sparring_mock.script.pasted import unwrap
+from mcp_sparring_mock.script.pasted import unframed, unwrap
 from mcp_sparring_mock.script.problems import Problem, Rejected, ScriptError, checked
 from mcp_sparring_mock.script.reading import LARGEST, Document, Unreadable, read, read_yaml
 
@@ -40,7 +40,7 @@ def load_script(source: str | os.PathLike[str]) -> Script:
 def parse_script(text: str, file: str = "script") -> Script:
     """The script in YAML or JSON text. `file` names it in errors."""
     try:
-        document = read(text)
+        document = read(text := unframed(text))
         try:
             return _script(unwrap(document.data))
         except Rejected as refusal:
