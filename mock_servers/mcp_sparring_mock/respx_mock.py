@@ -31,11 +31,14 @@ from mcp_sparring_mock.server import MockServer
 
 _CORES = [name for name in ("httpcore", "httpcore2") if find_spec(name)]
 _POOLS = ("ConnectionPool", "AsyncConnectionPool")
+_PROXIES = ("HTTPProxy", "AsyncHTTPProxy")
 
 
 class _BothCores(HTTPCoreMocker):
     name = "mcp-sparring"
     targets = [f"{core}.{pool}" for core in _CORES for pool in _POOLS]
+    # The usual mocker replaces these classes' inherited methods with its own.
+    targets += [f"httpcore.{proxy}" for proxy in _PROXIES]
 
     @classmethod
     def mock(cls, spec: Any) -> Any:
@@ -155,12 +158,19 @@ class RespxMock(Mock):
 
     def _divert(self, core: str) -> None:
         module = import_module(core)
+        for name in _PROXIES:
+            self._patches.enter_context(
+                patch.object(getattr(module, name), "create_connection", self._proxied)
+            )
         for name in ("SyncBackend", "AnyIOBackend", "TrioBackend"):
             backend = getattr(module, name)
             # Without its library, a backend is an empty class.
             if connect := getattr(backend, "connect_tcp", None):
                 divert = self._diverted if name == "SyncBackend" else self._diverted_async
                 self._patches.enter_context(patch.object(backend, "connect_tcp", divert(connect)))
+
+    def _proxied(self, origin: Any) -> None:
+        raise self.escaped(f"A connection to {origin} through a proxy")
 
     def _loopback(self, host: str, port: int) -> tuple[str, int]:
         if (host, port) not in self._ports:

@@ -115,12 +115,19 @@ def test_ordinary_data_stays():
         "key": "colour",
         "pageToken": KEY,
         "token": "BTC",
-        "text": "login(password=password) at https://example.com/a1b2c3d4e5f6?code=US, in task-management-system",
+        "text": "f(password=password) at https://example.com/a1b2c3d4e5f6?code=US, in task-management-kit",
         "properties": {"password": {"type": "string"}},
     }
     secrets = Secrets()
     secrets.learn_message(data)
     assert secrets.data(data) == data
+
+
+@pytest.mark.parametrize("unit", ["?a", "a={", '"a":"', "://", "sk-"])
+def test_a_long_run_of_near_misses_is_got_through(unit):
+    secrets, text = Secrets(), "http://a?" + unit * 50_000
+    secrets.learn_message(text)
+    assert secrets.text(text) == text
 
 
 def test_a_secret_that_was_cut_leaves_no_part():

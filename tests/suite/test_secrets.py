@@ -16,7 +16,8 @@ CASE = "handshake/connects[http-2025-11-25]"
 ADAPTER = """
 import base64, json, os, sys
 
-said = " ".join([os.environ["KEY"], os.environ["MY_API_KEY"], base64.b64encode(os.environ["KEY"].encode()).decode()])
+key = os.environ["KEY"]
+said = " ".join([key, os.environ["MY_API_KEY"], base64.b64encode(key.encode()).decode()])
 print(said, "rows=" + os.environ["MAX_TOKENS"], file=sys.stderr, flush=True)
 if sys.argv[1:]:
     sys.exit(1)

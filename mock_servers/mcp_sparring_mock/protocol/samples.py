@@ -93,8 +93,8 @@ class _Sampler:
 
 def _number(schema: Json, near: int) -> int | float:
     step = schema.get("multipleOf", 1)
-    low = schema.get("exclusiveMinimum", schema.get("minimum", -math.inf))
-    high = schema.get("exclusiveMaximum", schema.get("maximum", math.inf))
+    low: Any = schema.get("exclusiveMinimum", schema.get("minimum", -math.inf))
+    high: Any = schema.get("exclusiveMaximum", schema.get("maximum", math.inf))
     start = math.floor(min(max(0, low), high) / step) + near
     tried: list[int | float] = [(start + offset) * step for offset in (0, 1, -1)]
     excluded = schema.get("exclusiveMinimum"), schema.get("exclusiveMaximum")

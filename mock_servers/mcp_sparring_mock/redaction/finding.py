@@ -156,7 +156,7 @@ def _in_url(url: re.Match[str], *, given: bool) -> Iterator[Found]:
         named = len(segment) >= 8 and re.fullmatch("token|key|secret", before)
         if named or (len(segment) >= 10 and not _reads_as_words(unquote(segment))):
             found.append(("token", segment))
-    for key, value in re.findall(r"[?&#;]([^=&#;]+)=([^&#]+)", url[3].rstrip("',.)")):
+    for key, value in re.findall(r"[?&#;]([^=&#;?]{1,80})=([^&#]+)", url[3].rstrip("',.)")):
         plain = unquote_plus(value)
         odd = len(plain) >= 8 and not _reads_as_words(plain)
         called_so = names_a_secret(key, plain) or key == "code"

@@ -28,7 +28,8 @@ class Secret:
 
     def spans(self, text: str) -> Iterator[Span]:
         for spelling in self._spellings:
-            yield from spelling.spans(text)
+            if spelling.never_escaped in text or spelling.start in text:
+                yield from spelling.spans(text)
 
     def rest_at_start(self, text: str) -> int:
         """How much of the text's start is the end of the secret."""
@@ -57,13 +58,14 @@ class _Spelling:
 
     def __init__(self, text: str, before: str = "", after: str = "") -> None:
         self.text, self._before, self._after = text, before, after
-        self._never_escaped = max(re.findall(r"[A-Za-z0-9]+", text[:_LONGEST_PATTERN]), key=len, default="")
+        self.start = text[:SHORTEST]
+        self.never_escaped = max(re.findall(r"[A-Za-z0-9]+", text[:_LONGEST_PATTERN]), key=len, default="")
 
     def spans(self, text: str) -> Iterator[Span]:
-        if len(self.text) <= _LONGEST_PATTERN and self._never_escaped in text:
+        if len(self.text) <= _LONGEST_PATTERN and self.never_escaped in text:
             yield from (found.span(1) for found in self._pattern.finditer(text))
-        start, at = self.text[:SHORTEST], -1
-        while not self._before and (at := text.find(start, at + 1)) >= 0:
+        at = -1
+        while not self._before and (at := text.find(self.start, at + 1)) >= 0:
             length = len(os.path.commonprefix([self.text, text[at : at + len(self.text)]]))  # noqa: RUF071
             telling = length >= _TELLING and "://" not in self.text
             if telling or length == len(self.text) or text.startswith(("…", "..."), at + length):
