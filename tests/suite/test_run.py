@@ -8,7 +8,7 @@ import pytest
 
 PAGES = "pagination/reads-every-page"
 CASE = f"{PAGES}[stdio-2025-11-25]"
-RESTS_ON_IT = "pagination/assumes-no-page-size[stdio-2025-11-25]"
+RESTS_ON_IT = "pagination/empty-page-is-not-the-end[stdio-2025-11-25]"
 FIRST_PAGE_ONLY = ["--option", "defect=first-page-only"]
 
 
@@ -35,14 +35,14 @@ def test_known_failures_are_written_excuse_what_they_block_and_go_stale(user):
     known.write_bytes(b"\xef\xbb\xbf# Ours.\r\n")
     assert user.reference(*FIRST_PAGE_ONLY, *selection, "--write-known-failures", known.name).status == 1
     assert "# Ours." in known.read_text()
-    assert CASE in [entry["case"] for entry in tomllib.loads(known.read_text())["failure"]]
+    assert CASE in [entry["case"] for entry in tomllib.loads(known.read_text("utf-8-sig"))["failure"]]
 
     excused = user.reference(*FIRST_PAGE_ONLY, *selection, "--known-failures", known.name)
     assert (excused.status, excused.outcomes[RESTS_ON_IT]) == (0, "blocked")
 
     mended = user.reference(*selection, "--known-failures", known.name, "--write-known-failures", known.name)
     assert (mended.status, CASE in mended.report["stale"]) == (1, True)
-    assert not tomllib.loads(known.read_text()).get("failure")
+    assert not tomllib.loads(known.read_text("utf-8-sig")).get("failure")
 
 
 def test_frozen_traits_fail_a_later_change(user):

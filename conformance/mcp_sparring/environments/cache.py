@@ -15,6 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from mcp_sparring.clients.inheritance import for_installer
 from mcp_sparring.errors import UsageError
 
 _SHOWN_LINES = 25
@@ -107,13 +108,14 @@ def run_installer(
 ) -> str:
     """Run one command of an install and return its output.
 
-    `env` adds to the user's environment, or with None takes from it.
+    `env` adds to what it inherits, or with None takes from it.
     If it fails, the InstallError starts with `failure` and shows the end of the output.
     """
+    variables = {**for_installer(Path(argv[0]).name), **(env or {})}
     done = subprocess.run(
         argv,
         cwd=cwd,
-        env={name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None},
+        env={name: value for name, value in variables.items() if value is not None},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

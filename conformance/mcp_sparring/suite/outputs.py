@@ -26,6 +26,7 @@ def preparing(settings: Settings) -> Iterator[None]:
             require_writable(Path(file))
         yield
     except UsageError as error:
+        error.args = (settings.secrets.log(str(error)),)
         with contextlib.suppress(UsageError):
             store_not_run(settings, str(error))
         raise
@@ -50,7 +51,8 @@ def store_refusal(report_dir: str | None, why: str, configuration: Path | None =
                 (read_table(configuration), configuration.parent) if configuration else project_table()
             )
             report_dir = merged_settings({}, {_KEY: (table or {}).get(_KEY)}, folder).report_dir
-        store_not_run(Settings(report_dir=report_dir), why)
+        settings = Settings(report_dir=report_dir)
+        store_not_run(settings, settings.secrets.log(why))
 
 
 def _require_apart(settings: Settings) -> None:
