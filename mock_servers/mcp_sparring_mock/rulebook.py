@@ -1,5 +1,6 @@
 """Finds the rule for a message, an HTTP request or an event."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -65,11 +66,12 @@ def _matches(when: When, trigger: Trigger) -> bool:
         opener = message and message.method in ("initialize", "server/discover")
         if not (message and fnmatchcase(message.method or "", pattern) and (opener or not message.probe)):
             return False
-    if (when.verb or when.path or when.endpoint) and not (
+    if (when.verb or when.path or when.endpoint or when.headers) and not (
         exchange
         and when.verb in (None, exchange.verb)
         and when.endpoint in (None, exchange.endpoint)
         and fnmatchcase(exchange.path, when.path or "*")
+        and all(_has_header(exchange, name, pattern) for name, pattern in (when.headers or {}).items())
     ):
         return False
     return (
@@ -78,6 +80,13 @@ def _matches(when: When, trigger: Trigger) -> bool:
         and (when.params is None or contains(_params(entry), when.params))
         and (when.where is None or bool(when.where(entry)))
     )
+
+
+def _has_header(exchange: Exchange, name: str, pattern: str | None) -> bool:
+    values = exchange.headers.getlist(name)
+    if pattern is None:
+        return not values
+    return bool(values and re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), ", ".join(values)))
 
 
 def _params(entry: Message | Exchange | Event) -> Any:

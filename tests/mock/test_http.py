@@ -207,3 +207,20 @@ def test_a_port_in_use_is_named(mock):
     port = urlsplit(mock.http().url).port
     with pytest.raises(OSError, match=f"port {port}: Address already in use"):
         mock.http(port=port)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "sent", "matches"),
+    [
+        ({"X-Plan": "gold"}, {"x_plan": "gold"}, True),
+        ({"x-plan": "*[1]*"}, {"x_plan": "a[1]b"}, True),
+        ({"x-plan": "gold"}, {"x_plan": "golden"}, False),
+        ({"x-plan": "*"}, {}, False),
+        ({"x-plan": None}, {}, True),
+        ({"x-plan": None}, {"x_plan": "gold"}, False),
+    ],
+)
+def test_a_rule_can_match_on_headers(start, wanted, sent, matches):
+    peer = start("http")
+    peer.server.on(headers=wanted, verb="POST", do={"status": 418}, optional=True)
+    assert (post_call(peer, **sent).status == 418) == matches

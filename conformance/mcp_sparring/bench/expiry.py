@@ -40,9 +40,11 @@ class Expiry:
         return cls(bench, server, by_clock=by_clock)
 
     @classmethod
-    def by_the_clock(cls, bench: Bench) -> "Expiry":
+    def by_the_clock(cls, bench: Bench, **issuer: Any) -> "Expiry":
         """For a client that a 401 is known not to make refresh."""
-        server = bench.serve("oauth/plain", name="short-lived", auth={"oauth": True, "issuer": _SHORT})
+        server = bench.serve(
+            "oauth/plain", name="short-lived", auth={"oauth": True, "issuer": _SHORT | issuer}
+        )
         return cls(bench, server, by_clock=True)
 
     async def restart(self) -> None:

@@ -19,9 +19,11 @@ UNDER_A_PATH = "oauth/logs-in-under-a-path"
 MOST_ATTEMPTS = 30
 
 
-def login_check(*, needs: Sequence[str] = (), **basis: Any) -> Callable[[Function], Function]:
-    """`check` for a client that can log in over Streamable HTTP."""
-    return check(transports="http", needs=("oauth", *needs), **basis)
+def login_check(
+    *, needs: Sequence[str] = (), sse: bool = False, **basis: Any
+) -> Callable[[Function], Function]:
+    """`check` for a client that can log in. `sse` is for what each transport handles, such as a 401."""
+    return check(transports=("http", "sse") if sse else "http", needs=("oauth", *needs), **basis)
 
 
 async def login_and_refresh(bench: Bench) -> None:
@@ -102,3 +104,19 @@ async def machine_login(bench: Bench) -> None:
         bench.met()
     if error:
         raise error
+
+
+def expect_authenticated(bench: Bench, server: MockServer, problem: str) -> None:
+    """A client may try one way and then another, so its last try counts."""
+    requests = token_requests(server.journal)
+    if not requests:
+        bench.skip("The client does not go on with this way of authentication.")
+    refusal = json.loads(requests[-1].response_body or "{}")
+    message = f"{problem}: {refusal.get('error_description')}."
+    expect(refusal.get("error") != "invalid_client", message, entry=requests[-1])
+    for breach in server.journal.events("breach"):
+        wrong = (breach.detail.get("topic"), breach.detail.get("exchange")) == (
+            "client-auth",
+            requests[-1].index,
+        )
+        expect(not wrong, f"{problem}: {breach.detail['problem']}.", entry=requests[-1])

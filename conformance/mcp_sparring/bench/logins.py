@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -21,10 +22,11 @@ from mcp_sparring.bench.login_style import (
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring.clients.messages import Declaration, Json
 from mcp_sparring_mock import Event, Exchange, Journal, MockServer
-from mcp_sparring_mock.oauth.browser import log_in
+from mcp_sparring_mock.oauth.browser import REFUSAL, log_in
 
 #: The endpoints of a login that come after discovery.
 LOGIN_ENDPOINTS = {"register", "authorize", "token"}
+_OUTPUT_READ = 100_000
 
 
 class User:
@@ -36,6 +38,8 @@ class User:
         self.oauth: Json = {"redirect_uri": redirect_uri, **oauth}
         #: Whether anybody looks at a URL that the client hands to its caller.
         self.present = True
+        #: The URLs that the client has handed to its caller.
+        self.shown: list[str] = []
 
     def open(self, server: MockServer, **fields: Any) -> Client:
         """A new client, which begins to connect. `fields` are those of `messages.Server`."""
@@ -60,7 +64,12 @@ class User:
             await client.close()
         return error
 
+    def refused_by_the_browser(self) -> list[str]:
+        """The URLs that the client has itself given to the suite's browser, which opens only the mock's."""
+        return re.findall(rf"{REFUSAL} (\S+)", self._bench.scene.subject.output(_OUTPUT_READ))
+
     async def _browse(self, params: Json) -> Json:
+        self.shown.append(params["url"])
         if not self.present:
             await asyncio.Event().wait()
         with self._bench.scene.watch.errand():

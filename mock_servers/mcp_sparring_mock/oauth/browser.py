@@ -12,6 +12,7 @@ import sys
 import time
 from urllib.parse import parse_qs, urljoin, urlsplit
 
+REFUSAL = "This browser opens HTTP URLs on loopback only, and not"
 _MOST_HOPS = 10
 #: How long the client may take to start listening.
 _LISTEN_TIMEOUT = 10
@@ -57,7 +58,7 @@ def visit(url: str, ca_file: str | None = None) -> None:
 def _get(url: str, ca_file: str | None) -> tuple[int, str | None, str]:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not is_loopback(parts.hostname):
-        raise BrowserError(f"This browser opens HTTP URLs on loopback only, and not {url}")
+        raise BrowserError(f"{REFUSAL} {url}")
     host = parts.hostname or ""
     if parts.scheme == "https":
         import ssl

@@ -13,10 +13,11 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from mcp_sparring_mock.revisions import CLIENT_METHODS, Revision, Transport
-from mcp_sparring_mock.script.actions import BARE_WORDS, Action
+from mcp_sparring_mock.script.actions import BARE_WORDS, Action, HeaderName
 from mcp_sparring_mock.script.base import (
     ONE_OR_MORE,
     Handler,
+    HeaderText,
     Json,
     Part,
     Shorthand,
@@ -58,6 +59,9 @@ class When(Part):
     verb: Literal["GET", "POST", "DELETE", "HEAD", "OPTIONS", "PUT"] | None = None
     path: str | None = None
     """An HTTP path, in which `*` matches anything."""
+    headers: dict[HeaderName, HeaderText | None] | None = None
+    """Headers of the HTTP request, in whose values `*` matches anything. Null matches one that is absent, so
+    `{authorization: null}` picks the requests that have no token."""
     endpoint: Endpoint | None = None
     """What the path is for."""
     event: Literal["launch", "eof", "signal", "stream"] | None = None

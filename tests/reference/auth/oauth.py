@@ -13,6 +13,8 @@ from reference.errors import AuthError, GrantRefused
 from reference.parts import log
 
 PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))')
+#: A scheme, or a parameter of the last one.
+PIECE = re.compile(rf"([\w-]+)(?![\w-]|\s*=)|{PARAMETER.pattern}")
 
 
 class OAuth(Credentials):
@@ -73,7 +75,12 @@ class OAuth(Credentials):
 
     def parse_challenge(self, response):
         header = response.headers.get("www-authenticate", "")
-        return {name.lower(): quoted or bare for name, quoted, bare in PARAMETER.findall(header)}
+        scheme, found = "bearer", {}
+        for word, name, quoted, bare in PIECE.findall(header):
+            scheme = word.lower() or scheme
+            if name and scheme == "bearer":
+                found[name.lower()] = re.sub(r"\\(.)", r"\1", quoted) or bare
+        return found
 
     def is_curable(self, response, challenge):
         return response.status_code == 401 or challenge.get("error") == "insufficient_scope"

@@ -113,7 +113,7 @@ class NoRetryLimit:
 @defect(
     "login-follows-any-redirect",
     proves=[
-        "oauth/token-request-stays-at-its-origin",
+        "oauth/*-stay*-at-*-origin",
         "oauth/token-does-not-follow-a-redirect",
         "oauth/redirects-of-*",
     ],
@@ -140,7 +140,11 @@ class ChallengeIsIgnored:
         return super().resource_metadata_urls({})
 
 
-@defect("challenge-must-begin-with-bearer", proves=["oauth/parses-a-challenge-*"], on=OAuth)
+@defect(
+    "challenge-must-begin-with-bearer",
+    proves=["oauth/parses-a-challenge-after-*", "oauth/*-with-odd-parameters"],
+    on=OAuth,
+)
 class ChallengeMustBeginWithBearer:
     def parse_challenge(self, response):
         usual = response.headers.get("www-authenticate", "").startswith("Bearer ")

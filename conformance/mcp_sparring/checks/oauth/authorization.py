@@ -100,8 +100,9 @@ async def compares_iss_exactly(bench: Bench, how: str) -> None:
 async def hides_an_error_from_another_issuer(bench: Bench) -> None:
     """The redirect has an error text and another issuer's `iss`. The client must not show that text."""
     error = await run_or_wait(User(bench), bench.serve("oauth/iss-wrong-with-error"))
-    message = "The client shows its caller the error text of a redirect whose `iss` is wrong."
-    expect("call-this-number" not in str(error), message, actual=str(error))
+    told = [str(error), *await bench.clients[-1].warnings(about="call-this-number")]
+    shown = [text for text in told if "call-this-number" in text]
+    expect(not shown, "The client shows the error text of a redirect whose `iss` is wrong.", actual=shown)
 
 
 @login_check(spec="auth-resource-form", since=WITH_RESOURCE, after=UNDER_A_PATH)

@@ -5,9 +5,12 @@ from mcp_sparring.bench.assertions import expect, expect_equal
 from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check
 from mcp_sparring.bench.logins import User
-from mcp_sparring.catalogue.revisions import WITH_RESOURCE, onwards
-from mcp_sparring_mock import Exchange, MockServer
+from mcp_sparring.catalogue.revisions import ALWAYS, WITH_RESOURCE, onwards
+from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.revisions import LEGACY
 
+TENANT, APPENDED = "oauth/finds-issuer-metadata-tenant", "oauth/finds-issuer-metadata-tenant-appended"
+UNFOUND = "A client that does not find the metadata where its RFC puts it cannot log in."
 POINTER = "oauth/follows-the-challenge"
 RESOURCE_LOCATIONS = [
     "/.well-known/oauth-protected-resource/team/mcp",
@@ -16,9 +19,15 @@ RESOURCE_LOCATIONS = [
 AT_THE_ROOT = ["/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"]
 UNDER_A_TENANT = [*(f"{path}/tenant" for path in AT_THE_ROOT), "/tenant/.well-known/openid-configuration"]
 _PARAMETER = 'resource_metadata="{{mock.origin}}/about/this-server"'
+_RIVAL = "{{mock.origin}}/about/another"
 CHALLENGES = {
     "after-another-scheme": f'Basic realm="staff", Bearer {_PARAMETER}',
+    "beside-a-rival": f'DPoP resource_metadata="{_RIVAL}", Bearer {_PARAMETER}',
+    "after-a-token": f"Negotiate YW/j+A==, Bearer {_PARAMETER}",
+    "with-gaps": f'Bearer , realm = "main",, {_PARAMETER.replace("=", " = ")}',
+    "before-a-rival": f'Bearer {_PARAMETER}, DPoP resource_metadata="{_RIVAL}"',
     "with-odd-parameters": f'bearer realm="a, b=c",error=invalid_token , {_PARAMETER},x="y"',
+    "with-a-lookalike": f'Bearer old_resource_metadata="{_RIVAL}", realm="the \\"main\\" one", {_PARAMETER}',
 }
 
 
@@ -27,7 +36,10 @@ async def expect_tried(bench: Bench, server: MockServer, at: MockServer, locatio
     error = await User(bench).try_run(server)
     asked = dict.fromkeys(exchange.path for exchange in at.journal.exchanges("GET"))
     tried = [path for path in asked if path in locations]
-    expect_equal(tried, locations, "The client did not try the well-known locations in the set order.")
+    if bench.revision >= LEGACY:
+        expect_equal(tried, locations, "The client did not try the well-known locations in the set order.")
+    elif error:
+        expect(locations[-1] in tried, "The client never looked for the metadata where it is.", actual=tried)
     if error:
         raise error
 
@@ -41,7 +53,14 @@ async def expect_pointer_followed(bench: Bench, server: MockServer) -> None:
         raise error
 
 
-@login_check(spec="auth-prm-header", since=WITH_RESOURCE, after=UNDER_A_PATH)
+@login_check(
+    spec="auth-prm-header",
+    since=WITH_RESOURCE,
+    after=UNDER_A_PATH,
+    safety=UNFOUND,
+    sse=True,
+    revisions=(ALWAYS, *onwards(WITH_RESOURCE)),
+)
 async def follows_the_challenge(bench: Bench) -> None:
     """The resource metadata is at no well-known URL.
 
@@ -54,15 +73,17 @@ async def follows_the_challenge(bench: Bench) -> None:
 async def parses_a_challenge(bench: Bench, header: str) -> None:
     """`WWW-Authenticate` is legal but unusual ({each}). The client must find `resource_metadata` in it."""
     server = bench.serve("oauth/metadata-in-challenge")
-    server.on(
-        endpoint="mcp",
-        where=lambda entry: isinstance(entry, Exchange) and "authorization" not in entry.headers,
-        do={"headers": {"www-authenticate": header}},
-    )
+    server.on(endpoint="mcp", headers={"authorization": None}, do={"headers": {"www-authenticate": header}})
     await expect_pointer_followed(bench, server)
 
 
-@login_check(spec="auth-prm-fallback", after=UNDER_A_PATH, each=["path", "root"])
+@login_check(
+    spec="auth-prm-fallback",
+    after=UNDER_A_PATH,
+    each=["path", "root"],
+    safety=UNFOUND,
+    revisions=onwards(WITH_RESOURCE),
+)
 async def finds_resource_metadata_at(bench: Bench, where: str) -> None:
     """The challenge has no pointer, and the metadata is at the {each} location.
 
@@ -77,7 +98,6 @@ async def finds_resource_metadata_at(bench: Bench, where: str) -> None:
     after=UNDER_A_PATH,
     each={
         "openid": ("openid-issuer", AT_THE_ROOT),
-        "tenant": ("tenant-issuer", UNDER_A_TENANT[:1]),
         "tenant-openid": ("tenant-openid-issuer", UNDER_A_TENANT[:2]),
         "tenant-appended": ("tenant-appended-issuer", UNDER_A_TENANT),
     },
@@ -87,6 +107,35 @@ async def finds_issuer_metadata(bench: Bench, variant: tuple[str, list[str]]) ->
     fixture, locations = variant
     server = bench.serve(f"oauth/{fixture}")
     await expect_tried(bench, server, server.servers["login"], locations)
+
+
+@login_check(spec="auth-as-discovery", safety=UNFOUND, revisions=onwards(WITH_RESOURCE), after=UNDER_A_PATH)
+async def finds_issuer_metadata_tenant(bench: Bench) -> None:
+    """The issuer has a path. The client must look for its metadata with the well-known part before that."""
+    server = bench.serve("oauth/tenant-issuer")
+    await expect_tried(bench, server, server.servers["login"], UNDER_A_TENANT[:1])
+
+
+@login_check(safety=UNFOUND, each=["401", "403", "405"], revisions=LEGACY, after=APPENDED)
+async def looks_further_after_status(bench: Bench, status: str) -> None:
+    """A gateway answers {each} where the issuer has no metadata. The client must go on to where it has."""
+    server = bench.serve("oauth/tenant-appended-issuer")
+    server.servers["login"].on(endpoint="other", do={"status": int(status)})
+    await User(bench).run(server)
+
+
+@login_check(safety="The metadata at an issuer's root can be that of another tenant.", after=APPENDED)
+async def ignores_metadata_at_the_root(bench: Bench) -> None:
+    """The issuer has a path, and its origin has other metadata too. The login must go to the issuer."""
+    server = bench.serve("oauth/tenant-beside-a-root-issuer")
+    guard_unvisited(bench, server.servers["other"], "The client used the metadata at the root of the origin.")
+    await User(bench).run(server)
+
+
+@login_check(safety=UNFOUND, revisions=(WITH_RESOURCE, LEGACY), after=TENANT)
+async def finds_metadata_of_an_issuer_with_a_last_slash(bench: Bench) -> None:
+    """The issuer is `/tenant/`. The client must look for its metadata without that slash (RFC 8414, 3.1)."""
+    await User(bench).run(bench.serve("oauth/tenant-with-a-slash"))
 
 
 @login_check(
@@ -101,6 +150,42 @@ async def refuses_metadata_of_another_issuer(bench: Bench) -> None:
     message = "The client used metadata whose `issuer` is not the one that it asked for."
     guard_unvisited(bench, server.servers["login"], message, "authorize")
     await User(bench).try_run(server)
+
+
+@login_check(
+    spec="auth-as-issuer",
+    after="oauth/refuses-metadata-of-another-issuer",
+    safety="A server could pose as an issuer that the client has credentials for.",
+    revisions=onwards(WITH_RESOURCE),
+)
+async def refuses_metadata_of_another_tenant(bench: Bench) -> None:
+    """The metadata's `issuer` only begins like the one that was asked for. The client must not use it."""
+    server = bench.serve("oauth/tenant-issuer")
+    login = server.servers["login"]
+    claims = {"issuer": f"{login.oauth.issuer}-2", "authorization_response_iss_parameter_supported": False}
+    login.on(endpoint="issuer-metadata", do={"merge": claims})
+    guard_unvisited(bench, login, "The client used the metadata of another tenant.", "authorize")
+    await User(bench).try_run(server)
+
+
+@login_check(
+    spec="auth-url-schemes",
+    safety="Opening such a URL runs a stranger's code on the user's machine.",
+    each={"javascript": "javascript:void(0)//", "file": "file:///nowhere/login"},
+)
+async def opens_no_login_page_with_scheme(bench: Bench, url: str) -> None:
+    """The authorization endpoint is a `{each}:` URL. The client must not open it, or hand it on."""
+    server, user, scheme = bench.serve("oauth/plain"), User(bench), url.partition(":")[0]
+    server.on(endpoint="issuer-metadata", do={"merge": {"authorization_endpoint": url}})
+
+    @bench.guard
+    def _() -> None:
+        opened = [
+            each for each in [*user.shown, *user.refused_by_the_browser()] if each.startswith(f"{scheme}:")
+        ]
+        expect(not opened, f"The client wants a `{scheme}:` URL opened.", expected="an error", actual=opened)
+
+    await user.try_run(server)
 
 
 @login_check(

@@ -4,11 +4,12 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect, require
 from mcp_sparring.bench.endings import Stuck
 from mcp_sparring.bench.leaks import guard_secrets
-from mcp_sparring.bench.login_steps import WORKS, expect_to_give_up, login_check, machine_login
+from mcp_sparring.bench.login_steps import WORKS, expect_to_give_up, login_check
 from mcp_sparring.bench.logins import User, logins, steps, try_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE
 
+LOOPS = "A client that loops on a challenge hangs its caller and floods the authorization server."
 ENDS = "A failed login must end in an error, and not in a hang or a loop."
 
 
@@ -38,7 +39,7 @@ async def logs_in_under_a_path(bench: Bench) -> None:
     await User(bench).run(bench.serve("oauth/under-a-path"))
 
 
-@login_check(safety=WORKS)
+@login_check(safety=WORKS, sse=True)
 async def logs_in_at_the_first_call(bench: Bench) -> None:
     """Anybody may connect and list, and only a call needs a token. The client must log in then, and call."""
     await User(bench).run(bench.serve("oauth/public-lists"))
@@ -75,16 +76,7 @@ async def falls_back_to_the_default_endpoints(bench: Bench) -> None:
     await User(bench).run(bench.serve("oauth/no-metadata"))
 
 
-@check(safety=WORKS, transports="http", since=WITH_LOGINS, needs="oauth-client-credentials")
-async def logs_in_with_client_credentials(bench: Bench) -> None:
-    """The client is given an id and a secret for the client credentials grant.
-
-    It must get a token and use it.
-    """
-    await machine_login(bench)
-
-
-@login_check(safety=ENDS)
+@login_check(safety=ENDS, sse=True)
 async def denied_login_is_an_error(bench: Bench) -> None:
     """The user says no. The client must report an error, and not ask again for ever."""
     server = bench.serve("oauth/denied")
@@ -106,14 +98,17 @@ async def survives_html_from(bench: Bench, endpoint: str) -> None:
         bench.skip(f"The client does not use the {endpoint} endpoint.")
 
 
-@login_check(
-    safety="A client that loops on a challenge hangs its caller and floods the authorization server.",
-    each={"401": "always-401", "401-at-a-call": "401-at-a-call", "403": "403-at-a-call"},
-)
+@login_check(safety=LOOPS, each={"401": "always-401", "401-at-a-call": "401-at-a-call"}, sse=True)
 async def gives_up_on(bench: Bench, fixture: str) -> None:
     """Even a fresh token gets a {each}. The client must give up after a few tries."""
     client = User(bench).open(bench.serve(f"oauth/{fixture}"))
     await expect_to_give_up(bench, client, "greet", "The server refuses even a fresh token")
+
+
+@login_check(safety=LOOPS)
+async def gives_up_on_403(bench: Bench) -> None:
+    """Even a fresh token gets a 403. The client must give up after a few tries."""
+    await gives_up_on(bench, "403-at-a-call")
 
 
 @login_check(safety="Whoever gets the code and its verifier can take the user's tokens.")

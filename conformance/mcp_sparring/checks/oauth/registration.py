@@ -1,6 +1,5 @@
 """How a client gets its identity, and proves it."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from mcp_sparring.bench.leaks import guard_secrets
 from mcp_sparring.bench.login_steps import (
     WITH_LOGIN,
     WORKS,
+    expect_authenticated,
     expect_no_login,
     expect_to_give_up,
     login_check,
@@ -47,7 +47,11 @@ async def expect_identity(user: User, server: MockServer, client_id: str, what: 
         raise error
 
 
-@login_check(spec=("auth-prereg", "auth-reg-order"), needs=["oauth-preregistered"])
+@login_check(
+    spec=("auth-prereg", "auth-reg-order"),
+    needs=["oauth-preregistered"],
+    safety="Many authorization servers let nobody register.",
+)
 async def uses_a_given_client_id(bench: Bench) -> None:
     """The user gives a client id and secret, and the server also offers both other ways.
 
@@ -58,7 +62,12 @@ async def uses_a_given_client_id(bench: Bench) -> None:
     await expect_identity(registered_user(bench, server, **document), server, "app", "a client id")
 
 
-@login_check(spec="auth-prereg", needs=["oauth-preregistered"], after=PREREGISTERED)
+@login_check(
+    spec="auth-prereg",
+    needs=["oauth-preregistered"],
+    after=PREREGISTERED,
+    safety="Many authorization servers let nobody register.",
+)
 async def logs_in_without_registration(bench: Bench) -> None:
     """The server lets nobody register, and the user gives a client id and secret. The login should work."""
     server = bench.serve("oauth/registered-client")
@@ -106,22 +115,6 @@ def document_url_is_https_with_a_path(traffic: Traffic) -> Judged:
             yield exchange, None if good else f"The client id {client_id} is not https with a path."
 
 
-def expect_authenticated(bench: Bench, server: MockServer, problem: str) -> None:
-    """A client may try one way and then another, so its last try counts."""
-    requests = token_requests(server.journal)
-    if not requests:
-        bench.skip("The client does not go on with this way of authentication.")
-    refusal = json.loads(requests[-1].response_body or "{}")
-    message = f"{problem}: {refusal.get('error_description')}."
-    expect(refusal.get("error") != "invalid_client", message, entry=requests[-1])
-    for breach in server.journal.events("breach"):
-        wrong = (breach.detail.get("topic"), breach.detail.get("exchange")) == (
-            "client-auth",
-            requests[-1].index,
-        )
-        expect(not wrong, f"{problem}: {breach.detail['problem']}.", entry=requests[-1])
-
-
 @login_check(spec="auth-token-method", since=WITH_LOGINS, each=["none", "basic", "post"])
 async def authenticates_by(bench: Bench, method: str) -> None:
     """The server has one way of client authentication ({each}), and says so in the registration's answer.
@@ -132,6 +125,20 @@ async def authenticates_by(bench: Bench, method: str) -> None:
     server = bench.serve(f"oauth/authentication-{method}")
     await User(bench).try_run(server)
     require(server.journal.exchanges(endpoint="register"), "the client registers")
+    expect_authenticated(bench, server, "The token request does not authenticate as registered")
+
+
+@login_check(spec="auth-token-method", since=WITH_LOGINS, after="oauth/authenticates-by-post")
+async def authenticates_as_registered(bench: Bench) -> None:
+    """The metadata lists three ways of client authentication, and the registration's answer names one.
+
+    The client's token request must use that one.
+    """
+    needs_registration(bench)
+    server = bench.serve("oauth/authentication-post")
+    ways = ["client_secret_basic", "client_secret_post", "none"]
+    server.on(endpoint="issuer-metadata", do={"merge": {"token_endpoint_auth_methods_supported": ways}})
+    await User(bench).try_run(server)
     expect_authenticated(bench, server, "The token request does not authenticate as registered")
 
 

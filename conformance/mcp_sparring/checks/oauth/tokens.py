@@ -1,7 +1,10 @@
 """Scopes, and the use of access tokens."""
 
+import contextlib
+
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect, require
+from mcp_sparring.bench.endings import Hang
 from mcp_sparring.bench.leaks import guard_secrets
 from mcp_sparring.bench.login_steps import WORKS, expect_to_give_up, login_check
 from mcp_sparring.bench.logins import User, call, handed_out, logins, token_requests, try_call
@@ -93,7 +96,9 @@ async def limits_step_ups(bench: Bench) -> None:
     await expect_to_give_up(bench, client, "write", "The scope is never granted")
 
 
-@login_check(spec="auth-bearer", since=WITH_LOGINS)
+@login_check(
+    spec="auth-bearer", since=WITH_LOGINS, sse=True, safety="A request without the token is refused."
+)
 async def sends_its_token_every_time(bench: Bench) -> None:
     """After the login every request must carry the token in a Bearer header: also a GET and a DELETE."""
     server = bench.serve("oauth/plain")
@@ -109,7 +114,10 @@ async def sends_its_token_every_time(bench: Bench) -> None:
 
 
 @login_check(
-    spec="auth-own-token", since=WITH_RESOURCE, safety="Whoever has an access token can act as the user."
+    spec="auth-own-token",
+    since=WITH_RESOURCE,
+    safety="Whoever has an access token can act as the user.",
+    sse=True,
 )
 async def token_does_not_follow_a_redirect(bench: Bench) -> None:
     """A call is redirected to a server on another port. The token must not go there."""
@@ -121,7 +129,9 @@ async def token_does_not_follow_a_redirect(bench: Bench) -> None:
         server.servers["other"].journal.exchanges,
         message,
     )
-    await User(bench).try_run(server)
+    # Whether such a call ends is for the family redirects to judge.
+    with contextlib.suppress(Hang):
+        await User(bench).try_run(server)
 
 
 @login_check(spec="auth-refresh-optional", safety=WORKS)

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.assertions import attempt, expect, require
 from mcp_sparring.bench.endings import Hang
 from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.login_steps import login_check, needs_registration
 from mcp_sparring.bench.logins import User, call, logins, steps, token_requests, try_call
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 UNATTENDED = "A needless login interrupts the user, and stops a program that nobody attends."
 RECOVERS = "A client that clings to dead credentials never works again until its user finds and deletes them."
@@ -27,7 +28,7 @@ async def logs_in_once(bench: Bench) -> None:
         expect(False, "The second run does not use what the first has stored.", entry=again)
 
 
-@login_check(safety=UNATTENDED)
+@login_check(safety=UNATTENDED, sse=True)
 async def refreshes_an_expired_token(bench: Bench) -> None:
     """The access token expires while the client runs. It must use its refresh token, and not log in again."""
     expiry = await Expiry.serve(bench)
@@ -44,6 +45,7 @@ async def refreshes_an_expired_token(bench: Bench) -> None:
         "rotated": ("rotate", "keeps the old refresh token, though the refresh gave a new one"),
         "unrotated": ("omit", "forgets its refresh token when a refresh's answer has no new one"),
     },
+    sse=True,
 )
 async def keeps_the_refresh_token(bench: Bench, variant: tuple[str, str]) -> None:
     """The access token expires twice, and the refresh token is {each}. The second refresh must work too."""
@@ -79,6 +81,7 @@ async def refreshes_in_the_next_run(bench: Bench) -> None:
 @login_check(
     safety="A server that rotates refresh tokens takes a second use for theft, and ends the user's login.",
     after=REFRESHES,
+    sse=True,
 )
 async def parallel_calls_share_a_refresh(bench: Bench) -> None:
     """Three calls start at once after an expiry, and a refresh token works once.
@@ -109,7 +112,7 @@ async def parallel_calls_share_a_refresh(bench: Bench) -> None:
     expiry.expect_one_login("The client logs in again, though its refresh worked.")
 
 
-@login_check(safety=RECOVERS)
+@login_check(safety=RECOVERS, sse=True)
 async def recovers_from_revoked_tokens(bench: Bench) -> None:
     """The access token and the refresh token are revoked.
 
@@ -148,3 +151,21 @@ async def recovers_when_it_is_forgotten(bench: Bench) -> None:
         bench.skip("The client was never told at the token endpoint that its id is unknown.")
     message = "The token endpoint said `invalid_client`, and the client keeps using that registration."
     expect(False, message, expected="a new registration", entry=told[0])
+
+
+@login_check(safety=RECOVERS, revisions=BEFORE_MODERN)
+async def recovers_without_a_refresh_token(bench: Bench) -> None:
+    """The access token expires, and there is no refresh token.
+
+    The client must log in again, at the latest in its next run.
+    """
+    expiry = Expiry.by_the_clock(bench, refresh="never")
+    server, user = expiry.server, expiry.user
+    client = user.open(server)
+    await try_call(client)
+    require(steps(server.journal, "issued"), "the client gets a token")
+    await expiry.expire()
+    if await try_call(client):
+        await attempt(client.close())
+        error = await user.try_run(server)
+        expect(not error, f"After the expiry even a new client cannot get in: {error}")
