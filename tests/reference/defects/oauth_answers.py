@@ -226,3 +226,9 @@ class RegistersOnlyOnce:
     async def register(self, authority):
         must(vars(self).setdefault("_issuer", authority.issuer) == authority.issuer)
         return await super().register(authority)
+
+
+@defect("takes-its-url-for-the-issuer", proves=ours("finds-metadata-at-the-origin"), on=Discovery)
+class TakesItsUrlForTheIssuer:
+    def issuer_metadata_urls(self, issuer):
+        return super().issuer_metadata_urls(self.url)

@@ -5,7 +5,7 @@ from mcp_sparring.bench.assertions import expect, expect_equal
 from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check
 from mcp_sparring.bench.logins import User
-from mcp_sparring.catalogue.revisions import ALWAYS, WITH_RESOURCE, onwards
+from mcp_sparring.catalogue.revisions import ALWAYS, WITH_LOGINS, WITH_RESOURCE, onwards
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
 
@@ -203,3 +203,9 @@ async def refuses_metadata_of_another(bench: Bench, part: str) -> None:
     )
     guard_unvisited(bench, server.servers["login"], message, "authorize")
     await User(bench).try_run(server)
+
+
+@login_check(safety=UNFOUND, revisions=WITH_LOGINS)
+async def finds_metadata_at_the_origin(bench: Bench) -> None:
+    """The endpoint has a path and no resource metadata. The client must use the metadata of its origin."""
+    await User(bench).run(bench.serve("oauth/metadata-at-the-origin"))
