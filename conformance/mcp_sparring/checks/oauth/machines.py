@@ -12,7 +12,10 @@ from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 MACHINE: dict[str, Any] = {"transports": "http", "since": WITH_LOGINS, "needs": "oauth-client-credentials"}
-FURTHER = MACHINE | {"revisions": BEFORE_MODERN, "after": "oauth/logs-in-with-client-credentials"}
+FURTHER: dict[str, Any] = MACHINE | {
+    "revisions": BEFORE_MODERN,
+    "after": "oauth/logs-in-with-client-credentials",
+}
 
 
 def machine(bench: Bench, server: MockServer, **more: Any) -> User:
