@@ -58,7 +58,7 @@ def decide(case: Case, facts: Facts, beneath: Mapping[Case, Decision], declared:
         return Decision("error", ending.message)
     if ending.kind in ("exempt", "unable"):
         return Decision("unsupported", ending.message, exempt=ending.kind == "exempt" or bool(check.needs))
-    if explained := _explained(case, facts, beneath):
+    if explained := _explained(facts, beneath):
         return explained
     if not (facts.contacted or facts.evidence_confirmed) and (at_fault or check.foundation):
         return Decision("error", f"No verdict. {missed}")
@@ -78,13 +78,12 @@ def decide(case: Case, facts: Facts, beneath: Mapping[Case, Decision], declared:
     return Decision("passed", duties and f"It is left to the caller: {duties}.")
 
 
-def _explained(case: Case, facts: Facts, beneath: Mapping[Case, Decision]) -> Decision | None:
-    """A fault is reported in the most basic case that shows it, unless that would make it look milder."""
+def _explained(facts: Facts, beneath: Mapping[Case, Decision]) -> Decision | None:
+    """A fault is reported in the most basic case that shows it. Only a leak explains a leak."""
     leaks = facts.ending.harm == "leak"
-    breaks_a_must = case.level == "must" and facts.ending.kind == "failed" and not facts.missed_stimulus
     for basic, other in beneath.items():
         level = other.level or basic.level
-        milder = (leaks and other.harm != "leak") or (breaks_a_must and level != "must")
+        milder = leaks and other.harm != "leak"
         if other.outcome in ("failed", "blocked") and level != "policy" and not milder:
             blocker = other.blocked_by or basic.id
             return Decision("blocked", other.message, harm=other.harm, blocked_by=blocker)
