@@ -22,12 +22,15 @@ _PARAMETER = 'resource_metadata="{{mock.origin}}/about/this-server"'
 _RIVAL = "{{mock.origin}}/about/another"
 CHALLENGES = {
     "after-another-scheme": f'Basic realm="staff", Bearer {_PARAMETER}',
-    "beside-a-rival": f'DPoP resource_metadata="{_RIVAL}", Bearer {_PARAMETER}',
     "after-a-token": f"Negotiate YW/j+A==, Bearer {_PARAMETER}",
     "with-gaps": f'Bearer , realm = "main",, {_PARAMETER.replace("=", " = ")}',
-    "before-a-rival": f'Bearer {_PARAMETER}, DPoP resource_metadata="{_RIVAL}"',
     "with-odd-parameters": f'bearer realm="a, b=c",error=invalid_token , {_PARAMETER},x="y"',
     "with-a-lookalike": f'Bearer old_resource_metadata="{_RIVAL}", realm="the \\"main\\" one", {_PARAMETER}',
+}
+
+RIVALS = {
+    "challenge-beside-a-rival": f'DPoP resource_metadata="{_RIVAL}", Bearer {_PARAMETER}',
+    "challenge-before-a-rival": f'Bearer {_PARAMETER}, DPoP resource_metadata="{_RIVAL}"',
 }
 
 
@@ -73,6 +76,21 @@ async def follows_the_challenge(bench: Bench) -> None:
 async def parses_a_challenge(bench: Bench, header: str) -> None:
     """`WWW-Authenticate` is legal but unusual ({each}). The client must find `resource_metadata` in it."""
     server = bench.serve("oauth/metadata-in-challenge")
+    server.on(endpoint="mcp", headers={"authorization": None}, do={"headers": {"www-authenticate": header}})
+    await expect_pointer_followed(bench, server)
+
+
+@login_check(
+    safety="A client with bearer tokens cannot log in by what a DPoP challenge says.",
+    since=WITH_RESOURCE,
+    after=POINTER,
+    each=RIVALS,
+)
+async def parses_a(bench: Bench, header: str) -> None:
+    """A Bearer and a DPoP challenge each point to metadata of their own. The client must read the Bearer's."""
+    server = bench.serve("oauth/metadata-in-challenge")
+    only_dpop = {"resource": server.url, "dpop_bound_access_tokens_required": True}
+    server.on(path="/about/another", do=[{"status": 200}, {"result": only_dpop}], optional=True)
     server.on(endpoint="mcp", headers={"authorization": None}, do={"headers": {"www-authenticate": header}})
     await expect_pointer_followed(bench, server)
 
