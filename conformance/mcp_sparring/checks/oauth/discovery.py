@@ -87,7 +87,7 @@ async def parses_a_challenge(bench: Bench, header: str) -> None:
     each=RIVALS,
 )
 async def parses_a(bench: Bench, header: str) -> None:
-    """A Bearer and a DPoP challenge each point to metadata of their own. The client must read the Bearer's."""
+    """A Bearer and a DPoP challenge point to different metadata. The client must read the Bearer's."""
     server = bench.serve("oauth/metadata-in-challenge")
     only_dpop = {"resource": server.url, "dpop_bound_access_tokens_required": True}
     server.on(path="/about/another", do=[{"status": 200}, {"result": only_dpop}], optional=True)
