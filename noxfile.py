@@ -31,7 +31,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def slow(session: nox.Session) -> None:
-    """Run the tests that need a toolchain, a browser or an install."""
+    """Run the tests that take long, or need a toolchain, a browser or an install."""
     _run(session, "pytest", "-m", "slow", "--ignore", _MANNERS, extras="[dev]")
 
 

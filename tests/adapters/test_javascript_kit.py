@@ -57,6 +57,7 @@ def test_an_error_keeps_its_class_code_and_cause(kit, client):
     assert kit.do("call_tool", client, name="rpc-error")["error"] == {
         "kind": "client",
         "type": "RpcError",
+        "causes": ["Error"],
         "code": -32602,
         "message": "no such tool (caused by gone)",
     }

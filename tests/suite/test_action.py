@@ -43,7 +43,7 @@ def run_action(user, inputs):
     return done, dict(line.split("=", 1) for line in (user.folder / "outputs").read_text().splitlines())
 
 
-@pytest.mark.parametrize("status", [0, 1])
+@pytest.mark.parametrize("status", [pytest.param(0, marks=pytest.mark.slow), 1])
 def test_it_runs_the_suite_with_a_summary_and_annotations(user, status):
     folder, known = "-the $(touch made) report", "it's `touch made`.toml"
     (user.folder / known).write_text("" if status else f'[[failure]]\ncase = "{PAGES}"\nreason = "Later."')

@@ -61,7 +61,9 @@ def capped(user, *arguments):
     return done.returncode, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("name", FLOODS)
+@pytest.mark.parametrize(
+    "name", [*list(FLOODS)[:2], *(pytest.param(name, marks=pytest.mark.slow) for name in list(FLOODS)[2:])]
+)
 def test_a_flood_is_an_error_that_names_it(user, name):
     source, said = FLOODS[name]
     status, output = capped(user, "run", *command(user, HELLO + source), *CASE)

@@ -1,5 +1,6 @@
 """Every check passes on the reference client, and fails on one of its defects."""
 
+import random
 from dataclasses import replace
 
 import pytest
@@ -19,6 +20,8 @@ PROOFS = [
     for defect in all_defects().values()
     if any(matches(pattern, check.id) for pattern in defect.proves)
 ]
+#: The quick tests try one of the checks that a defect proves. `nox -s slow` tries the rest.
+FIRST_PROVED = {defect.name: check for check, defect in reversed(PROOFS)}
 #: The reference client has no timer shorter than this that a check would sit through.
 PATIENCE_WITH_DEFECT = 0.3
 
@@ -55,20 +58,29 @@ def current(check):
 @pytest.mark.parametrize("check", CATALOGUE.checks)
 def test_the_right_client_passes(runner, check):
     check = CATALOGUE.checks[check]
-    outcomes = expect_right(runner, current(check))
+    outcomes = set()
+    for case in random.Random(check.id).sample(current(check), len(current(check))):
+        if (outcomes := expect_right(runner, [case])) != {"unsupported"}:
+            break
     # A policy may have nothing to observe until a profile changes the client.
     assert outcomes & {"passed", "observed"} or (check.policy and check.policy.profiles)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("check", CATALOGUE.checks)
-def test_the_right_client_passes_in_older_revisions(runner, check):
+def test_the_right_client_passes_every_case(runner, check):
     check = CATALOGUE.checks[check]
-    outcomes = expect_right(runner, [case for case in check.cases if case not in current(check)])
+    outcomes = expect_right(runner, check.cases)
     assert outcomes <= {"passed", "observed", "unsupported"}
 
 
-@pytest.mark.parametrize(("check", "defect"), PROOFS, ids=[f"{c.id}:{d.name}" for c, d in PROOFS])
+@pytest.mark.parametrize(
+    ("check", "defect"),
+    [
+        pytest.param(c, d, id=f"{c.id}:{d.name}", marks=() if FIRST_PROVED[d.name] is c else pytest.mark.slow)
+        for c, d in PROOFS
+    ],
+)
 def test_the_defect_fails(runner, check, defect):
     cases = [case for case in check.cases if defect.shows_on(case.transport, case.revision)]
     case = max(cases, key=lambda case: (case.revision == LEGACY, case.revision, case.transport == "stdio"))
@@ -84,6 +96,7 @@ def test_the_defect_fails(runner, check, defect):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("profile", "check"),
     [(p, check.id) for check in CATALOGUE.checks.values() if check.policy for p in check.policy.profiles],

@@ -248,7 +248,7 @@ defect("basic-is-not-encoded", proves=["oauth/encodes-its-secret"], on=TokenEndp
 class AuthenticatesInBothWays:
     def authentication(self):
         form, headers = super().authentication()
-        return {**form, "client_secret": self.client["client_secret"]}, headers
+        return {**form, **{key: self.client[key] for key in self.client.keys() & {"client_secret"}}}, headers
 
 
 @defect("secret-always-in-the-body", proves=["oauth/authenticates-by-basic"], on=TokenEndpoint)

@@ -115,7 +115,7 @@ class AcceptsAnything:
 @defect("resource-must-be-bare", proves=ours("logs-in-at-a-url-*"), on=Discovery)
 class ResourceMustBeBare:
     def check_resource(self, resource):
-        must(self.url.startswith(resource) and resource == "".join(split(resource)))
+        must(resource == "".join(split(resource)) or not split(resource)[1])
 
 
 @defect(
