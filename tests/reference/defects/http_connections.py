@@ -94,10 +94,33 @@ class NeverResumes:
         return False
 
 
-@defect("ignores-retry", proves=["http/waits-for-retry"], on=StreamableHttp)
+@defect("ignores-retry", proves=["http/*waits-for-retry"], on=StreamableHttp)
 class IgnoresRetry:
     def retry_delay(self, parser, failures):
         return 0.05
+
+
+@defect("first-retry-stays", proves=["http/waits-for-a-new-retry"], on=EventParser)
+class FirstRetryStays:
+    def on_field(self, name, value):
+        if name != b"retry" or self.retry is None:
+            super().on_field(name, value)
+
+
+@defect("resumes-for-ever", proves=["http/stops-resuming-after-the-reply"], on=StreamableHttp)
+class ResumesForEver:
+    fruitless_reconnects = 1000
+
+    async def reconnect(self, parser, wanted, silence=None):
+        await super().reconnect(parser, wanted, silence)
+        self.session.tasks.spawn(super().reconnect(parser, lambda: True))
+
+
+@defect("listens-afresh", proves=["http/listening-is-resumed"], on=StreamableHttp)
+class ListensAfresh:
+    async def listen(self):
+        for _ in range(2):
+            await self.read_get(self.parts.make(EventParser))
 
 
 @defect("resumes-from-the-first-event", proves=["http/resumes-from-the-last-event"], on=EventParser)

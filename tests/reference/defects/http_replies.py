@@ -103,7 +103,11 @@ class ReadsTheWholeStreamFirst:
         self.on_chunk(self.parts.make(EventParser), await self.web.read(response))
 
 
-@defect("waits-for-a-lost-reply", proves=["http/survives-stream-without-reply"], on=StreamableHttp)
+@defect(
+    "waits-for-a-lost-reply",
+    proves=["http/survives-stream-without-reply", "http/survives-an-error-*"],
+    on=StreamableHttp,
+)
 class WaitsForALostReply:
     def on_no_reply(self, request):
         pass

@@ -159,3 +159,11 @@ class StopsReadingToWrite:
         super().write(data)
         if self.child.get_pipe_transport(0).get_write_buffer_size():
             self.child.get_pipe_transport(1).pause_reading()
+
+
+@defect("lone-surrogate-is-fatal", proves=["stdio/outlives-half-an-emoji-in-a-log"], on=Stdio)
+class LoneSurrogateIsFatal:
+    def deliver(self, data):
+        if b'\\ud83d"' in data:
+            self.session.lost(ClientError("the server sent text that cannot be encoded"))
+        super().deliver(data)

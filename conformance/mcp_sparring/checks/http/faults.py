@@ -5,7 +5,7 @@ from mcp_sparring.bench.assertions import expect, require
 from mcp_sparring.bench.calls import ended, expect_result, expect_result_or_error, expect_usable, is_result
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import OVER_HTTP
-from mcp_sparring_mock.revisions import MODERN
+from mcp_sparring_mock.revisions import LEGACY, MODERN
 
 SURVIVES_500, SURVIVES_END = "http/survives-status-500", "http/survives-stream-without-reply"
 _ONE_CALL = "A call that never ends blocks its caller, and one failed request must not cost all later ones."
@@ -80,6 +80,22 @@ async def survives_reply(bench: Bench, fault: str) -> None:
 async def survives_reply_wrong_id(bench: Bench) -> None:
     """The JSON body that answers one call has another id. That call must end, and the next must work."""
     await _survives(bench, "wrong-id")
+
+
+@check(
+    safety=_ONE_CALL,
+    each=("error-for-nobody", "error-event-for-nobody"),
+    transports="http",
+    revisions=LEGACY,
+    after=("http/survives-reply-wrong-id", SURVIVES_END),
+    no_reply="evident",
+)
+async def survives_an(bench: Bench, fault: str) -> None:
+    """The response to one call is a success that holds only an error with a null id ({each}).
+
+    That call must end, and the next must work.
+    """
+    await _survives(bench, fault)
 
 
 @check(safety=_ONE_CALL, transports="http", no_reply="evident")

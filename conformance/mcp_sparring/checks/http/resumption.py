@@ -1,19 +1,26 @@
-"""Resuming a call's stream with `Last-Event-ID`."""
+"""Resuming a stream with `Last-Event-ID`."""
 
+import json
 import re
+from itertools import pairwise
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import expect, expect_equal, require
 from mcp_sparring.bench.calls import expect_result, expect_result_or_error, expect_usable
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring_mock import Exchange, MockServer
-from mcp_sparring_mock.revisions import BEFORE_MODERN
+from mcp_sparring_mock.revisions import BEFORE_MODERN, LEGACY
 
-RESUMES = "http/interrupted-stream-is-resumed"
+RESUMES, WAITS = "http/interrupted-stream-is-resumed", "http/waits-for-retry"
 _LAST_ID = "Last-Event-ID"
 _STRANDED = "A call whose reply cannot come any more must not block its caller."
 #: How much longer than before the second `retry` is, and how early a timer may fire. In seconds.
 _LONGER, _SLACK = 0.3, 0.03
+#: So many GETs for a stream that has had its reply are a loop.
+_MANY = 10
+_SHORT = 0.02
+_LOGGING: dict[str, object] = {"tools": {}, "logging": {}}
+_LOG = {"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "Hello"}}
 
 
 def _resumptions(server: MockServer) -> list[Exchange]:
@@ -50,6 +57,21 @@ async def _pause_before_resuming(bench: Bench, server: MockServer, client: Clien
     return gets[0].time - post.time
 
 
+def _longer(bench: Bench, pause: float) -> float:
+    """A `retry` beyond what the client waits anyway, so that a fixed pause of its own does not pass."""
+    return min(round(pause, 1), bench.patience / 2) + _LONGER
+
+
+def _expect_pause(pause: float, retry: float, get: Exchange) -> None:
+    expect(
+        pause >= retry - _SLACK,
+        "The client reconnected before the time that `retry` gave.",
+        expected=f"{retry * 1000:.0f} ms or more",
+        actual=f"{pause * 1000:.0f} ms",
+        entry=get,
+    )
+
+
 @check(spec="sse-reconnect", transports="http")
 async def interrupted_stream_is_resumed(bench: Bench) -> None:
     """A call's stream gets an event id and ends. The client should reconnect, and so get the reply."""
@@ -60,22 +82,94 @@ async def interrupted_stream_is_resumed(bench: Bench) -> None:
 async def waits_for_retry(bench: Bench) -> None:
     """The server sends `retry` and ends a call's stream. The client must wait that long to reconnect."""
     server, client = await bench.meet("http/polled-stream")
-    # Longer than the client waits anyway, so that a fixed pause of its own does not pass.
-    retry = round(await _pause_before_resuming(bench, server, client, "first") + _LONGER, 1)
-    retry = min(retry, bench.patience / 2 + _LONGER)
+    retry = _longer(bench, await _pause_before_resuming(bench, server, client, "first"))
     event = f"id: {{}}\nretry: {retry * 1000:.0f}\ndata: \n\n"
     server.on(
         "tools/call",
         do=["open", lambda call: [{"write": event.format(_event_ids(call.exchange)[-1])}], "interrupt"],
     )
     pause = await _pause_before_resuming(bench, server, client, "second")
-    expect(
-        pause >= retry - _SLACK,
-        "The client reconnected before the time that `retry` gave.",
-        expected=f"{retry * 1000:.0f} ms or more",
-        actual=f"{pause * 1000:.0f} ms",
-        entry=_resumptions(server)[-1],
-    )
+    _expect_pause(pause, retry, _resumptions(server)[-1])
+
+
+@check(spec="sse-retry", transports="http", after=(WAITS, "http/resumes-from-the-last-event"))
+async def waits_for_a_new_retry(bench: Bench) -> None:
+    """A resumed stream brings a longer `retry`, and ends again. The client must wait that long."""
+    server = bench.serve("http/polled-stream", capabilities=_LOGGING)
+    client = await bench.connect(server)
+    retry = _longer(bench, await _pause_before_resuming(bench, server, client, "first"))
+    log = {"notify": {key: _LOG[key] for key in ("method", "params")}}
+    longer = {"write": f"retry: {retry * 1000:.0f}\n"}
+    server.on("tools/call", do=["open", "interrupt", {"gate": "resumed"}, longer, log, "interrupt"])
+    earlier = len(_resumptions(server))
+    call = bench.start(expect_result(server, client, "second", "The client did not resume it twice."))
+    await bench.until(lambda: call.done() or any(get.status for get in _resumptions(server)[earlier:]))
+    server.gate("resumed").open()
+    await call
+    for before, get in pairwise(_resumptions(server)[earlier : earlier + 2]):
+        _expect_pause(get.time - before.time, retry, get)
+
+
+@check(
+    safety="Each call would leave behind a loop that polls the server.",
+    transports="http",
+    revisions=LEGACY,
+    after=RESUMES,
+)
+async def stops_resuming_after_the_reply(bench: Bench) -> None:
+    """A resumed stream, and then one that was never interrupted, each bring a reply and end.
+
+    The client must not poll them for ever.
+    """
+    server, client = await bench.meet("http/polled-stream")
+    await _pause_before_resuming(bench, server, client, "first")
+    await expect_result(server, client, "second")
+    seen = 0
+    while seen < _MANY and await bench.glance(lambda: _resumptions(server)[seen:]):  # noqa: B023
+        seen = len(_resumptions(server))
+    expect(seen < _MANY, "The client keeps resuming a stream that has had its reply.", actual=f"{seen} GETs")
+
+
+async def _reopened(bench: Bench, server: MockServer, count: int) -> list[Exchange]:
+    """The GETs, once there are so many."""
+    if not await bench.glance(lambda: server.journal.exchanges("GET")):
+        bench.skip("The client opens no GET stream.")
+    if not await bench.until(lambda: len(server.journal.exchanges("GET")) >= count):
+        bench.skip("The client does not open its GET stream again.")
+    return server.journal.exchanges("GET")
+
+
+def _poll(number: int, retry: float) -> list[dict[str, str]]:
+    """Actions that end the GET stream after one event."""
+    event = f"id: heard-{number}\nretry: {retry * 1000:.0f}\ndata: {json.dumps(_LOG)}\n\n"
+    return [{"write": event}, {"close": "stream"}]
+
+
+@check(spec="sse-last-event", transports="http")
+async def listening_is_resumed(bench: Bench) -> None:
+    """The GET stream gets an event id and `retry`, and ends. A GET that follows should name that id."""
+    server = bench.serve("http/plain", capabilities=_LOGGING)
+    server.on(event="stream", nth=1, do=_poll(1, _SHORT))
+    await (await bench.connect(server)).list_tools()
+    get = (await _reopened(bench, server, 2))[1]
+    message = "The client opens its GET stream anew, and so loses what was sent meanwhile."
+    expect_equal(get.headers.get(_LAST_ID), "heard-1", message, entry=get)
+
+
+@check(spec="sse-retry", transports="http", after=WAITS)
+async def listening_waits_for_retry(bench: Bench) -> None:
+    """The GET stream gets `retry`, and ends. A client that opens it again must wait that long."""
+
+    def retry() -> float:
+        first, second, *_ = server.journal.exchanges("GET")
+        return _longer(bench, second.time - first.time)
+
+    server = bench.serve("http/plain", capabilities=_LOGGING)
+    server.on(event="stream", nth=1, do=_poll(1, _SHORT))
+    server.on(event="stream", nth=2, do=lambda _: _poll(2, retry()))
+    await (await bench.connect(server)).list_tools()
+    _, second, third, *_ = await _reopened(bench, server, 3)
+    _expect_pause(third.time - second.time, retry(), third)
 
 
 @check(spec="sse-last-event", transports="http", after=RESUMES)

@@ -4,12 +4,13 @@ import asyncio
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect
-from mcp_sparring.bench.calls import ended, expect_result_or_error, expect_text, works_or_fails
+from mcp_sparring.bench.calls import ended, expect_result_or_error, expect_text, expect_usable, works_or_fails
 from mcp_sparring.bench.client import CLOSING
 from mcp_sparring.bench.leftovers import expect_clean_close
 from mcp_sparring.bench.lists import offered
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring_mock.revisions import LEGACY
 
 #: Each check, and the fixtures that it plays.
 MALFORMED = {
@@ -48,6 +49,16 @@ async def call_ends_when(bench: Bench, fixtures: list[str]) -> None:
 async def survives(bench: Bench, fixture: str) -> None:
     """A stray message comes beside the true reply: {each}. Each call must give its own result or an error."""
     await works_or_fails(bench, f"stdio/{fixture}")
+
+
+@check(
+    safety="It is JSON, and a log line must not cost the connection.", transports="stdio", revisions=LEGACY
+)
+async def outlives_half_an_emoji_in_a_log(bench: Bench) -> None:
+    """A log message during a call has a lone surrogate. That call must end, and the next must work."""
+    server, client = await bench.meet("stdio/half-an-emoji-in-a-log")
+    await expect_result_or_error(server, client)
+    await expect_usable(server, client)
 
 
 @check(policy=ID_AS_STRING, transports="stdio")

@@ -1,0 +1,87 @@
+"""A login at a correct server must last: through further calls, refreshes and step-ups."""
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect, require
+from mcp_sparring.bench.cancelling import CANCELLED
+from mcp_sparring.bench.expiry import Expiry
+from mcp_sparring.bench.login_steps import WORKS, login_check, needs_registration
+from mcp_sparring.bench.logins import User, call, logins, token_requests, try_call
+from mcp_sparring_mock.revisions import LEGACY
+
+_CALLS = 5
+
+
+@login_check(safety=WORKS, revisions=LEGACY)
+async def logs_in_at_localhost(bench: Bench) -> None:
+    """The server and its issuer are two origins that are both named `localhost`. The login must work."""
+    issuer = {"http": {"host": "localhost"}, "auth": {"issuer": True}}
+    await User(bench).run(bench.serve("oauth/under-a-path", http=issuer["http"], servers={"login": issuer}))
+
+
+@login_check(
+    safety=WORKS,
+    each=["basic", "post"],
+    after="token-cache/refreshes-an-expired-token",
+    revisions=LEGACY,
+)
+async def refreshes_with_its_secret_by(bench: Bench, method: str) -> None:
+    """The issuer gives each client a secret, to be sent by {each}. A login and a refresh must both work."""
+    needs_registration(bench)
+    expiry = await Expiry.serve(bench, auth_methods=[f"client_secret_{method}"])
+    client = await expiry.user.use(expiry.server)
+    await expiry.expire()
+    await call(client)
+    expiry.expect_one_login("The client logs in again, though it has a secret and a valid refresh token.")
+
+
+@login_check(safety="Issuers limit their rate, and each refresh can lose the login.", revisions=LEGACY)
+async def keeps_a_fresh_token(bench: Bench) -> None:
+    """The token is good for an hour. The client must not fetch a new one for each call."""
+    server = bench.serve("oauth/plain")
+    client = await User(bench).use(server)
+    earlier = len(token_requests(server.journal))
+    for _ in range(_CALLS):
+        await call(client)
+    count = len(token_requests(server.journal)) - earlier
+    expect(count < _CALLS, f"{_CALLS} calls made {count} token requests, though the first token was good.")
+
+
+@login_check(spec="auth-scope-union", after="oauth/step-up-keeps-earlier-scopes")
+async def step_up_keeps_unlisted_scopes(bench: Bench) -> None:
+    """No metadata lists scopes, and a 403 names only the one that is lacking.
+
+    The new login should also ask for the one that the first challenge named.
+    """
+    scopes = {"scopes": "files:read", "tool_scopes": {"write": "files:write"}}
+    server = bench.serve("oauth/step-up-names-one", auth={"oauth": scopes})
+    await try_call(await User(bench).use(server), "write")
+    wider = [login for login in logins(server.journal) if "files:write" in login.query.get("scope", "")]
+    login = require(wider, "the client logs in for the scope that the 403 names")[0]
+    message = "The step-up drops the scope that the client had."
+    expect("files:read" in login.query["scope"], message, expected="files:read files:write", entry=login)
+
+
+@login_check(
+    safety="A call that its caller gave up would run minutes later, when nobody expects it.",
+    needs=["cancel"],
+    after="oauth/logs-in-at-the-first-call",
+    revisions=LEGACY,
+)
+async def call_given_up_in_a_login_stays_so(bench: Bench) -> None:
+    """A call gets 401, and its caller cancels it during the login, which then succeeds.
+
+    The client must not send that call again, unless it also sends its cancellation.
+    """
+    server = bench.serve("oauth/public-lists", tools=["greet", "write"])
+    server.on(endpoint="token", nth=1, do={"gate": "token"})
+    client = User(bench).open(server)
+    calling = bench.start(try_call(client, "write"))
+    await bench.reached(gate := server.gate("token"), calling)
+    await client.cancel()
+    gate.open()
+    await calling
+    # Once another call has got through, so has the first if it was waiting for the token.
+    await attempt(client.call("greet", {}))
+    for sent in (each for each in server.journal.calls("write") if each.accepted):
+        told = await bench.until(lambda: any(each.accepted for each in server.journal.received(CANCELLED)))
+        expect(told, "The client ran a call that its caller had cancelled during the login.", entry=sent)

@@ -1,0 +1,127 @@
+"""Faults that show when a step of a login is refused, or as a login goes on."""
+
+import asyncio
+import contextlib
+
+from reference.auth.discovery import Discovery
+from reference.auth.grants import Login, TokenEndpoint
+from reference.auth.oauth import OAuth
+from reference.auth.registration import Registration
+from reference.defects import defect
+from reference.errors import AuthError, ClientError, GrantRefused
+from reference.http import HttpTransport
+
+
+@defect("discovers-until-it-works", proves=["oauth/survives-bad-answers-from-*-metadata"], on=Discovery)
+class DiscoversUntilItWorks:
+    async def run(self, challenge):
+        while True:
+            with contextlib.suppress(ClientError):
+                return await super().run(challenge)
+
+
+@defect("registration-is-not-read", proves=["oauth/survives-bad-answers-from-register"], on=Registration)
+class RegistrationIsNotRead:
+    def on_refused(self, status, body):
+        return {"client_id": str(body.get("client_id"))}
+
+
+@defect("token-answer-is-not-read", proves=["oauth/survives-bad-answers-from-token"], on=TokenEndpoint)
+class TokenAnswerIsNotRead:
+    async def redeem(self, form):
+        try:
+            return await super().redeem(form)
+        except AuthError:
+            return {"access_token": "undefined"}
+
+
+@defect("empty-code-is-redeemed", proves=["oauth/redeems-nothing-without-a-code"], on=Login)
+class EmptyCodeIsRedeemed:
+    def code_of(self, answer):
+        return super().code_of({"code": "", **answer})
+
+
+@defect("outage-is-a-refusal", proves=["oauth/login-outlives-an-outage-*"], on=TokenEndpoint)
+class OutageIsARefusal:
+    async def redeem(self, form):
+        try:
+            return await super().redeem(form)
+        except ClientError as error:
+            raise GrantRefused("invalid_grant") from error
+
+
+@defect("tokens-follow-the-fallback", proves=["oauth/secrets-stay-when-discovery-fails"], on=OAuth)
+class TokensFollowTheFallback:
+    def belongs_to(self, issuer):
+        return True
+
+
+@defect("each-call-logs-in", proves=["oauth/parallel-calls-share-a-login"], on=OAuth)
+class EachCallLogsIn:
+    def has_newer_token(self, response):
+        return False
+
+    def can_refresh(self):
+        return False
+
+
+@defect("one-grant-in-a-lifetime", proves=["oauth/client-credentials-are-used-again"], on=OAuth)
+class OneGrantInALifetime:
+    def may_log_in(self, response, tried):
+        return not self.tokens and super().may_log_in(response, tried)
+
+
+@defect("browser-after-a-refused-secret", proves=["oauth/client-credentials-may-be-refused"], on=OAuth)
+class BrowserAfterARefusedSecret:
+    async def by_client_credentials(self, authority, scopes):
+        try:
+            return await super().by_client_credentials(authority, scopes)
+        except GrantRefused:
+            return await self.by_code(authority, scopes)
+
+
+@defect("denial-is-stored", proves=["oauth/recovers-from-a-denied-login"], on=OAuth)
+class DenialIsStored:
+    async def log_in(self, authority, scopes):
+        if self.record.get("denied"):
+            raise AuthError("the user has denied the login")
+        try:
+            await super().log_in(authority, scopes)
+        except AuthError:
+            self.keep(denied=True)
+            raise
+
+
+@defect("loopback-is-one-address", proves=["oauth/logs-in-at-localhost"], on=Discovery)
+class LoopbackIsOneAddress:
+    def check_url(self, url):
+        if not url.startswith(("https://", "http://127.0.0.1:")):
+            raise AuthError(f"refused the OAuth URL {url}")
+
+
+@defect("refresh-without-the-secret", proves=["oauth/refreshes-with-its-secret-by-*"], on=TokenEndpoint)
+class RefreshWithoutTheSecret:
+    async def redeem(self, form):
+        if "refresh_token" in form:
+            self.client = {"client_id": self.client["client_id"]}
+        return await super().redeem(form)
+
+
+@defect("lifetime-in-milliseconds", proves=["oauth/keeps-a-fresh-token"], on=TokenEndpoint)
+class LifetimeInMilliseconds:
+    def tokens_of(self, body):
+        return super().tokens_of({**body, "expires_in": body["expires_in"] / 1000 - 30})
+
+
+@defect("step-up-keeps-only-listed-scopes", proves=["oauth/step-up-keeps-unlisted-scopes"], on=OAuth)
+class StepUpKeepsOnlyListedScopes:
+    def scopes(self, authority, challenge, step_up):
+        return self.widen(authority.scopes_supported, challenge.get("scope", "").split())
+
+
+@defect("retry-outlives-its-call", proves=["oauth/call-given-up-in-a-login-stays-so"], on=HttpTransport)
+class RetryOutlivesItsCall:
+    async def call(self, verb, url, headers, body=None):
+        if b"notifications/cancelled" in (body or b""):
+            raise ClientError("the call has not been sent yet")
+        return await asyncio.shield(super().call(verb, url, headers, body))
