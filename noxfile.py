@@ -99,6 +99,12 @@ def regressions(session: nox.Session) -> None:
 
 
 @nox.session
+def mutants(session: nox.Session) -> None:
+    """Switch off each `if` of a released SDK in turn, and show which of them no case notices."""
+    _run(session, "python", "-m", "tools.mutants")
+
+
+@nox.session
 def matrix(session: nox.Session) -> None:
     """Run every bundled client, and write reports/matrix.md."""
     _run(session, "python", "-m", "tools.matrix")

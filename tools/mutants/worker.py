@@ -1,5 +1,6 @@
 """One warm adapter of a rewritten SDK, which serves many mutants."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -62,6 +63,10 @@ class Worker:
         self._switches.reset(number)
         self.runner.patience = patience
         self.runner.forget()
+        # A case leaves its folders, which would do the work of a mutant that fails to make them.
+        for folder in sorted(self.runner.subject.workspace.home.rglob("*"), reverse=True):
+            with contextlib.suppress(OSError):
+                folder.rmdir()
 
     def _run(self, case: str) -> tuple[Verdict, float]:
         run = self.runner.run(self.runner.plan.catalogue.cases[case])

@@ -216,6 +216,12 @@ class ProgressGoesToTheFirst:
         return next(iter(self.watchers.values()))
 
 
+@defect("progress-is-never-asked-for", proves=ours("progress-reaches-its-own-caller"), on=Progress)
+class ProgressIsNeverAskedFor:
+    def watching(self, params, callback):
+        return super().watching(params, None)
+
+
 @defect("unknown-token-is-fatal", proves=ours("stray-progress-is-survived"), on=Progress)
 class UnknownTokenIsFatal:
     def watcher_for(self, token):

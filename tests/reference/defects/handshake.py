@@ -6,6 +6,7 @@ from reference.connection import Connection
 from reference.defects import defect
 from reference.errors import ClientError, RpcError
 from reference.handshake import LEGACY, META, MODERN, DiedOnProbe, Handshake
+from reference.http import StreamableHttp
 from reference.session import Session
 
 FALLBACKS = ("silent-probe", "fatal-probe", "empty-probe", "older-version")
@@ -216,3 +217,9 @@ class ConnectsForEachCall:
     async def request(self, method, params, headers=None):
         await self.open()
         return await super().request(method, params, headers)
+
+
+@defect("probes-header-stays", proves=["handshake/fallback-drops-the-refused-version"], on=StreamableHttp)
+class ProbesHeaderStays:
+    def version_header(self):
+        return super().version_header() or {"MCP-Protocol-Version": "2026-07-28"}

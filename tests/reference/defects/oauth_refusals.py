@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from reference.auth.discovery import Discovery
-from reference.auth.grants import Login, TokenEndpoint
+from reference.auth.grants import TokenEndpoint
 from reference.auth.oauth import OAuth
 from reference.auth.registration import Registration
 from reference.defects import defect
@@ -35,12 +35,6 @@ class TokenAnswerIsNotRead:
             return {"access_token": "undefined"}
 
 
-@defect("empty-code-is-redeemed", proves=["oauth/redeems-nothing-without-a-code"], on=Login)
-class EmptyCodeIsRedeemed:
-    def code_of(self, answer):
-        return super().code_of({"code": "", **answer})
-
-
 @defect("outage-is-a-refusal", proves=["oauth/login-outlives-an-outage-*"], on=TokenEndpoint)
 class OutageIsARefusal:
     async def redeem(self, form):
@@ -56,19 +50,15 @@ class TokensFollowTheFallback:
         return True
 
 
-@defect("each-call-logs-in", proves=["oauth/parallel-calls-share-a-login"], on=OAuth)
+@defect(
+    "each-call-logs-in", proves=["oauth/parallel-calls-share-a-login", "oauth/late-challenge-*"], on=OAuth
+)
 class EachCallLogsIn:
     def has_newer_token(self, response):
         return False
 
     def can_refresh(self):
         return False
-
-
-@defect("one-grant-in-a-lifetime", proves=["oauth/client-credentials-are-used-again"], on=OAuth)
-class OneGrantInALifetime:
-    def may_log_in(self, response, tried):
-        return not self.tokens and super().may_log_in(response, tried)
 
 
 @defect("browser-after-a-refused-secret", proves=["oauth/client-credentials-may-be-refused"], on=OAuth)

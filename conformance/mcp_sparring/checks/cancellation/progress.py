@@ -18,7 +18,7 @@ def _heard(client: Client) -> dict[str, list[float]]:
     return {name: [e["progress"] for e in client.events("progress") if e["call"] == name] for name in DUE}
 
 
-async def _two_calls(bench: Bench) -> tuple[Client, list[Message]]:
+async def _two_calls(bench: Bench, *, must_ask: bool = False) -> tuple[Client, list[Message]]:
     """Both calls are pending at once, and their replies come after their progress has been read."""
     server, client = await bench.meet("cancellation/reports-progress")
     await client.list_tools()
@@ -29,6 +29,7 @@ async def _two_calls(bench: Bench) -> tuple[Client, list[Message]]:
         bench.skip("The client makes one call at a time.")
     calls = [call for _, call in pending]
     if not all("progressToken" in call.meta for call in calls):
+        expect(not must_ask, "The caller wants progress, and the client sends no `progressToken` for it.")
         bench.skip("The client asks for no progress.")
     # A client may drop progress that it has not handed on when the reply comes.
     await bench.until(lambda: all(_heard(client).values()))
@@ -59,7 +60,7 @@ async def progress_tokens_are_unique(bench: Bench) -> None:
 )
 async def progress_reaches_its_own_caller(bench: Bench) -> None:
     """Two pending calls each get progress. What a caller hears must be its own call's, in order."""
-    client, _ = await _two_calls(bench)
+    client, _ = await _two_calls(bench, must_ask=True)
     for name, heard in _heard(client).items():
         # A client may limit the rate, and so leave some out.
         own = [value for value in DUE[name] if value in heard] or DUE[name]

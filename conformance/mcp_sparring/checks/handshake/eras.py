@@ -136,6 +136,21 @@ async def falls_back_at_400(bench: Bench, body: str) -> None:
     await _expect_fallback(bench, f"handshake/probe-400-{body}")
 
 
+@check(
+    safety="An older server must answer 400 to a version header that it does not know.",
+    transports="http",
+    revisions=MODERN,
+)
+async def fallback_drops_the_refused_version(bench: Bench) -> None:
+    """An older server refuses the probe. The `initialize` that follows must not have the probe's header."""
+    server, _, _ = await _probed(bench, "handshake/probe-400-error")
+    if not (openers := _fallbacks(server)):
+        bench.skip("The client does not fall back.")
+    for post in (opener.exchange for opener in openers if opener.exchange):
+        stale = post.headers.get("mcp-protocol-version") == MODERN
+        expect(not stale, f"The client's `initialize` has the version header of {MODERN}.", entry=post)
+
+
 @check(spec="era-stdio-stay", transports="stdio")
 async def stays_modern_on_stdio(bench: Bench) -> None:
     """The probe gets -32022, which names only a later version. The client should not try `initialize`."""

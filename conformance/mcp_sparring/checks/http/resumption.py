@@ -123,9 +123,10 @@ async def stops_resuming_after_the_reply(bench: Bench) -> None:
     """
     server, client = await bench.meet("http/polled-stream")
     await _pause_before_resuming(bench, server, client, "first")
+    server.on("tools/call", do="open")
     await expect_result(server, client, "second")
     seen = 0
-    while seen < _MANY and await bench.glance(lambda: _resumptions(server)[seen:]):  # noqa: B023
+    while seen < _MANY and await bench.glance(lambda: len(_resumptions(server)) > seen):  # noqa: B023
         seen = len(_resumptions(server))
     expect(seen < _MANY, "The client keeps resuming a stream that has had its reply.", actual=f"{seen} GETs")
 

@@ -1,11 +1,14 @@
 """A login at a correct server must last: through further calls, refreshes and step-ups."""
 
+import asyncio
+
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect, require
 from mcp_sparring.bench.cancelling import CANCELLED
 from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.login_steps import WORKS, login_check, needs_registration
 from mcp_sparring.bench.logins import User, call, logins, token_requests, try_call
+from mcp_sparring_mock import Entry, Exchange
 from mcp_sparring_mock.revisions import LEGACY
 
 _CALLS = 5
@@ -70,7 +73,7 @@ async def step_up_keeps_unlisted_scopes(bench: Bench) -> None:
 async def call_given_up_in_a_login_stays_so(bench: Bench) -> None:
     """A call gets 401, and its caller cancels it during the login, which then succeeds.
 
-    The client must not send that call again, unless it also sends its cancellation.
+    The client must not send that call again, unless it sends the cancellation after it.
     """
     server = bench.serve("oauth/public-lists", tools=["greet", "write"])
     server.on(endpoint="token", nth=1, do={"gate": "token"})
@@ -82,6 +85,37 @@ async def call_given_up_in_a_login_stays_so(bench: Bench) -> None:
     await calling
     # Once another call has got through, so has the first if it was waiting for the token.
     await attempt(client.call("greet", {}))
-    for sent in (each for each in server.journal.calls("write") if each.accepted):
-        told = await bench.until(lambda: any(each.accepted for each in server.journal.received(CANCELLED)))
+    if sent := next((each for each in server.journal.calls("write") if each.accepted), None):
+        # A cancellation that comes first is for a request that the server does not know, and is ignored.
+        told = await bench.until(
+            lambda: any(
+                each.accepted and each.index > sent.index for each in server.journal.received(CANCELLED)
+            )
+        )
         expect(told, "The client ran a call that its caller had cancelled during the login.", entry=sent)
+
+
+@login_check(
+    safety="A needless login interrupts the user, and stops a program that nobody attends.",
+    after="oauth/logs-in-at-the-first-call",
+    revisions=LEGACY,
+)
+async def late_challenge_needs_no_login(bench: Bench) -> None:
+    """A call's 401 arrives only after another call has logged in. The client must use that login's token."""
+
+    def is_slow(entry: Entry) -> bool:
+        return isinstance(entry, Exchange) and b'"write"' in entry.body
+
+    server = bench.serve("oauth/public-lists-no-refresh")
+    server.on(endpoint="mcp", where=is_slow, nth=1, do={"gate": "late"})
+    client = User(bench).open(server)
+    slow = bench.start(call(client, "write"))
+    await bench.reached(gate := server.gate("late"), slow)
+    quick = bench.start(call(client))
+    overtook = await bench.until(quick.done)
+    gate.open()
+    await asyncio.gather(quick, slow)
+    if not overtook:
+        bench.skip("The client makes one call at a time.")
+    for again in logins(server.journal)[1:]:
+        expect(False, "The client logs in again for a request that it sent before its login.", entry=again)

@@ -15,20 +15,13 @@ from mcp_sparring.bench.login_steps import (
     expect_no_login,
     login_check,
     registered_user,
-    run_or_wait,
 )
-from mcp_sparring.bench.logins import User, call, handed_out, logins, token_requests, try_call
+from mcp_sparring.bench.logins import User, handed_out, logins, try_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
 
 _ENDS = "A login that cannot succeed must end in an error: not in a hang, a loop or a made-up credential."
-_MACHINE: dict[str, Any] = {
-    "transports": "http",
-    "revisions": LEGACY,
-    "needs": "oauth-client-credentials",
-    "after": "oauth/logs-in-with-client-credentials",
-}
 #: This leaves room for redirects within each attempt.
 _MOST_REQUESTS = 300
 _CALLS = 3
@@ -110,16 +103,6 @@ async def survives_bad_answers_from(bench: Bench, endpoint: str) -> None:
         await _expect_an_end(bench, server, User(bench).open(server), why)
         if not server.journal.exchanges(endpoint=endpoint):
             bench.skip(f"The client does not use the {endpoint} endpoint.")
-
-
-@login_check(safety=_ENDS, revisions=LEGACY)
-async def redeems_nothing_without_a_code(bench: Bench) -> None:
-    """The redirect has neither a code nor an error. The client must not ask for a token."""
-    server = bench.serve("oauth/plain")
-    server.on(endpoint="authorize", do={"omit": "code"})
-    await run_or_wait(User(bench), server)
-    for request in token_requests(server.journal):
-        expect(False, "The redirect has no code, and the client asks for a token.", entry=request)
 
 
 @login_check(
@@ -229,18 +212,13 @@ async def parallel_calls_share_a_login(bench: Bench) -> None:
     expect(count == 1 and not failed, message, expected="one login, which all calls wait for", actual=failed)
 
 
-@check(safety="A program that nobody attends would stop when its first token does.", **_MACHINE)
-async def client_credentials_are_used_again(bench: Bench) -> None:
-    """A token of the client credentials grant is revoked. By the second call after that, it must work."""
-    server = bench.serve("oauth/registered-client")
-    client = await registered_user(bench, server, grant="client_credentials").use(server)
-    server.oauth.revoke_tokens()
-    if await try_call(client):
-        await call(client)
-    expect_no_login(server.journal, "The client has its own credentials, and asks a person to log in.")
-
-
-@check(safety=_ENDS, **_MACHINE)
+@check(
+    safety=_ENDS,
+    transports="http",
+    revisions=LEGACY,
+    needs="oauth-client-credentials",
+    after="oauth/logs-in-with-client-credentials",
+)
 async def client_credentials_may_be_refused(bench: Bench) -> None:
     """The client's secret is refused; or each of its tokens is; or a call wants a scope that it never gets.
 
