@@ -1,9 +1,11 @@
 import contextlib
 import json
 
+from reference.connection import Connection
 from reference.deadlines import Deadlines
 from reference.defects import defect
 from reference.defects.cancellation import CallsHaveNoLimit
+from reference.defects.http_replies import NeverRevives
 from reference.errors import ClientError
 from reference.messages import Codec
 from reference.process import Process
@@ -167,3 +169,8 @@ class LoneSurrogateIsFatal:
         if b'\\ud83d"' in data:
             self.session.lost(ClientError("the server sent text that cannot be encoded"))
         super().deliver(data)
+
+
+@defect("lone-surrogate-is-fatal", on=Connection)
+class StaysDead(NeverRevives):
+    pass

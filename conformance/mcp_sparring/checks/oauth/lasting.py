@@ -35,6 +35,11 @@ async def refreshes_with_its_secret_by(bench: Bench, method: str) -> None:
     await expiry.expire()
     await call(client)
     expiry.expect_one_login("The client logs in again, though it has a secret and a valid refresh token.")
+    # The mock serves a client that does not authenticate, and notes it. Only the last try counts.
+    refresh = require(token_requests(expiry.server.journal, "refresh_token"), "the client refreshes")[-1]
+    for breach in expiry.server.journal.events("breach"):
+        wrong = (breach.detail.get("topic"), breach.detail.get("exchange")) == ("client-auth", refresh.index)
+        expect(not wrong, f"The refresh lacks the secret: {breach.detail['problem']}.", entry=refresh)
 
 
 @login_check(safety="Issuers limit their rate, and each refresh can lose the login.", revisions=LEGACY)

@@ -74,7 +74,9 @@ async def _expect_an_end(bench: Bench, server: MockServer, client: Client, why: 
     try:
         await calling
     except Stuck as stuck:
-        raise type(stuck)(f"{why}. {stuck}") from None
+        # A browser that is sent to the default endpoint ends at a page, and never comes back.
+        if not (isinstance(stuck, Hang) and server.journal.exchanges(path="/authorize")):
+            raise type(stuck)(f"{why}. {stuck}") from None
     await attempt(client.close())
 
 
