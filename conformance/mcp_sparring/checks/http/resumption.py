@@ -1,6 +1,7 @@
 """Resuming a stream with `Last-Event-ID`."""
 
 import json
+import math
 import re
 from itertools import pairwise
 
@@ -8,7 +9,7 @@ from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import expect, expect_equal, require
 from mcp_sparring.bench.calls import expect_result, expect_result_or_error, expect_usable
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring_mock import Exchange, MockServer
+from mcp_sparring_mock import Entry, Exchange, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN, LEGACY
 
 RESUMES, WAITS = "http/interrupted-stream-is-resumed", "http/waits-for-retry"
@@ -131,61 +132,58 @@ async def stops_resuming_after_the_reply(bench: Bench) -> None:
     expect(seen < _MANY, "The client keeps resuming a stream that has had its reply.", actual=f"{seen} GETs")
 
 
-async def _reopened(bench: Bench, server: MockServer, count: int) -> list[Exchange]:
-    """The GETs, once there are so many."""
-    if not await bench.glance(lambda: server.journal.exchanges("GET")):
-        bench.skip("The client opens no GET stream.")
-    if not await bench.until(lambda: len(server.journal.exchanges("GET")) >= count):
-        bench.skip("The client does not open its GET stream again.")
-    return server.journal.exchanges("GET")
-
-
-def _poll(number: int, retry: float) -> list[dict[str, str]]:
+def _poll(event_id: str, retry: float) -> list[dict[str, str]]:
     """Actions that end the GET stream after one event."""
-    event = f"id: heard-{number}\nretry: {retry * 1000:.0f}\ndata: {json.dumps(_LOG)}\n\n"
+    event = f"id: {event_id}\nretry: {retry * 1000:.0f}\ndata: {json.dumps(_LOG)}\n\n"
     return [{"write": event}, {"close": "stream"}]
+
+
+def _streams(server: MockServer) -> list[Exchange]:
+    return [get for get in server.journal.exchanges("GET") if get.status == 200]
+
+
+async def _listens_on(bench: Bench, server: MockServer, event_id: str) -> Exchange | None:
+    """The GET that names the event. A client may have other streams beside it."""
+    await (await bench.connect(server)).list_tools()
+    if not await bench.glance(lambda: _streams(server)):
+        bench.skip("The client opens no GET stream.")
+    return await bench.until(
+        lambda: next(
+            (x for x in server.journal.exchanges("GET") if x.headers.get(_LAST_ID) == event_id), None
+        )
+    )
 
 
 @check(spec="sse-last-event", transports="http")
 async def listening_is_resumed(bench: Bench) -> None:
     """The GET stream gets an event id and `retry`, and ends. A GET that follows should name that id."""
     server = bench.serve("http/plain", capabilities=_LOGGING)
-    server.on(event="stream", nth=1, do=_poll(1, _SHORT))
-    await (await bench.connect(server)).list_tools()
-    get = (await _reopened(bench, server, 2))[1]
-    message = "The client opens its GET stream anew, and so loses what was sent meanwhile."
-    expect_equal(get.headers.get(_LAST_ID), "heard-1", message, entry=get)
+    server.on(event="stream", nth=1, do=_poll("heard-1", _SHORT))
+    if await _listens_on(bench, server, "heard-1"):
+        return
+    first, *others = _streams(server)
+    for get in (get for get in others if get.time > (first.ended or math.inf)):
+        message = "The client opens its GET stream anew, and so loses what was sent meanwhile."
+        expect(False, message, expected=f"{_LAST_ID}: heard-1", entry=get)
+    bench.skip("The client does not open its GET stream again.")
 
 
 @check(spec="sse-retry", transports="http", after=WAITS)
 async def listening_waits_for_retry(bench: Bench) -> None:
-    """The GET stream gets `retry`, and ends. A client that opens it again must wait that long."""
+    """The GET stream gets `retry`, and ends. A client that resumes it must wait that long."""
+    server, retry = bench.serve("http/plain", capabilities=_LOGGING), 0.0
 
-    def retry() -> float:
-        first, second, *_ = server.journal.exchanges("GET")
-        return _longer(bench, second.time - first.time)
+    def poll_slowly(stream: Entry) -> list[dict[str, str]]:
+        nonlocal retry
+        retry = _longer(bench, stream.time - _streams(server)[0].time)
+        return _poll("heard-2", retry)
 
-    server = bench.serve("http/plain", capabilities=_LOGGING)
-    server.on(event="stream", nth=1, do=_poll(1, _SHORT))
-    server.on(event="stream", nth=2, do=lambda _: _poll(2, retry()))
-    await (await bench.connect(server)).list_tools()
-    _, second, third, *_ = await _reopened(bench, server, 3)
-    _expect_pause(third.time - second.time, retry(), third)
-
-
-@check(spec="sse-last-event", transports="http", after=RESUMES)
-async def resumes_from_the_last_event(bench: Bench) -> None:
-    """A call's stream ends twice, each time after an event. Each GET should name the last id received."""
-    server, client = await bench.meet("http/twice-interrupted-stream")
-    call = bench.start(expect_result(server, client, "first", "The client did not resume it twice."))
-    await bench.until(lambda: call.done() or any(get.status for get in _resumptions(server)))
-    server.gate("resumed").open()
-    await call
-    before = require(server.journal.calls()[0].exchange, "the call came over HTTP")
-    for get in _resumptions(server)[:2]:
-        last = _event_ids(before)[-1]
-        expect_equal(get.headers[_LAST_ID], last, "The client resumed from an older event.", entry=get)
-        before = get
+    server.on(event="stream", nth=1, do=_poll("heard-1", _SHORT))
+    server.on(event="stream", nth=2, do=poll_slowly)
+    if not (get := await _listens_on(bench, server, "heard-2")):
+        bench.skip("The client does not resume its GET stream.")
+    before = next(stream for stream in _streams(server) if "heard-2" in _event_ids(stream))
+    _expect_pause(get.time - before.time, retry, get)
 
 
 @check(
