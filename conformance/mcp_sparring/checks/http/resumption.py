@@ -93,6 +93,21 @@ async def waits_for_retry(bench: Bench) -> None:
     _expect_pause(pause, retry, _resumptions(server)[-1])
 
 
+@check(spec="sse-last-event", transports="http", after=RESUMES)
+async def resumes_from_the_last_event(bench: Bench) -> None:
+    """A call's stream ends twice, each time after an event. Each GET should name the last id received."""
+    server, client = await bench.meet("http/twice-interrupted-stream")
+    call = bench.start(expect_result(server, client, "first", "The client did not resume it twice."))
+    await bench.until(lambda: call.done() or any(get.status for get in _resumptions(server)))
+    server.gate("resumed").open()
+    await call
+    before = require(server.journal.calls()[0].exchange, "the call came over HTTP")
+    for get in _resumptions(server)[:2]:
+        last = _event_ids(before)[-1]
+        expect_equal(get.headers[_LAST_ID], last, "The client resumed from an older event.", entry=get)
+        before = get
+
+
 @check(spec="sse-retry", transports="http", after=(WAITS, "http/resumes-from-the-last-event"))
 async def waits_for_a_new_retry(bench: Bench) -> None:
     """A resumed stream brings a longer `retry`, and ends again. The client must wait that long."""
