@@ -1,9 +1,11 @@
 import contextlib
 import json
 
+from reference.connection import Connection
 from reference.deadlines import Deadlines
 from reference.defects import defect
 from reference.defects.cancellation import CallsHaveNoLimit
+from reference.defects.http_replies import NeverRevives
 from reference.errors import ClientError
 from reference.messages import Codec
 from reference.process import Process
@@ -159,3 +161,16 @@ class StopsReadingToWrite:
         super().write(data)
         if self.child.get_pipe_transport(0).get_write_buffer_size():
             self.child.get_pipe_transport(1).pause_reading()
+
+
+@defect("lone-surrogate-is-fatal", proves=["stdio/outlives-half-an-emoji-in-a-log"], on=Stdio)
+class LoneSurrogateIsFatal:
+    def deliver(self, data):
+        if b'\\ud83d"' in data:
+            self.session.lost(ClientError("the server sent text that cannot be encoded"))
+        super().deliver(data)
+
+
+@defect("lone-surrogate-is-fatal", on=Connection)
+class StaysDead(NeverRevives):
+    pass
