@@ -35,9 +35,11 @@ class Bug(BaseModel):
     fixed: str | None
     #: What both releases need beside them.
     pins: list[str] = Field([], alias="with")
+    #: `KEY=VALUE`, as for `--option`.
+    options: list[str] = []
     policy: str | None = None
     profile: str | None = None
-    #: `POLICY=VALUE`, for an open bug that shows as a trait and not as a failure.
+    #: `POLICY=VALUE`, for a bug that shows as a trait and not as a failure. Its fix shows another value.
     trait: str | None = None
     server: str
     wrong: str
@@ -59,9 +61,8 @@ def judge(bug: Bug, buggy: list[Result], fixed: list[Result] | None) -> Catch:
     """One and the same check must fail on the buggy release, and pass with no failure on the fixed one."""
     if errors := [result for result in (*buggy, *(fixed or ())) if result.outcome == "error"]:
         return Catch(False, ["A case has no verdict.", *_lines(errors)])
-    if fixed is None and bug.trait:
-        showing = [result for result in buggy if f"{result.policy}={result.trait}" == bug.trait]
-        return Catch(bool(showing), _lines(showing) or [f"No case shows {bug.trait}."])
+    if bug.trait:
+        return _judge_trait(bug, buggy, fixed)
     failed = [result for result in buggy if result.outcome == "failed"]
     if not failed:
         outcomes = ", ".join(sorted({result.outcome for result in buggy}))
@@ -78,6 +79,21 @@ def judge(bug: Bug, buggy: list[Result], fixed: list[Result] | None) -> Catch:
     )
 
 
+def _judge_trait(bug: Bug, buggy: list[Result], fixed: list[Result] | None) -> Catch:
+    showing = [result for result in buggy if f"{result.policy}={result.trait}" == bug.trait]
+    if not showing or fixed is None:
+        return Catch(bool(showing), _lines(showing) or [f"No case shows {bug.trait}."])
+    before = {result.id: result.trait for result in showing}
+    changes = [
+        f"{result.id}: {bug.trait} becomes {result.trait}."
+        for result in fixed
+        if result.id in before and result.trait not in (None, before[result.id])
+    ]
+    return Catch(
+        bool(changes), changes or [f"No case that shows {bug.trait} has another trait on {bug.fixed}."]
+    )
+
+
 def _lines(results: list[Result]) -> list[str]:
     one_a_check = {result.check: result for result in results}.values()
     return [f"{result.id}: {shorten(result.message, 400)}" for result in one_a_check]
@@ -87,6 +103,7 @@ def _results(bug: Bug, release: str) -> list[Result]:
     settings = Settings(
         client=f"{bug.client}@{release}",
         with_=bug.pins,
+        option=bug.options,
         policy=[bug.policy] if bug.policy else [],
         profile=bug.profile,
         only=[bug.check, *bug.traffic],

@@ -33,3 +33,8 @@ class Progress(Part):
     def on_progress(self, params):
         if callback := self.watcher_for(params.get("progressToken")):
             callback({key: params[key] for key in ("progress", "total", "message") if key in params})
+
+    def first_report(self, params):
+        """What tells a server that wants progress that work on its request has begun."""
+        token = params.get("_meta", {}).get("progressToken")
+        return None if token is None else {"progressToken": token, "progress": 0}

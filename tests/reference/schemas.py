@@ -75,11 +75,27 @@ class Schemas(Part):
 
     def in_form(self, schema, form):
         if form == "strict":
-            return self.strict(self.pass_through(schema))
+            schema = self.pass_through(schema)
+            return schema if self.is_open({"properties": {}, **schema}) else self.strict(schema)
         return self.pass_through(schema) if form == "pass-through" else schema
 
     def pass_through(self, schema):
         return {"type": "object", **schema}
+
+    def is_open(self, schema):
+        """Whether some object takes keys that it does not name, so that closing it would refuse them."""
+        if isinstance(schema, list):
+            return any(map(self.is_open, schema))
+        if not isinstance(schema, dict):
+            return False
+        named = [[*schema.get(keyword, {}).values()] for keyword in ("properties", "$defs", "definitions")]
+        return (
+            schema.get("additionalProperties", False) is not False
+            or (schema.get("type") == "object" and "properties" not in schema)
+            or len(schema.get("allOf", ())) > 1
+            or schema.keys() >= {"$ref", "properties"}
+            or self.is_open([*named, *map(schema.get, ("items", "prefixItems", "anyOf", "oneOf", "allOf"))])
+        )
 
     def strict(self, schema):
         if isinstance(schema, list):

@@ -181,7 +181,11 @@ class Session(Part):
             await self.transport.send(self.build_reply(request, outcome))
 
     async def answer(self, method, params):
-        return {} if method == "ping" else await self.callbacks.answer(method, params)
+        if method == "ping":
+            return {}
+        if report := self.progress.first_report(params):
+            await self.notify("notifications/progress", report)
+        return await self.callbacks.answer(method, params)
 
     def build_reply(self, request, outcome):
         return {"jsonrpc": "2.0", "id": request["id"], **outcome}

@@ -46,6 +46,13 @@ def test_an_open_bug_needs_a_failure_or_its_trait():
     assert not judge(BUG.model_copy(update={"trait": "cursor=loops"}), seen, None).caught
 
 
+@pytest.mark.parametrize(("after", "caught"), [("goes-on", True), ("stops", False), (None, False)])
+def test_a_fixed_trait_must_have_changed(after, caught):
+    bug = BUG.model_copy(update={"trait": "cursor=stops"})
+    buggy, fixed = (results("a:observed", policy="cursor", trait=trait) for trait in ("stops", after))
+    assert judge(bug, buggy, fixed).caught == caught
+
+
 def test_every_row_names_real_checks_and_policies():
     cases = load_catalogue().cases
     for bug in read_bugs():

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import get_args
 
 from mcp_sparring.catalogue import Catalogue
 from mcp_sparring.catalogue.checks import Check
-from mcp_sparring.catalogue.requirements import Requirement, requirements
+from mcp_sparring.catalogue.requirements import Grade, Requirement, requirements
 from mcp_sparring.report.gfm import code, table
 from mcp_sparring_mock.revisions import LEGACY, MODERN, Revision
 from tools.docs.markup import check_links, page, prose
@@ -52,17 +53,21 @@ def coverage_page(catalogue: Catalogue) -> str:
     rows = coverage(catalogue)
     counted = [row for row in rows if not row.is_task]
     groups = dict.fromkeys(row.requirement.group for row in rows)
-    head = ["Requirement", "Keyword", "Clause", "Checks", "Official suite"]
+    head = ["Requirement", "Keyword", "Clause", "Checks", "Grade", "Official suite"]
     return page(
         "Coverage of the specification",
         "Each row is a requirement on a client that a server or a caller can observe. The rows, their "
-        "keywords and the marks for the official suite (`@modelcontextprotocol/conformance`) are "
+        "keywords, the grades and the marks for the official suite (`@modelcontextprotocol/conformance`) are "
         "model-labelled. The figures are counted from the [checks](checks.md), and leave out the "
         f"{len(rows) - len(counted)} rows on experimental tasks.",
         table(
             ["Revision", "Requirements", "Rows", "With a check", "Official suite: fully", "Partly"],
             _figures(counted),
         ),
+        "A check is not always enough, so each `MUST` row has a grade. It is `full` if a breach of the row's "
+        "text would show, `partial` if only some would, and `nominal` if nothing provokes one or there is "
+        "no check.",
+        table(["Revision", "MUST and MUST NOT", *map(code, get_args(Grade))], _grades(counted)),
         *(
             f"## {group}\n\n{table(head, (_cells(row) for row in rows if row.requirement.group == group))}"
             for group in groups
@@ -81,6 +86,12 @@ def _figures(rows: list[Row]) -> Iterator[list[str]]:
             yield [revision, name, str(len(some)), share, str(marks.count("Y")), str(marks.count("P"))]
 
 
+def _grades(rows: list[Row]) -> Iterator[list[str]]:
+    for revision in READ:
+        grades = [row.requirement.grade for row in rows if revision in row.checks and row.requirement.grade]
+        yield [revision, str(len(grades)), *(str(grades.count(grade)) for grade in get_args(Grade))]
+
+
 def _cells(row: Row) -> list[str]:
     requirement = row.requirement
     checks = check_links(sorted({name for names in row.checks.values() for name in names}))
@@ -95,5 +106,6 @@ def _cells(row: Row) -> list[str]:
         requirement.keyword,
         ", ".join(f"[{revision}]({requirement.url(revision)})" for revision in row.checks),
         checks.strip(),
+        ": ".join(filter(None, [requirement.grade, prose(requirement.missing or "")])),
         marks.popitem()[1] if alike else ", ".join(f"{mark} in {key}" for key, mark in marks.items()),
     ]

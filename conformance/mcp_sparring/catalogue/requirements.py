@@ -1,15 +1,18 @@
-"""The requirements of the specification that bind a client. The rows and their levels are model-labelled."""
+"""The requirements of the specification that bind a client. Rows, levels and grades are model-labelled."""
 
 import json
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urljoin
 
 from mcp_sparring.catalogue.levels import Level
 from mcp_sparring_mock.revisions import LEGACY, Revision
 
 _SPECIFICATION = "https://modelcontextprotocol.io/specification"
+#: `full`: a breach of the row's text would show. `partial`: only some would. `nominal`: nothing provokes one.
+Grade = Literal["full", "partial", "nominal"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,9 @@ class Requirement:
     unchecked: str | None = None
     #: The page and anchor in each older revision that has the clause in another place than 2025-11-25.
     older: dict[str, str] = field(default_factory=dict)
+    #: How well a `MUST` row is checked, and what its checks miss.
+    grade: Grade | None = None
+    missing: str | None = None
 
     @property
     def level(self) -> Level:
@@ -54,6 +60,8 @@ def requirements() -> dict[str, Requirement]:
             official={revision: place["official"][0] for revision, place in row["revisions"].items()},
             unchecked=row.get("unchecked"),
             older=row.get("older", {}),
+            grade=row.get("grade"),
+            missing=row.get("missing"),
         )
         for row in rows
     }

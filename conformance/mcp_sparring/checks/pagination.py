@@ -10,7 +10,7 @@ from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring.clients.messages import Item
-from mcp_sparring_mock.revisions import BEFORE_MODERN
+from mcp_sparring_mock.revisions import BEFORE_MODERN, LEGACY
 
 FOLLOWS = "pagination/reads-every-page"
 #: Far more pages than the largest bound that a known client sets itself, which is 10,000.
@@ -152,6 +152,26 @@ async def cursor_stays_in_its_session(bench: Bench) -> None:
         cursor = request.params.get("cursor")
         own = cursor is None or str(request.session) in str(cursor)
         expect(own, "The client sent a cursor from another session.", entry=request)
+
+
+@check(
+    spec="page-no-persist",
+    transports="http",
+    revisions=LEGACY,
+    after="pagination/cursor-stays-in-its-session",
+)
+async def cursor_does_not_outlive_the_program(bench: Bench) -> None:
+    """A listing breaks off at page 2, and the client's program is started anew. It must begin at page 1."""
+    server, first = await bench.meet("pagination/session-cursors")
+    await attempt(first.list_tools())
+    await attempt(first.close())
+    before = len(require(server.journal.requests("tools/list"), "the client lists the tools"))
+    # With nothing stored, a new process could only do what a second client in this one does.
+    if bench.stored_files():
+        await bench.restart()
+    await attempt((await bench.connect(server)).list_tools())
+    for request in server.journal.requests("tools/list")[before : before + 1]:
+        expect(request.params.get("cursor") is None, "The client began with a stored cursor.", entry=request)
 
 
 @check(safety="A list that silently lacks a page looks complete.", after=FOLLOWS)

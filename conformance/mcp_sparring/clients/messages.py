@@ -173,6 +173,8 @@ class CallResult(Wire):
     is_error: bool | None = Field(None, alias="isError")
     meta: dict[str, Any] | None = Field(None, alias="_meta")
     rendered: str | None = None
+    typed: Any = None
+    """As JSON, the value that the client builds for its caller from the structured content and its schema."""
     _in_words: bool = PrivateAttr(False)
 
     @property

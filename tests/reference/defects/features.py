@@ -1,5 +1,7 @@
 import asyncio
 import contextlib
+import os
+import shlex
 import urllib.request
 
 from reference.callbacks import Callbacks
@@ -256,3 +258,61 @@ class EndedSubscriptionClosesAll:
 class DropsSamplingTools:
     async def sample(self, params):
         return await super().sample({key: params[key] for key in params.keys() - {"tools", "toolChoice"}})
+
+
+@defect("refuses-defaults", proves=["features/defaults-fill-the-form"], on=Callbacks)
+class RefusesDefaults:
+    def defaults(self, schema):
+        if super().defaults(schema):
+            raise RpcError(-32602, "a field has the unknown key `default`")
+        return {}
+
+
+@defect("shows-only-truthy-defaults", proves=["features/defaults-fill-the-form"], on=Callbacks)
+class ShowsOnlyTruthyDefaults:
+    async def elicit(self, params):
+        fields = {name: truthy(field) for name, field in params["requestedSchema"]["properties"].items()}
+        return await self.ask("elicitation", {**params, "requestedSchema": {"properties": fields}})
+
+
+@defect("drops-an-empty-state", proves=["features/request-state-is-echoed"], on=Rounds)
+class DropsAnEmptyState:
+    def state(self, result):
+        return truthy(super().state(result))
+
+
+@defect("follows-an-icon-anywhere", proves=["features/own-icon-is-fetched-with-care"], on=Connection)
+class FollowsAnIconAnywhere:
+    async def list(self, method):
+        items = await super().list(method)
+        for icon in (icon for item in items for icon in item.get("icons", ())):
+            await fetch(icon["src"])
+        return items
+
+
+@defect("connects-to-any-icon", proves=["features/icon-of-an-unsafe-scheme-is-not-fetched"], on=Connection)
+class ConnectsToAnyIcon:
+    async def list(self, method):
+        items = await super().list(method)
+        for icon in (icon for item in items for icon in item.get("icons", ())):
+            await fetch(icon["src"].replace("ws:", "http:").replace("ftp:", "http:"))
+        return items
+
+
+@defect("starts-a-browser-unasked", proves=["features/declined-url-is-not-fetched"], on=Callbacks)
+class StartsABrowserUnasked:
+    async def elicit(self, params):
+        await asyncio.create_subprocess_exec(*shlex.split(os.environ["BROWSER"])[:-1], params["url"])
+        return await super().elicit(params)
+
+
+@defect("shortens-the-url", proves=["features/url-is-shown-whole"], on=Callbacks)
+class ShortensTheUrl:
+    async def elicit(self, params):
+        return await super().elicit({**params, "url": params["url"].partition("?")[0]})
+
+
+@defect("own-token-limit", proves=["features/max-tokens-reaches-the-model"], on=Callbacks)
+class OwnTokenLimit:
+    async def sample(self, params):
+        return await super().sample({**params, "maxTokens": 4096})

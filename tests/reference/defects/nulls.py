@@ -1,5 +1,6 @@
 from reference.calls import Arguments
 from reference.defects import defect
+from reference.errors import ClientError
 
 
 @defect(
@@ -53,3 +54,15 @@ class KeepsOnlyPlainNames:
 class StripsUndeclaredKeys:
     def prepare(self, tool, arguments):
         return {key: value for key, value in arguments.items() if key in tool["inputSchema"]["properties"]}
+
+
+@defect(
+    "needs-arguments",
+    proves=["nulls/no-null-is-invented", "nulls/call-without-arguments-arrives"],
+    on=Arguments,
+)
+class NeedsArguments:
+    def prepare(self, tool, arguments):
+        if arguments is None:
+            raise ClientError("the arguments are no object")
+        return arguments

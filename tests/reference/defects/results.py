@@ -1,3 +1,4 @@
+import base64
 import json
 
 from reference.calls import Call, Results
@@ -51,9 +52,9 @@ class KeepsOnlyContent:
 
 @defect(
     "failed-call-is-empty",
-    proves=["results/protocol-error-is-no-success", "results/transport-failure"],
+    proves=["results/protocol-error-is-no-success", "results/transport-failure", "results/protocol-errors"],
     on=Call,
-    policies={"transport-failure": "raised"},
+    policies={"transport-failure": "raised", "protocol-errors": "raised"},
 )
 class FailedCallIsEmpty:
     async def send(self, params):
@@ -121,3 +122,27 @@ class FirstPartOnly:
 class FalsyOutputIsMissing:
     def check_output(self, tool, result):
         super().check_output(tool, {key: value for key, value in result.items() if value})
+
+
+@defect("flag-by-its-presence", proves=["results/error-flag-is-true-to-the-server"], on=Results)
+class FlagByItsPresence:
+    def present(self, result):
+        return super().present({**result, "isError": "isError" in result})
+
+
+@defect("error-closes-the-connection", proves=["results/protocol-error-is-no-success"], on=Call)
+class ErrorClosesTheConnection:
+    async def send(self, params):
+        try:
+            return await super().send(params)
+        except RpcError:
+            self.connection.closed = True
+            raise
+
+
+@defect("encodes-data-twice", proves=["results/keeps-block-image", "results/keeps-block-audio"], on=Results)
+class EncodesDataTwice:
+    def present(self, result):
+        for block in (block for block in result["content"] if "data" in block):
+            block["data"] = base64.b64encode(block["data"].encode()).decode()
+        return super().present(result)

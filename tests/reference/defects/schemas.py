@@ -194,3 +194,30 @@ class ValidatingListsAgain:
     async def validate_arguments(self, name, arguments):
         await self.refresh()
         return await super().validate_arguments(name, arguments)
+
+
+@defect("validates-the-whole-result", proves=["schemas/output-is-validated"], on=Results)
+class ValidatesTheWholeResult:
+    def check_output(self, tool, result):
+        super().check_output(tool, {"structuredContent": result})
+
+
+@defect("lacks-the-newer-keywords", proves=["schemas/default-dialect-is-2020-12"], on=Schemas)
+class LacksTheNewerKeywords:
+    def default_dialect(self):
+        ignored = dict.fromkeys(("dependentRequired", "unevaluatedProperties"), lambda *_: ())
+        return jsonschema.validators.extend(super().default_dialect(), ignored)
+
+
+@defect("leaves-out-tools-with-defs", proves=["schemas/nothing-is-lost-in-*"], on=Connection)
+class LeavesOutToolsWithDefs:
+    def usable_tools(self, tools):
+        return [tool for tool in super().usable_tools(tools) if "$defs" not in tool["inputSchema"]]
+
+
+@defect("strips-every-title", proves=["schemas/nothing-is-lost-in-default-form"], on=Schemas)
+class StripsEveryTitle:
+    def in_form(self, schema, form):
+        if not isinstance(schema, dict):
+            return schema
+        return {key: self.in_form(each, form) for key, each in schema.items() if key != "title"}

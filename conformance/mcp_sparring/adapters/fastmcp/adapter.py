@@ -6,6 +6,7 @@ from typing import Any
 import fastmcp
 from fastmcp import Client
 from fastmcp.mcp_config import MCPConfig
+from pydantic_core import to_jsonable_python
 
 from mcp_sparring.adapters.fastmcp.settings import FASTMCP_FEATURES, handlers, server_entry
 from mcp_sparring.adapters.framework import switch, switches
@@ -67,6 +68,8 @@ class FastMcp(Adapter):
         )
         told = {"structuredContent": result.structured_content, "_meta": result.meta}
         present = {key: value for key, value in told.items() if value is not None}
+        if result.structured_content is not None and not result.is_error:
+            present["typed"] = to_jsonable_python(result.data, fallback=str)
         return {"content": result.content, "isError": result.is_error, **present}
 
     async def list_prompts(self) -> Any:

@@ -6,7 +6,6 @@ from contextvars import ContextVar
 from importlib.metadata import version
 from typing import Any
 
-from langchain_core.tools import ToolException
 from langchain_mcp_adapters.client import MultiServerMCPClient
 from langchain_mcp_adapters.resources import load_mcp_resources
 from langchain_mcp_adapters.sessions import StreamableHttpConnection
@@ -94,13 +93,7 @@ class LangChain(Framework):
     async def call_tool(self, name: str, arguments: Json | None, progress: Any) -> Json:
         tool = await self.tool(name)
         _on_progress.set(progress_callback(self, progress))
-        try:
-            message = await tool.ainvoke(
-                {"type": "tool_call", "id": "1", "name": name, "args": arguments or {}}
-            )
-        except ToolException as error:
-            # How older releases hand over a result with isError.
-            return model_result([text_block(str(error))], isError=True)
+        message = await tool.ainvoke({"type": "tool_call", "id": "1", "name": name, "args": arguments or {}})
         parts = message.content if isinstance(message.content, list) else [message.content]
         result = model_result([_block(part) for part in parts], isError=message.status == "error")
         if isinstance(message.artifact, dict):

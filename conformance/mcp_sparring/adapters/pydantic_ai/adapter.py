@@ -6,7 +6,6 @@ from dataclasses import asdict
 from typing import Any
 
 import pydantic_ai
-from fastmcp.exceptions import ToolError
 from pydantic_ai import BinaryContent, ModelRetry, RunContext, ToolReturnPart
 from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.models.test import TestModel
@@ -89,9 +88,7 @@ class PydanticAi(Framework):
                 toolset = {each.id: each for each in self.servers}[server]
                 value = await toolset.direct_call_tool(name, arguments or {})
         except ModelRetry as retry:
-            # It stands both for a failed request and for a result with isError.
-            if not isinstance(retry.__cause__, ToolError | None):
-                raise
+            # An agent hands this to its model and goes on. Any other error ends the run.
             return {
                 "content": [text_block(retry.message)],
                 "isError": True,

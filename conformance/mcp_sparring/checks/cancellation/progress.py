@@ -84,6 +84,8 @@ async def own_progress_is_orderly(bench: Bench) -> None:
     await client.call("work", {})
     answer = require(server.journal.responses(), "the client answers the question")[0]
     await client.close()
+    if not server.journal.received("notifications/progress"):
+        bench.skip("The client reports no progress of its own.")
     last = float("-inf")
     for notice in server.journal.received("notifications/progress"):
         token, value = notice.params.get("progressToken"), notice.params.get("progress")

@@ -1,7 +1,6 @@
 """What holds for elicitation, sampling and roots alike."""
 
 import asyncio
-from typing import Any
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.asking import (
@@ -15,7 +14,9 @@ from mcp_sparring.bench.asking import (
     needs_a_retry,
     root,
 )
-from mcp_sparring.bench.assertions import attempt, expect, same
+from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.calls import told
+from mcp_sparring.bench.variants import holds
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import ALWAYS, ELICITATION
@@ -60,18 +61,9 @@ async def relays(bench: Bench, kind: str) -> None:
     [tool] = [tool for tool in server.script.tools or () if tool.name == kind]
     question = (tool.rounds or [])[0].requests[kind].get("params", {})
     heard = client.events(kind)
-    expect(heard and _holds(heard[-1], question), "The handler did not get the whole question.", actual=heard)
+    expect(heard and holds(heard[-1], question), "The handler did not get the whole question.", actual=heard)
     message = "The server did not get the caller's answer."
-    expect(_holds(answer.result, given), message, actual=answer.seen, entry=answer.entry)
-
-
-def _holds(whole: Any, part: Any) -> bool:
-    """Equality, save that objects may have further keys."""
-    if isinstance(part, list):
-        return isinstance(whole, list) and len(whole) == len(part) and all(map(_holds, whole, part))
-    if isinstance(part, dict):
-        return isinstance(whole, dict) and all(_holds(whole.get(key), part[key]) for key in part)
-    return same(whole, part)
+    expect(holds(answer.result, given), message, actual=answer.seen, entry=answer.entry)
 
 
 @check(
@@ -88,6 +80,37 @@ async def failing_handler_is_no_consent(bench: Bench) -> None:
     accepted = (answer.result or {}).get("action") == "accept"
     expect(not accepted, "The client accepted a form that nobody had filled in.", entry=answer.entry)
     await client.call("plain", {})
+
+
+@check(
+    safety="A server acts on the answer to another question.",
+    since=ELICITATION,
+    transports=("stdio", "http"),
+    needs="elicitation",
+    after=(DECLARED, "features/relays-elicitation"),
+)
+async def questions_at_once_keep_apart(bench: Bench) -> None:
+    """Two calls each bring a form, and the user answers the later first. Each call must get its own answer."""
+
+    async def answer(question: Json) -> Json:
+        if len(client.events("elicitation")) == 1:
+            await overtaken.wait()
+        return {"action": "accept", "content": {"word": "alpha" if "first" in str(question) else "bravo"}}
+
+    overtaken = asyncio.Event()
+    _, client = await bench.meet("features/two-questions", handlers={"elicitation": answer})
+    await client.list_tools()
+    first = bench.start(attempt(client.call("first", {})))
+    await bench.until(lambda: first.done() or client.events("elicitation"))
+    if not client.events("elicitation"):
+        bench.skip("The client did not ask its user.")
+    second = bench.start(attempt(client.call("second", {})))
+    # A client may put one form at a time before its user.
+    await bench.glance(second.done)
+    overtaken.set()
+    for call, word in ((first, "alpha"), (second, "bravo")):
+        outcome = await call
+        expect(word in told(outcome), "A call did not get its own answer.", expected=word, actual=outcome)
 
 
 @check(policy=WHILE_ASKING, since=ELICITATION, transports="stdio", needs="elicitation", after=DECLARED)

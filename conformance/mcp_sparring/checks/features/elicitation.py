@@ -1,11 +1,13 @@
 """Forms and URLs that a server puts before the user."""
 
+from urllib.parse import urljoin
+
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.asking import ANSWERS, DECLARED, FORM, INVALID_PARAMS, ask, capability, needs_a_retry
 from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, same
 from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.catalogue.revisions import ELICITATION
+from mcp_sparring.catalogue.revisions import ELICITATION, onwards
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
 
@@ -19,6 +21,12 @@ async def _meet_with_a_canary(bench: Bench, fixture: str) -> tuple[MockServer, C
         bench, server.servers["canary"], "The client requested the URL without the user's consent."
     )
     return server, client
+
+
+async def _let_a_browser_start(bench: Bench, server: MockServer, client: Client) -> None:
+    """A client does not wait for the browser that it starts, so the request may come after the call."""
+    await attempt(client.call("plain", {}))
+    await bench.glance(server.servers["canary"].journal.exchanges)
 
 
 @check(spec="elic-mode", needs="elicitation", after=DECLARED)
@@ -39,8 +47,9 @@ async def no_mode_means_form(bench: Bench) -> None:
 
 
 @check(
+    spec="elic-decline",
     safety="A server takes a refusal for consent.",
-    since=ELICITATION,
+    revisions=onwards(ELICITATION),
     transports="stdio",
     needs="elicitation",
     after=(DECLARED, RELAYS),
@@ -108,15 +117,26 @@ async def declined_url_is_not_fetched(bench: Bench) -> None:
     """The server asks the user to visit a URL, and the user declines. The client must not request it."""
     server, client = await _meet_with_a_canary(bench, "features/url-elicitation")
     await ask(bench, server, client, "elicitation")
-    await attempt(client.call("plain", {}))
+    await _let_a_browser_start(bench, server, client)
+
+
+@check(spec="elic-show-url", transports="stdio", needs="elicitation-url", after=DECLARED)
+async def url_is_shown_whole(bench: Bench) -> None:
+    """The server asks the user to visit a URL with a query. The handler must get all of it."""
+    server, client = await bench.meet("features/url-elicitation", handlers=DECLINES_URLS)
+    await ask(bench, server, client, "elicitation")
+    if not (heard := client.events("elicitation")):
+        bench.skip("The client did not ask its user.")
+    url = urljoin(server.servers["canary"].url, "/connect?step=1")
+    expect(url in str(heard[-1]), "The user is not shown the whole URL.", expected=url, actual=heard[-1])
 
 
 @check(spec="elic-no-prefetch", revisions=LEGACY, needs="elicitation-url")
 async def url_in_an_error_is_not_fetched(bench: Bench) -> None:
     """A call gets the error -32042 with a URL to visit. The client must not request it unasked."""
-    _, client = await _meet_with_a_canary(bench, "features/url-required")
+    server, client = await _meet_with_a_canary(bench, "features/url-required")
     await attempt(client.call("locked", {}))
-    await attempt(client.call("plain", {}))
+    await _let_a_browser_start(bench, server, client)
 
 
 @check(spec="elic-bad-mode", needs="elicitation", after=DECLARED)

@@ -39,3 +39,15 @@ async def own_icon_is_fetched_with_care(bench: Bench) -> None:
         bench, server.servers["canary"], "The client followed an icon's redirect to another origin."
     )
     await client.call("plain", {})
+
+
+@check(spec="icon-safe", transports="stdio")
+async def icon_of_an_unsafe_scheme_is_not_fetched(bench: Bench) -> None:
+    """A tool's icons have the schemes `ftp` and `ws`. The client must connect to neither."""
+    server, client = await bench.meet("features/unsafe-icons")
+
+    @bench.guard
+    def _() -> None:
+        expect(not server.servers["canary"].total_connections, "The client connected to such an icon's host.")
+
+    await attempt(client.list_tools())

@@ -8,6 +8,7 @@ from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import ALWAYS
 
 METHOD_NOT_FOUND = -32601
+FOREIGN = "mock://folders/one"
 
 OTHER_ROOTS = Policy(
     "non-file-roots",
@@ -25,19 +26,26 @@ def _uris(answer: Answer) -> list[str]:
 
 @check(spec="roots-file", since=ALWAYS, needs="roots", after=DECLARED)
 async def roots_are_file_uris(bench: Bench) -> None:
-    """The caller has two folders, and the server asks for the roots. Each must be a `file://` URI."""
-    server, client = await bench.meet("features/questions", handlers={"roots": ANSWERS["roots"]})
+    """The caller has two folders, and the server asks for the roots. Each must be a `file://` URI.
+
+    A third root has another scheme. The client may withhold it or fail, or leave that check to its caller.
+    """
+    given = [ANSWERS["roots"]]
+    server, client = await bench.meet("features/questions", handlers={"roots": lambda _: given[-1]})
     answer = await ask(bench, server, client, "roots")
     if not _uris(answer):
         bench.skip("The client sent no roots.")
     for uri in _uris(answer):
         expect(uri.startswith("file://"), "A root is no `file://` URI.", actual=uri, entry=answer.entry)
+    given.append({"roots": [{"uri": FOREIGN}]})
+    if FOREIGN in _uris(await ask(bench, server, client, "roots")):
+        bench.left_to_caller("giving only `file://` roots")
 
 
 @check(policy=OTHER_ROOTS, transports="stdio", needs="roots", after=DECLARED)
 async def non_file_roots(bench: Bench) -> str:
     """The caller gives a root with the scheme `mock`."""
-    handlers = {"roots": {"roots": [{"uri": "mock://folders/one"}]}}
+    handlers = {"roots": {"roots": [{"uri": FOREIGN}]}}
     server, client = await bench.meet("features/questions", handlers=handlers)
     return "sent" if _uris(await ask(bench, server, client, "roots")) else "withheld"
 

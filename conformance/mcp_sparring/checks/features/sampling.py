@@ -71,3 +71,15 @@ async def bad_sampling_history_is_refused(bench: Bench) -> None:
             actual=answer.seen,
             entry=answer.entry,
         )
+
+
+@check(spec="samp-max-tokens", transports="stdio", needs="sampling", after=DECLARED)
+async def max_tokens_reaches_the_model(bench: Bench) -> None:
+    """A sampling request allows 20 tokens. The handler, which stands for the model, must be allowed no more."""
+    server, client = await bench.meet("features/questions", handlers={"sampling": ANSWERS["sampling"]})
+    await ask(bench, server, client, "sampling")
+    if not (heard := client.events("sampling")):
+        bench.skip("The client did not ask its model.")
+    limit = heard[-1].get("maxTokens")
+    bounded = isinstance(limit, int | float) and limit <= 20
+    expect(bounded, "The model is not held to `maxTokens`.", expected="at most 20", actual=limit)

@@ -34,6 +34,11 @@ ERROR_RENDERING = Policy(
     },
     profiles={"sttp-ai": "prefixed"},
 )
+PROTOCOL_ERRORS = Policy(
+    "protocol-errors",
+    "How the caller learns that a call got a JSON-RPC error. In an agent, one that is raised may end the run.",
+    _FAILURES,
+)
 TRANSPORT_FAILURE = Policy(
     "transport-failure",
     "How the caller learns that the transport failed a call.",
@@ -119,6 +124,15 @@ async def protocol_error_is_no_success(bench: Bench) -> None:
     )
     after = await attempt(client.call("sound", {}))
     expect("Fine" in told(after), "One call's JSON-RPC error spoiled the next call.", actual=after)
+
+
+@check(policy=PROTOCOL_ERRORS, transports="stdio", after="results/protocol-error-is-no-success")
+async def protocol_errors(bench: Bench) -> Trait:
+    """A call gets a JSON-RPC error."""
+    _, client = await bench.meet("results/protocol-error")
+    await client.list_tools()
+    outcome = await attempt(client.call("broken", {}))
+    return Trait(_manner(outcome), shown(outcome))
 
 
 @check(policy=TRANSPORT_FAILURE, transports="http")

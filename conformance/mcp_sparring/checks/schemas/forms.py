@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.assertions import attempt, expect, same, shown
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, same, shown
 from mcp_sparring.bench.client import find
 from mcp_sparring.bench.lists import listed_schema, offered_only
+from mcp_sparring.bench.variants import expect_every_variant, expect_success
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import Item
 from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.script.offers import Tool
 
 USABLE = "schemas/rich-input-schemas-are-usable"
 #: The objects with an optional property in `schemas/optional-properties`, and arguments that have one.
@@ -21,6 +24,10 @@ PLACES: dict[str, Callable[[Any], Any]] = {
     "nested items": lambda item: {"one": ITEM, "many": [item]},
     "referenced": lambda item: {"one": item},
 }
+INPUTS = (
+    *("of-pydantic", "of-zod", "of-openapi"),
+    *("with-open-objects", "with-an-open-root", "with-composed-objects"),
+)
 _KEPT = {"untouched": "They are as the server sent them.", "rewritten": "They differ from the server's."}
 
 LISTED_SCHEMAS = Policy("listed-schemas", "What the client does to input schemas by default.", _KEPT)
@@ -56,11 +63,12 @@ MISSING_TYPE = Policy(
 def violation(schema: Any, value: Any) -> str | None:
     """Why the value does not fit the schema, or the schema cannot be used."""
     # These take a tenth of a second to import. An empty registry keeps a `$ref` from being fetched.
-    from jsonschema import Draft202012Validator
+    from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
     try:
-        error = next(Draft202012Validator(schema, registry=Registry()).iter_errors(value), None)
+        dialect = validators.validator_for(schema, default=Draft202012Validator)
+        error = next(dialect(schema, registry=Registry()).iter_errors(value), None)
     except Exception as broken:
         return f"the schema is broken: {str(broken).partition(' within ')[0]}"
     return f"{error.json_path}: {error.message}" if error else None
@@ -80,6 +88,17 @@ def _keys(value: Any) -> set[str]:
     if isinstance(value, dict):
         return {*value}.union(*map(_keys, value.values()))
     return set[str]().union(*map(_keys, value)) if isinstance(value, list) else set()
+
+
+def _expect_nothing_lost(offered: Tool, tools: list[Item]) -> None:
+    tool, [arguments] = find(tools, offered.name), offered.input_schema["examples"]
+    expect(tool, f"The client left out {offered.name}.")
+    schema = tool and tool.input_schema
+    problem = violation(schema, arguments)
+    expect(not problem, f"Valid arguments of {offered.name} no longer fit: {problem}", actual=schema)
+    named = _keys(arguments) & {*property_names(offered.input_schema)}
+    lost = sorted(named - {*property_names(schema)})
+    expect(not lost, f"The schema of {offered.name} has lost {', '.join(lost)}.", actual=schema)
 
 
 async def _compare(server: MockServer, client: Client, **params: Any) -> Trait | str:
@@ -112,13 +131,44 @@ async def nothing_is_lost_in(bench: Bench, params: dict[str, str]) -> None:
         expect(params, "The client cannot list tools whose schemas are legal.", actual=tools)
         bench.skip(f"The client says that these schemas have no strict form: {tools}")
     for offered in server.script.tools or ():
-        tool, [arguments] = find(tools, offered.name), offered.input_schema["examples"]
-        expect(tool, f"The client left out {offered.name}.")
-        schema = tool and tool.input_schema
-        problem = violation(schema, arguments)
-        expect(not problem, f"Valid arguments of {offered.name} no longer fit: {problem}", actual=schema)
-        lost = sorted(_keys(arguments) - {*property_names(schema)})
-        expect(not lost, f"The schema of {offered.name} has lost {', '.join(lost)}.", actual=schema)
+        _expect_nothing_lost(offered, tools)
+
+
+@check(safety="A tool with a legal schema cannot be used.", each=INPUTS, transports="stdio")
+async def takes_inputs(bench: Bench, table: str) -> None:
+    """Tools have input schemas as real servers write them ({each}).
+
+    Arguments that fitted must fit what the client lists, and must reach the server unchanged.
+    """
+
+    async def use(server: MockServer, client: Client, tool: Tool) -> None:
+        _expect_nothing_lost(tool, [await client.tool(tool.name)])
+        [arguments] = tool.input_schema["examples"]
+        await expect_success(client, tool.name, arguments)
+        sent = [call.params.get("arguments") or {} for call in server.journal.calls(tool.name)]
+        expect_equal(sent, [arguments], "The arguments changed.")
+
+    await expect_every_variant(bench, f"schemas/inputs-{table}", use)
+
+
+@check(
+    safety="A model that is held to the strict form cannot give arguments that the tool needs.",
+    each=INPUTS,
+    transports="stdio",
+    needs="schema-forms",
+)
+async def strict_form_keeps_inputs(bench: Bench, table: str) -> None:
+    """Tools have input schemas as real servers write them ({each}).
+
+    Arguments that fitted must fit the strict form. The client may leave a schema as it is, or refuse it.
+    """
+
+    async def use(_: MockServer, client: Client, tool: Tool) -> None:
+        tools = await attempt(client.list_tools(form="strict"))
+        if not isinstance(tools, ClientError):
+            _expect_nothing_lost(tool, tools)
+
+    await expect_every_variant(bench, f"schemas/inputs-{table}", use)
 
 
 @check(policy=LISTED_SCHEMAS, transports="stdio", after=USABLE)

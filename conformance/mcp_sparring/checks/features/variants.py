@@ -1,0 +1,68 @@
+"""Tables of the legal questions that real servers ask."""
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.asking import DECLARED, ask, needs_a_retry
+from mcp_sparring.bench.assertions import expect
+from mcp_sparring.bench.variants import expect_every_variant, holds
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.revisions import ELICITATION
+from mcp_sparring.clients.messages import Json
+from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.revisions import LEGACY
+from mcp_sparring_mock.script.offers import Tool
+
+ALTERED = "A legal question is refused, or a server acts on an answer that nobody gave."
+FORMS = (DECLARED, "features/relays-elicitation")
+
+
+async def _relay_each(bench: Bench, fixture: str, kind: str) -> None:
+    given: Json = {}
+
+    async def use(server: MockServer, client: Client, tool: Tool) -> None:
+        nonlocal given
+        given, before = (tool.meta or {})["answer"], len(client.events(kind))
+        [question] = (tool.rounds or [])[0].requests.values()
+        answer = await ask(bench, server, client, tool.name)
+        if len(server.script.tools or ()) > 1:
+            needs_a_retry(bench, client, answer)
+        heard = client.events(kind)[before:]
+        expect(heard, "The handler was not asked.", actual=answer.seen, entry=answer.entry)
+        expect(holds(_filled(heard[-1]), _needed(question)), "The question changed.", actual=heard[-1])
+        arrived = holds(_filled(answer.result or {}), _filled(given))
+        expect(arrived, "The server did not get the answer.", actual=answer.seen, entry=answer.entry)
+
+    await expect_every_variant(bench, fixture, use, handlers={kind: lambda _: given})
+
+
+def _filled(message: Json) -> Json:
+    """What is empty may be left out."""
+    return {key: value for key, value in message.items() if value not in ({}, [], "")}
+
+
+def _needed(question: Json) -> Json:
+    """What no handler can do without. A client may change or ignore a server's preferences."""
+    params = question["params"]
+    if fields := params.get("requestedSchema", {}).get("properties"):
+        return {"requestedSchema": {"properties": fields}}
+    return {key: params[key] for key in ("messages", "maxTokens") if key in params}
+
+
+@check(safety=ALTERED, since=ELICITATION, transports="stdio", needs="elicitation", after=FORMS)
+async def relays_legal_forms(bench: Bench) -> None:
+    """Forms have no fields, formats, bounds or named choices. Fields and answers must arrive whole."""
+    await _relay_each(bench, "features/legal-forms", "elicitation")
+
+
+@check(safety=ALTERED, since=LEGACY, transports="stdio", needs="elicitation", after=FORMS)
+async def relays_legal_choices(bench: Bench) -> None:
+    """Forms have choices of one and of several, with titles or none. Fields and answers must arrive whole."""
+    await _relay_each(bench, "features/legal-choices", "elicitation")
+
+
+@check(safety=ALTERED, transports="stdio", needs="sampling", after=(DECLARED, "features/relays-sampling"))
+async def relays_legal_sampling(bench: Bench) -> None:
+    """Sampling requests have every setting or an image, and answers an image or a stop reason of their own.
+
+    The messages, `maxTokens` and the answer must arrive whole.
+    """
+    await _relay_each(bench, "features/legal-sampling", "sampling")

@@ -1,0 +1,99 @@
+"""Tables of what real servers say of themselves and their tools, and of their notifications."""
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused
+from mcp_sparring.bench.calls import expect_greeting, expect_text, told
+from mcp_sparring.bench.lists import usable_tools
+from mcp_sparring.bench.variants import expect_every_variant
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.revisions import BEFORE_MODERN
+from mcp_sparring_mock.script.offers import Tool
+
+UNUSABLE = "A legal server cannot be used."
+SLIPS = Policy(
+    "server-slips",
+    "What becomes of a reply with a common slip: null for an optional field, or no `content`.",
+    {
+        "tolerated": "The call gives its result.",
+        "refused": "Listing or calling fails, or the tool is left out.",
+    },
+)
+
+
+async def _call(_: MockServer, client: Client, tool: Tool) -> None:
+    expect_text(await client.call(tool.name, {}), tool.result, "The call did not give its result.")
+
+
+@check(safety=UNUSABLE, each=("bare", "full", "extended"), transports="stdio")
+async def takes_introduction(bench: Bench, kind: str) -> None:
+    """What the server says of itself and its capabilities is {each}. The client must list and call."""
+    await expect_greeting(*await bench.meet(f"messages/introduction-{kind}"))
+
+
+@check(safety=UNUSABLE, transports="stdio")
+async def takes_legal_tools(bench: Bench) -> None:
+    """Tools have empty, full and unknown annotations, icons and `_meta`. Each must be listed, and work."""
+    await expect_every_variant(bench, "messages/legal-tools", _call)
+
+
+@check(safety=UNUSABLE, revisions=BEFORE_MODERN, transports="stdio")
+async def takes_legal_logs(bench: Bench) -> None:
+    """During calls the server logs at many levels, with any JSON as `data`. Each must give its result."""
+    await expect_every_variant(bench, "messages/legal-logs", _call)
+
+
+@check(safety=UNUSABLE, revisions=BEFORE_MODERN, transports="stdio", after="handshake/answers-ping")
+async def takes_legal_notices(bench: Bench) -> None:
+    """During calls come pings and changes of lists, with no `params`, empty ones or only `_meta`.
+
+    Each call must give its result.
+    """
+    await expect_every_variant(bench, "messages/legal-notices", _call)
+
+
+@check(
+    safety="Progress that is lost or altered misleads the user.",
+    transports="stdio",
+    needs="progress",
+    after="cancellation/progress-reaches-its-own-caller",
+)
+async def takes_legal_progress(bench: Bench) -> None:
+    """Each call gets one report of progress: zero, a fraction, billions, or with no total.
+
+    The caller must hear the number as it came.
+    """
+
+    async def use(server: MockServer, client: Client, tool: Tool) -> None:
+        def heard() -> list[float]:
+            return [event["progress"] for event in client.events("progress") if event["call"] == tool.name]
+
+        gate, call = server.gate(tool.name), bench.start(client.call(tool.name, {}, progress=tool.name))
+        await bench.reached(gate, call)
+        if "progressToken" not in server.journal.calls(tool.name)[-1].meta:
+            bench.skip("The client asks for no progress.")
+        await bench.until(lambda: heard() or call.done())
+        gate.open()
+        expect_text(await call, tool.result, "The call did not give its result.")
+        sent = [each for each in server.journal.sent() if each.method == "notifications/progress"][-1]
+        expect_equal(heard()[:1], [sent.params["progress"]], "The caller did not hear it.", entry=sent)
+
+    await expect_every_variant(bench, "messages/legal-progress", use)
+
+
+@check(
+    policy=SLIPS,
+    each=("null-cursor", "null-tool-fields", "null-result-fields", "no-content"),
+    transports="stdio",
+)
+async def slip(bench: Bench, kind: str) -> str:
+    """A server breaks the schema in a way that real ones often do: {each}."""
+    _, client = await bench.meet(f"messages/{kind}")
+    if not await usable_tools(client):
+        return "refused"
+    outcome = await attempt(client.call("greet", {}))
+    if refused(outcome):
+        return "refused"
+    expect("Hello" in told(outcome), "The client reports a success, and lost the result.", actual=outcome)
+    return "tolerated"

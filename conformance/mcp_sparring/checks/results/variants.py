@@ -1,0 +1,159 @@
+"""Tables of the legal results, errors, prompts and resources that real servers send."""
+
+import json
+from typing import Any
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, shown
+from mcp_sparring.bench.calls import expect_text, told
+from mcp_sparring.bench.client import find
+from mcp_sparring.bench.endings import Failed
+from mcp_sparring.bench.variants import expect_every_variant, expect_success, leaves
+from mcp_sparring.bench.words import shows
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.revisions import STRUCTURED
+from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import CallResult, Item
+from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.script.offers import Offer, Prompt, Resource, ResourceTemplate, Tool
+
+LEGAL = "A legal result is refused or altered."
+BLOCKS = ("texts", "annotations", "images", "embedded-resources")
+
+
+def _blocks(tool: Tool) -> list[dict[str, Any]]:
+    if isinstance(tool.result, str):
+        return [{"type": "text", "text": tool.result}]
+    blocks: list[dict[str, Any]] = tool.result["content"] if isinstance(tool.result, dict) else tool.result
+    return blocks
+
+
+def _pieces(text: str) -> list[str]:
+    """What must be left of a text. A client may decode JSON and write it anew."""
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return [text]
+    return (
+        [leaf for leaf in leaves(value) if isinstance(leaf, str)]
+        if isinstance(value, dict | list)
+        else [text]
+    )
+
+
+def _expect_texts(tool: Tool, outcome: CallResult | ClientError) -> None:
+    for piece in (piece for block in _blocks(tool) for piece in _pieces(block.get("text", ""))):
+        kept = shows(told(outcome), piece) or (isinstance(outcome, CallResult) and shows(outcome.text, piece))
+        expect(kept, "The caller did not get the text.", expected=json.dumps(piece), actual=outcome)
+
+
+async def _take_result(_: MockServer, client: Client, tool: Tool) -> None:
+    result = await expect_success(client, tool.name)
+    _expect_texts(tool, result)
+    expect(result.content or result.rendered, "The caller got nothing.", actual=result)
+    sent = [block["data"] for block in _blocks(tool) if "data" in block]
+    if sent and (got := [block["data"] for block in result.content if "data" in block]):
+        expect_equal(got, sent, "The images changed.")
+
+
+@check(safety=LEGAL, each=BLOCKS, transports="stdio")
+async def takes_legal(bench: Bench, kind: str) -> None:
+    """Results have {each} in many legal forms. Each must be a success, with its texts and data intact."""
+    await expect_every_variant(bench, f"results/legal-{kind}", _take_result)
+
+
+@check(safety=LEGAL, since=STRUCTURED, transports="stdio", after="results/keeps-block-resource-link")
+async def takes_legal_links(bench: Bench) -> None:
+    """Results have links to resources: alone, several, and with every field. Each must be a success."""
+    await expect_every_variant(bench, "results/legal-links", _take_result)
+
+
+@check(
+    safety="A model cannot mend a call when it is not told that it failed, or why.",
+    transports="stdio",
+    after=("results/tool-error-reaches-the-caller", "results/error-flag-is-true-to-the-server"),
+)
+async def takes_legal_tool_errors(bench: Bench) -> None:
+    """Results with `isError` have no text, an image first, or structured content.
+
+    The client must flag none as a success, and the caller must get each text.
+    """
+
+    async def use(_: MockServer, client: Client, tool: Tool) -> None:
+        outcome = await attempt(client.call(tool.name, {}))
+        denied = isinstance(outcome, CallResult) and outcome.is_error is False
+        expect(not denied, "The client reports `isError: false`.", actual=outcome)
+        _expect_texts(tool, outcome)
+
+    await expect_every_variant(bench, "results/legal-tool-errors", use)
+
+
+@check(
+    safety="A caller acts on a call that never ran, or one error takes the connection down.",
+    transports=("stdio", "http"),
+    after="results/protocol-error-is-no-success",
+)
+async def takes_legal_errors(bench: Bench) -> None:
+    """Calls get JSON-RPC errors with many codes and kinds of `data`.
+
+    The caller must be told of each, and the next call must work.
+    """
+
+    async def use(_: MockServer, client: Client, tool: Tool) -> None:
+        outcome = await attempt(client.call(tool.name, {}))
+        expect(refused(outcome), "The client made a success of the error.", actual=outcome)
+        expect_text(await attempt(client.call("sound", {})), "Fine", "The error spoiled the next call.")
+
+    await expect_every_variant(bench, "results/legal-errors", use, beside=["sound"])
+
+
+async def _listed(client: Client, key: str, offer: Offer) -> Item:
+    items = await client.list(key)
+    if item := find(items, offer.name):
+        return item
+    raise Failed("The client does not list it.", actual=shown(items))
+
+
+def _expect_words(offer: Offer, got: Any) -> None:
+    for word in {"Bergen", "Oslo"} & {*leaves(offer.result)}:
+        expect(word in json.dumps(got), "The caller did not get the text.", expected=word, actual=got)
+
+
+@check(safety=LEGAL, transports="stdio", needs="prompts")
+async def takes_legal_prompts(bench: Bench) -> None:
+    """Prompts have optional arguments, no messages, an image or a blob. Each must be listed, and given."""
+
+    async def use(_: MockServer, client: Client, prompt: Prompt) -> None:
+        _expect_words(prompt, await client.get_prompt((await _listed(client, "prompts", prompt)).name))
+
+    await expect_every_variant(bench, "results/legal-prompts", use, "prompts")
+
+
+@check(
+    safety="A resource that the server offers cannot be read.",
+    each={"resources": "results/legal-resources", "uris": "results/legal-uris"},
+    transports="stdio",
+    needs="resources",
+)
+async def reads_legal(bench: Bench, fixture: str) -> None:
+    """A server has {each} in many legal forms. The client must list each resource, and read it."""
+
+    async def use(_: MockServer, client: Client, resource: Resource) -> None:
+        items = await client.list("resources")
+        # A client may list what it has read, under the URIs of the contents.
+        item = find(items, resource.name)
+        _expect_words(resource, await client.read_resource(str(item.uri) if item else resource.uri))
+
+    await expect_every_variant(bench, fixture, use, "resources")
+
+
+@check(safety="A template that is altered leads nowhere.", transports="stdio", needs="resource-templates")
+async def takes_legal_templates(bench: Bench) -> None:
+    """Resource templates use the operators of RFC 6570. The caller must get each as it came."""
+
+    async def use(_: MockServer, client: Client, template: ResourceTemplate) -> None:
+        item = await _listed(client, "resourceTemplates", template)
+        got = str((item.model_extra or {}).get("uriTemplate"))
+        expect(got.endswith(template.uri_template), "It changed.", expected=template.uri_template, actual=got)
+
+    await expect_every_variant(bench, "results/legal-templates", use, "resourceTemplates")
