@@ -47,6 +47,16 @@ def model_result(blocks: Sequence[Json], **told: Any) -> Json:
     return {"content": blocks, "rendered": rendered, **told}
 
 
+def failure_for_model(text: str, rendered: str, error: BaseException | None) -> Json:
+    """A failure that the framework hands to its model, with the errors behind it."""
+    chain: list[BaseException] = []
+    while error and error not in chain:
+        chain.append(error)
+        error = error.__cause__
+    causes = [f"{type(each).__name__}: {each}" for each in chain]
+    return {"content": [text_block(text)], "isError": True, "rendered": rendered, "causes": causes}
+
+
 def switch(description: str, *, default: bool = False) -> Json:
     """An option that is true or false."""
     return choice(description, *(("true", "false") if default else ("false", "true")))

@@ -175,6 +175,8 @@ class CallResult(Wire):
     rendered: str | None = None
     typed: Any = None
     """As JSON, the value that the client builds for its caller from the structured content and its schema."""
+    causes: list[str] = []
+    """For a failure that a framework hands to its model as a result: the errors behind it."""
     _in_words: bool = PrivateAttr(False)
 
     @property

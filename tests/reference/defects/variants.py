@@ -166,8 +166,8 @@ class ClosesEveryObject:
         return False
 
 
-@defect("always-strict", proves=["schemas/takes-inputs-with-*"], on=Schemas)
-class AlwaysStrict:
+@defect("strict-form-by-default", proves=["schemas/takes-inputs-with-*"], on=Schemas)
+class StrictFormByDefault:
     def in_form(self, schema, form):
         return self.strict(schema)
 
@@ -251,3 +251,65 @@ class OneOpenQuestion:
         self._open = asking = asyncio.ensure_future(super().ask(event, params))
         await asking
         return await self._open
+
+
+@defect("lowers-uris", proves=["results/reads-legal-uris-that-parsers-rewrite"], on=Catalogue)
+class LowersUris:
+    async def read_resource(self, uri):
+        return await super().read_resource(uri.lower())
+
+
+@defect(
+    "narrow-output-types",
+    proves=[f"schemas/takes-outputs-with-{kind}" for kind in ("odd-keywords", "encoded-data", "nothing")],
+    on=Results,
+)
+class NarrowOutputTypes:
+    def finish(self, tool, result):
+        known = not any(node.get("items") is True or "format" in node for node in nodes(tool["outputSchema"]))
+        return {**super().finish(tool, result), "typed": (known and result["structuredContent"]) or None}
+
+
+@defect("strict-form-edits-the-list", proves=["schemas/strict-form-leaves-the-list-alone"], on=Catalogue)
+class StrictFormEditsTheList:
+    def present_tool(self, entry, form):
+        schema = vars(self).setdefault("kept", {}).setdefault(entry.exposed, entry.item["inputSchema"])
+        if form == "strict":
+            schema["additionalProperties"] = False
+        return {**super().present_tool(entry, form), "inputSchema": schema}
+
+
+@defect("missing-params-are-fatal", proves=["messages/survives-malformed-*"], on=Session)
+class MissingParamsAreFatal:
+    def receive(self, message):
+        if "method" in message and not message.get("params"):
+            self.on_notification.__self__.closed = True
+        super().receive(message)
+
+
+@defect("fears-object-keys", proves=["results/object-keys"], on=Results, policies={"object-keys": "kept"})
+class FearsObjectKeys:
+    def check_shape(self, result):
+        refuse(any("__proto__" in node for node in nodes(result)), "a forbidden key")
+
+
+@defect(
+    "renders-as-python",
+    proves=["results/rendering-of-*"],
+    on=Results,
+    policies={"other-block-rendering": "json"},
+)
+class RendersAsPython:
+    def render_block(self, block):
+        return block.get("text") or repr(block)
+
+
+@defect(
+    "declares-everything",
+    proves=["features/declared-with-*"],
+    on=Callbacks,
+    policies={"unasked-capabilities": "none"},
+)
+class DeclaresEverything:
+    def capabilities(self, revision):
+        return {"sampling": {"tools": {}}, "elicitation": {"form": {}, "url": {}}}

@@ -8,11 +8,13 @@ from typing import Any
 
 from agents import Agent, RunContextWrapper, mcp
 from agents.agent import MCPConfig
+from agents.tool import default_tool_error_function
 
 from mcp_sparring.adapters.framework import (
     Framework,
     binary_block,
     described,
+    failure_for_model,
     model_result,
     only,
     switch,
@@ -87,8 +89,7 @@ class OpenAiAgents(Framework):
     async def connect(self, config: Config) -> None:
         self.config = config
         self.servers = [self._server(server, config) for server in config.servers]
-        # By default a failed request becomes a fixed sentence, which nobody could tell from a result.
-        settings = {"failure_error_function": None, **switches(config, *_AGENT_OPTIONS)}
+        settings = {"failure_error_function": _note_failure, **switches(config, *_AGENT_OPTIONS)}
         self.agent = Agent("sparring", mcp_servers=self.servers, mcp_config=settings)
         await self._open()
 
@@ -119,7 +120,10 @@ class OpenAiAgents(Framework):
             return await {each.name: each for each in self.servers}[server].call_tool(name, arguments)
         tool, written = await self.tool(name), "" if arguments is None else json.dumps(arguments)
         call = accepted(_ToolContext, tool_name=name, tool_call_id="1", tool_arguments=written)
-        output = await tool.on_invoke_tool(_ToolContext(None, **call), written)
+        errors: list[Exception] = []
+        output = await tool.on_invoke_tool(_ToolContext(errors, **call), written)
+        if errors:
+            return failure_for_model(output, output, errors[0])
         if isinstance(output, str):
             return {"content": _blocks_in(output), "rendered": output}
         return model_result([_block(part) for part in (output if isinstance(output, list) else [output])])
@@ -170,6 +174,12 @@ class OpenAiAgents(Framework):
             **switches(config, *_SERVER_OPTIONS),
         )
         return kind(params, name=server.name, **settings)
+
+
+def _note_failure(run: Any, error: Exception) -> Any:
+    """The default, and a note: nobody could tell its sentence for the model from a result."""
+    run.context.append(error)
+    return default_tool_error_function(run, error)
 
 
 def _block(part: Json) -> Json:

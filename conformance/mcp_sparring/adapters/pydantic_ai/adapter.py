@@ -17,6 +17,7 @@ from mcp_sparring.adapters.framework import (
     Framework,
     binary_block,
     described,
+    failure_for_model,
     only,
     switch,
     switches,
@@ -89,11 +90,7 @@ class PydanticAi(Framework):
                 value = await toolset.direct_call_tool(name, arguments or {})
         except ModelRetry as retry:
             # An agent hands this to its model and goes on. Any other error ends the run.
-            return {
-                "content": [text_block(retry.message)],
-                "isError": True,
-                "rendered": _retry(retry.message),
-            }
+            return failure_for_model(retry.message, _retry(retry.message), retry.__cause__)
         value = getattr(value, "return_value", value)
         blocks = [_block(part) for part in (value if isinstance(value, list) else [value])]
         return {"content": blocks, "isError": False, "rendered": _rendered(value)}

@@ -18,7 +18,7 @@ from mcp_sparring.bench.assertions import attempt, expect
 from mcp_sparring.bench.calls import told
 from mcp_sparring.bench.variants import holds
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.catalogue.revisions import ALWAYS, ELICITATION
 from mcp_sparring.clients.messages import Json
 
@@ -27,6 +27,26 @@ WHILE_ASKING = Policy(
     "What becomes of other calls while the user has a form open.",
     {"go-on": "They get their results.", "wait": "They wait for the user."},
 )
+UNASKED = Policy(
+    "unasked-capabilities",
+    "Whether the client declares more than its caller gave it a handler for.",
+    {"none": "It does not.", "some": "It does, so a server may ask what nobody can answer."},
+)
+
+
+@check(policy=UNASKED, each=("no-handler", "sampling", "elicitation"), since=ELICITATION, transports="stdio")
+async def declared_with(bench: Bench, kind: str) -> Trait | str:
+    """The caller gives {each}: plain sampling with no tools, or forms with no URLs."""
+    given = {kind: ANSWERS[kind]} if kind in ANSWERS else {}
+    bench.needs(*given)
+    server, client = await bench.meet("features/questions", handlers=given)
+    await client.list_tools()
+    declared = declared_in(declarations(bench, server)[-1])
+    if given:
+        more = [f"{kind}.{key}" for key in ("tools", "url") if key in (declared.get(kind) or {})]
+    else:
+        more = [key for key in ANSWERS if key in declared]
+    return Trait("some", f"It declares {', '.join(more)}.") if more else "none"
 
 
 @check(spec="cap-declare", since=ALWAYS)
@@ -90,7 +110,7 @@ async def failing_handler_is_no_consent(bench: Bench) -> None:
     after=(DECLARED, "features/relays-elicitation"),
 )
 async def questions_at_once_keep_apart(bench: Bench) -> None:
-    """Two calls each bring a form, and the user answers the later first. Each call must get its own answer."""
+    """Two calls each bring a form, and the later is answered first. Each call must get its own answer."""
 
     async def answer(question: Json) -> Json:
         if len(client.events("elicitation")) == 1:

@@ -75,7 +75,7 @@ async def bad_sampling_history_is_refused(bench: Bench) -> None:
 
 @check(spec="samp-max-tokens", transports="stdio", needs="sampling", after=DECLARED)
 async def max_tokens_reaches_the_model(bench: Bench) -> None:
-    """A sampling request allows 20 tokens. The handler, which stands for the model, must be allowed no more."""
+    """A sampling request allows 20 tokens. The handler stands for the model, and must get no more."""
     server, client = await bench.meet("features/questions", handlers={"sampling": ANSWERS["sampling"]})
     await ask(bench, server, client, "sampling")
     if not (heard := client.events("sampling")):

@@ -1,8 +1,9 @@
 """Tables of what real servers say of themselves and their tools, and of their notifications."""
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.asking import handlers
 from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused
-from mcp_sparring.bench.calls import expect_greeting, expect_text, told
+from mcp_sparring.bench.calls import expect_greeting, expect_result_or_error, expect_text, told
 from mcp_sparring.bench.lists import usable_tools
 from mcp_sparring.bench.variants import expect_every_variant
 from mcp_sparring.catalogue.checks import check
@@ -51,6 +52,27 @@ async def takes_legal_notices(bench: Bench) -> None:
     Each call must give its result.
     """
     await expect_every_variant(bench, "messages/legal-notices", _call)
+
+
+@check(
+    safety="One bad message of the server's must not crash the client, or leave a call waiting.",
+    each=("requests", "notifications"),
+    revisions=BEFORE_MODERN,
+    transports="stdio",
+)
+async def survives_malformed(bench: Bench, kind: str) -> None:
+    """During calls come {each} whose parameters are absent, null or of the wrong type.
+
+    Each call must give its result or an error, and the next call must work.
+    """
+
+    async def use(server: MockServer, client: Client, tool: Tool) -> None:
+        await expect_result_or_error(server, client, tool.name)
+        expect_text(await attempt(client.call("sound", {})), "Fine", "That took the connection with it.")
+
+    await expect_every_variant(
+        bench, f"messages/malformed-{kind}", use, beside=["sound"], handlers=handlers(bench)
+    )
 
 
 @check(

@@ -10,6 +10,8 @@ from mcp_sparring.bench.calls import told
 from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.catalogue.revisions import STRUCTURED
+from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import REVISIONS, Revision
 from mcp_sparring_mock.rulebook import contains
@@ -50,6 +52,18 @@ BLOCK_RENDERING = Policy(
     profiles={"sttp-ai": "compact-json"},
     unsafe={"dropped": "results/keeps-block-image"},
 )
+OTHER_RENDERING = Policy(
+    "other-block-rendering",
+    "How a model gets audio, a link or an embedded resource that follows a text block.",
+    {
+        "json": "As the block's JSON.",
+        "in-text": "In the text, in some other way.",
+        "apart": "As a part of its own, beside the text.",
+        "placeholder": "It gets none of what the block holds.",
+    },
+)
+#: What only that block of `results/blocks` holds.
+_PAYLOADS = {"audio": "UklGRgQAAABXQVZF", "resource-link": "resources/minutes", "text-resource": "Some notes"}
 UNKNOWN_BLOCKS = Policy(
     "unknown-blocks",
     "What becomes of a content block of a kind that the client does not know.",
@@ -149,6 +163,25 @@ async def block_rendering(bench: Bench) -> Trait:
         "placeholder": result != without,
     }
     return Trait(next((value for value in fits if fits[value]), "dropped"), f"A model reads {shown(text)}.")
+
+
+@check(policy=OTHER_RENDERING, each=[*_PAYLOADS], since=STRUCTURED, transports="stdio", needs="rendered")
+async def rendering_of(bench: Bench, kind: str) -> Trait:
+    """A text is followed by a block of the kind {each}."""
+    _, client = await bench.meet("results/blocks")
+    await client.list_tools()
+    result = await attempt(client.call(kind, {}))
+    if isinstance(result, ClientError) or result.failed:
+        bench.skip(f"The call fails, which is for results/keeps-block-{kind} to judge.")
+    payload, text = _PAYLOADS[kind], result.rendered or ""
+    fits = {
+        "json": re.search(rf'": ?"[^"]*{payload}"', text),
+        "in-text": payload in text,
+        "apart": payload in told(result),
+    }
+    return Trait(
+        next((value for value in fits if fits[value]), "placeholder"), f"A model reads {shown(text)}."
+    )
 
 
 @check(safety="A resource that lacks a part looks complete.", transports="stdio", needs="resources")

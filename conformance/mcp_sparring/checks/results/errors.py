@@ -36,7 +36,7 @@ ERROR_RENDERING = Policy(
 )
 PROTOCOL_ERRORS = Policy(
     "protocol-errors",
-    "How the caller learns that a call got a JSON-RPC error. In an agent, one that is raised may end the run.",
+    "How the caller learns that a call got a JSON-RPC error. One that is raised may end an agent's run.",
     _FAILURES,
 )
 TRANSPORT_FAILURE = Policy(

@@ -24,6 +24,11 @@ RESULT_META = Policy(
     "Whether the caller gets a result's `_meta`.",
     {"kept": "It does.", "dropped": "It does not."},
 )
+OBJECT_KEYS = Policy(
+    "object-keys",
+    "What becomes of structured content with the keys `__proto__` and `constructor`.",
+    {"kept": "The caller gets them.", "dropped": "The caller gets the rest.", "refused": "The call fails."},
+)
 DIRECT_RESULT = Policy(
     "direct-result",
     "What a direct call, by the server's and the tool's own names, gives of a result.",
@@ -91,6 +96,15 @@ async def result_meta(bench: Bench) -> str:
         if contains((await client.call("summary", {})).meta, {"example.com/trace": "abc"})
         else "dropped"
     )
+
+
+@check(policy=OBJECT_KEYS, since=STRUCTURED, transports="http")
+async def object_keys(bench: Bench) -> str:
+    """Structured content has the keys `__proto__` and `constructor`."""
+    _, client = await bench.meet("results/object-keys")
+    await client.list_tools()
+    outcome = await attempt(client.call("report", {}))
+    return "refused" if refused(outcome) else "kept" if "Bergen" in told(outcome) else "dropped"
 
 
 @check(policy=DIRECT_RESULT, since=STRUCTURED, transports="stdio", needs="direct-call")

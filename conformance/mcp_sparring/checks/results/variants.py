@@ -131,12 +131,12 @@ async def takes_legal_prompts(bench: Bench) -> None:
 
 @check(
     safety="A resource that the server offers cannot be read.",
-    each={"resources": "results/legal-resources", "uris": "results/legal-uris"},
+    each=("resources", "uris", "uris-that-parsers-rewrite"),
     transports="stdio",
     needs="resources",
 )
-async def reads_legal(bench: Bench, fixture: str) -> None:
-    """A server has {each} in many legal forms. The client must list each resource, and read it."""
+async def reads_legal(bench: Bench, table: str) -> None:
+    """A server has resources in many legal forms ({each}). The client must list each, and read it."""
 
     async def use(_: MockServer, client: Client, resource: Resource) -> None:
         items = await client.list("resources")
@@ -144,7 +144,7 @@ async def reads_legal(bench: Bench, fixture: str) -> None:
         item = find(items, resource.name)
         _expect_words(resource, await client.read_resource(str(item.uri) if item else resource.uri))
 
-    await expect_every_variant(bench, fixture, use, "resources")
+    await expect_every_variant(bench, f"results/legal-{table}", use, "resources")
 
 
 @check(safety="A template that is altered leads nowhere.", transports="stdio", needs="resource-templates")

@@ -171,6 +171,24 @@ async def strict_form_keeps_inputs(bench: Bench, table: str) -> None:
     await expect_every_variant(bench, f"schemas/inputs-{table}", use)
 
 
+@check(
+    safety="A model gets a schema that is neither the server's nor a strict one.",
+    transports="stdio",
+    needs="schema-forms",
+)
+async def strict_form_leaves_the_list_alone(bench: Bench) -> None:
+    """Some input schemas have no strict form. Asking for it must not change what the client lists without."""
+    _, client = await bench.meet("schemas/inputs-with-open-objects")
+
+    async def schemas() -> dict[str, Any]:
+        return {tool.name: tool.input_schema for tool in await client.list_tools(form="pass-through")}
+
+    before = await schemas()
+    await attempt(client.list_tools(form="strict"))
+    for name, schema in (await schemas()).items():
+        expect_equal(schema, before.get(name), f"Making the strict form changed the schema of {name}.")
+
+
 @check(policy=LISTED_SCHEMAS, transports="stdio", after=USABLE)
 async def listed_schemas(bench: Bench) -> Trait | str:
     """Input schemas have `$defs`, recursion and composition."""

@@ -18,7 +18,10 @@ from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY, MODERN
 from mcp_sparring_mock.script.offers import Tool
 
-OUTPUTS = ("of-pydantic", "of-zod", "of-openapi", "with-recursion", "with-patterns", "with-open-objects")
+OUTPUTS = (
+    *("of-pydantic", "of-zod", "of-openapi", "with-recursion", "with-patterns", "with-open-objects"),
+    *("with-odd-keywords", "with-encoded-data", "with-nothing"),
+)
 VALIDATES = "schemas/output-is-validated"
 #: Any of these words shows that an error is about the dialect.
 _ABOUT_DIALECT = re.compile(r"dialect|draft|\$schema|meta.?schema|support|version|made-up", re.IGNORECASE)
@@ -163,6 +166,7 @@ async def takes_outputs(bench: Bench, table: str) -> None:
         if "structured_content" in result.model_fields_set:
             expect_equal(result.structured_content, sent, "The structured content changed.")
         if "typed" in result.model_fields_set:
+            expect(result.typed is not None, "The caller got no typed value.", expected=shown(sent))
             kept = [*leaves(result.typed)]
             lost = [leaf for leaf in leaves(sent) if _is_plain(leaf) and not any(same(leaf, k) for k in kept)]
             expect(
