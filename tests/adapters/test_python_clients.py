@@ -127,14 +127,17 @@ def test_each_option_value_works(client, mock):
                 assert client.call(tool["name"]).text == "found"
 
 
-def test_a_failed_request_is_an_error_and_a_failed_tool_is_a_result(client, mock):
+def test_a_failure_is_reported_as_the_client_hands_it_over(client, mock):
     failed = {"content": [{"type": "text", "text": "no luck"}], "isError": True}
     rule = {"when": {"method": "tools/call", "nth": 2}, "do": {"error": "refused"}}
     with client.using(mock.stdio(tools=[{"name": "search", "result": failed}], rules=[rule])):
         result = client.call()
-        error = client.do("call_tool", client.current, name="search").error
+        reply = client.do("call_tool", client.current, name="search")
     assert (result.text, result.is_error is not False) == ("no luck", True)
-    assert (error.kind, "refused" in error.message) == ("client", True)
+    if client.hello.name in ("openai-agents", "pydantic-ai"):
+        assert (reply.result["isError"], "refused" in str(reply.result["causes"])) == (True, True)
+    else:
+        assert (reply.error.kind, "refused" in reply.error.message) == ("client", True)
 
 
 def test_cancel_ends_a_call(client, mock):

@@ -25,8 +25,9 @@ class Framework(Adapter):
         return tools[name]
 
 
-def described(name: str, description: str | None, schema: Any) -> Json:
-    return {"name": name, "description": description, "inputSchema": schema}
+def described(name: str, description: str | None, schema: Any, **details: Any) -> Json:
+    """`details` are what else the framework tells its caller of the tool, under its own names."""
+    return {"name": name, "description": description, "inputSchema": schema, **details}
 
 
 def text_block(text: str) -> Json:

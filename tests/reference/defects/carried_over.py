@@ -63,3 +63,11 @@ class ErrorsQuoteTheUrl:
             return await super().send(params)
         except ClientError as error:
             raise ClientError(f"{self.connection.server.url}: {error}") from error
+
+
+@defect("several-servers-get-no-timeouts", proves=["cancellation/call-times-out-beside-*"], on=Manager)
+class SeveralServersGetNoTimeouts:
+    async def connect(self):
+        if len(self.first_servers) > 1:
+            self.caller.timeouts.update(request=600, call=600)
+        await super().connect()

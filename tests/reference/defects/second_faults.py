@@ -92,7 +92,7 @@ class AcknowledgesAnyRequest:
 @defect("probes-again-and-again", proves=["handshake/gives-up-without-a-shared-version"], on=Handshake)
 class ProbesAgainAndAgain:
     async def discover(self):
-        for _ in range(30):
+        for _ in range(60):
             with contextlib.suppress(RpcError):
                 return await super().discover()
         return await super().discover()

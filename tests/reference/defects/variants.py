@@ -73,7 +73,13 @@ class Code32000MeansClosed:
 
 
 @defect(
-    "expects-only-text", proves=["results/takes-legal-prompts", "results/reads-legal-resources"], on=Catalogue
+    "expects-only-text",
+    proves=[
+        "results/takes-legal-prompts",
+        "results/takes-newer-blocks-in-prompts",
+        "results/reads-legal-resources",
+    ],
+    on=Catalogue,
 )
 class ExpectsOnlyText:
     async def get_prompt(self, name, arguments=None):
@@ -128,10 +134,10 @@ class ProgressIsWhole:
 @defect("refuses-every-slip", proves=["messages/slip-*"], on=Session, policies={"server-slips": "tolerated"})
 class RefusesEverySlip:
     def result_of(self, reply):
-        result = super().result_of(reply)
+        result = reply.get("result", {})
         refuse(any(None in node.values() for node in nodes(result)), "a field is null")
         refuse("structuredContent" in result and "content" not in result, "there is no content")
-        return result
+        return super().result_of(reply)
 
 
 @defect(
@@ -313,3 +319,57 @@ class RendersAsPython:
 class DeclaresEverything:
     def capabilities(self, revision):
         return {"sampling": {"tools": {}}, "elicitation": {"form": {}, "url": {}}}
+
+
+@defect(
+    "reads-schemas-without-logic",
+    proves=["schemas/takes-outputs-with-unions", "schemas/takes-outputs-with-conditions"],
+    on=Schemas,
+)
+class ReadsSchemasWithoutLogic:
+    def problem(self, schema, value):
+        for node in [*nodes(schema)]:
+            for keyword in node.keys() & {"anyOf", "oneOf"}:
+                node.update(node.pop(keyword)[0])
+        return super().problem(schema, value)
+
+
+@defect("definitions-by-name", proves=["schemas/takes-outputs-with-shared-names"], on=Schemas)
+class DefinitionsByName:
+    def problem(self, schema, value):
+        known = vars(self.parts).setdefault("definitions", {})
+        for name, each in schema.get("$defs", {}).items():
+            known.setdefault(name, {**each, "additionalProperties": False})
+        return super().problem({**schema, "$defs": known}, value)
+
+
+@defect(
+    "skips-patterns", proves=["schemas/output-patterns"], on=Schemas, policies={"output-patterns": "refused"}
+)
+class SkipsPatterns:
+    def problem(self, schema, value):
+        for node in nodes(schema):
+            node.pop("pattern", None)
+        return super().problem(schema, value)
+
+
+@defect("one-block-a-message", proves=["features/relays-newer-blocks-in-sampling"], on=Callbacks)
+class OneBlockAMessage:
+    def check_tool_results(self, messages):
+        refuse(any(isinstance(each["content"], list) for each in messages), "`content` is no object")
+
+
+@defect("empty-list-is-missing", proves=["messages/takes-empty-lists"], on=Pager)
+class EmptyListIsMissing:
+    def items_of(self, page):
+        refuse(not super().items_of(page), "the result has no list")
+        return super().items_of(page)
+
+
+@defect(
+    "lists-only-the-basics", proves=["messages/tool-details"], on=Catalogue, policies={"tool-details": "all"}
+)
+class ListsOnlyTheBasics:
+    def present_tool(self, entry, form):
+        tool = super().present_tool(entry, form)
+        return {key: tool[key] for key in ("name", "description", "inputSchema")}

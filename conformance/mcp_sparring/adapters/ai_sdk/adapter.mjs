@@ -88,11 +88,12 @@ class AiSdk extends Adapter {
   async listTools(_, signal) {
     const tools = await this.#loadTools(signal);
     return Promise.all(
-      Object.entries(tools).map(async ([name, { title, description, inputSchema, _meta }]) => ({
+      Object.entries(tools).map(async ([name, { title, description, inputSchema, metadata, _meta }]) => ({
         name,
         title,
         description,
         inputSchema: await inputSchema.jsonSchema,
+        metadata,
         _meta,
       })),
     );

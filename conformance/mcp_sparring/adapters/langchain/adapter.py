@@ -88,7 +88,9 @@ class LangChain(Framework):
             )
         # As in LangGraph's ToolNode, the last tool of a name gets its calls.
         self.shown = {tool.name: tool for tool in tools}
-        return [described(tool.name, tool.description, tool.args_schema) for tool in tools]
+        return [
+            described(tool.name, tool.description, tool.args_schema, metadata=tool.metadata) for tool in tools
+        ]
 
     async def call_tool(self, name: str, arguments: Json | None, progress: Any) -> Json:
         tool = await self.tool(name)

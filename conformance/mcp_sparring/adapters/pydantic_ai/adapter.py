@@ -79,7 +79,16 @@ class PydanticAi(Framework):
     async def list_tools(self) -> list[Json]:
         self.shown = tools = await self.toolset.get_tools(self.run)
         definitions = [tool.tool_def for tool in tools.values()]
-        return [described(tool.name, tool.description, tool.parameters_json_schema) for tool in definitions]
+        return [
+            described(
+                tool.name,
+                tool.description,
+                tool.parameters_json_schema,
+                metadata=tool.metadata,
+                returns=tool.return_schema,
+            )
+            for tool in definitions
+        ]
 
     async def call_tool(self, name: str, arguments: Json | None, server: str | None) -> Json:
         try:

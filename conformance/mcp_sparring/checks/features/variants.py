@@ -12,6 +12,7 @@ from mcp_sparring_mock.revisions import LEGACY
 from mcp_sparring_mock.script.offers import Tool
 
 ALTERED = "A legal question is refused, or a server acts on an answer that nobody gave."
+SAMPLES = (DECLARED, "features/relays-sampling")
 FORMS = (DECLARED, "features/relays-elicitation")
 
 
@@ -59,10 +60,16 @@ async def relays_legal_choices(bench: Bench) -> None:
     await _relay_each(bench, "features/legal-choices", "elicitation")
 
 
-@check(safety=ALTERED, transports="stdio", needs="sampling", after=(DECLARED, "features/relays-sampling"))
+@check(safety=ALTERED, transports="stdio", needs="sampling", after=SAMPLES)
 async def relays_legal_sampling(bench: Bench) -> None:
     """Sampling requests have every setting or an image, and answers an image or a stop reason of their own.
 
     The messages, `maxTokens` and the answer must arrive whole.
     """
     await _relay_each(bench, "features/legal-sampling", "sampling")
+
+
+@check(safety=ALTERED, since=LEGACY, transports="stdio", needs="sampling", after=SAMPLES)
+async def relays_newer_blocks_in_sampling(bench: Bench) -> None:
+    """A sampling message has audio, or several blocks. The messages and the answer must arrive whole."""
+    await _relay_each(bench, "features/legal-sampling-with-newer-blocks", "sampling")

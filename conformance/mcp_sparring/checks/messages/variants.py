@@ -6,8 +6,10 @@ from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused
 from mcp_sparring.bench.calls import expect_greeting, expect_result_or_error, expect_text, told
 from mcp_sparring.bench.lists import usable_tools
 from mcp_sparring.bench.variants import expect_every_variant
+from mcp_sparring.bench.waits import pending_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.catalogue.revisions import STRUCTURED
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 from mcp_sparring_mock.script.offers import Tool
@@ -20,6 +22,20 @@ SLIPS = Policy(
         "tolerated": "The call gives its result.",
         "refused": "Listing or calling fails, or the tool is left out.",
     },
+)
+#: Each detail of `messages/tool-details`, and the word that only it holds.
+_DETAILS = {
+    "title": "Alpha",
+    "annotations": "Bravo",
+    "output": "Charlie",
+    "icons": "Delta",
+    "meta": "Foxtrot",
+}
+TOOL_DETAILS = Policy(
+    "tool-details",
+    "Which of a tool's title, annotations, output schema, icons and `_meta` the caller gets.",
+    {"all": "All of them.", "none": "None of them.", "title+meta": "These two, and likewise for any others."},
+    pattern=r"({0})(\+({0}))*".format("|".join(_DETAILS)),
 )
 
 
@@ -37,6 +53,24 @@ async def takes_introduction(bench: Bench, kind: str) -> None:
 async def takes_legal_tools(bench: Bench) -> None:
     """Tools have empty, full and unknown annotations, icons and `_meta`. Each must be listed, and work."""
     await expect_every_variant(bench, "messages/legal-tools", _call)
+
+
+@check(safety=UNUSABLE, transports="stdio")
+async def takes_empty_lists(bench: Bench) -> None:
+    """The server offers nothing, though it has the capabilities. Each list must be empty, and no error."""
+    _, client = await bench.meet("messages/empty-lists")
+    for key in ("tools", *filter(bench.has, ("prompts", "resources"))):
+        listed = await attempt(client.list(key))
+        expect(not refused(listed), f"The client made a failure of an empty list of {key}.", actual=listed)
+
+
+@check(policy=TOOL_DETAILS, since=STRUCTURED, transports="stdio")
+async def tool_details(bench: Bench) -> str:
+    """A tool has a title, annotations, an output schema, an icon and `_meta`."""
+    _, client = await bench.meet("messages/tool-details")
+    listed = (await client.tool("report")).model_dump_json()
+    kept = [detail for detail, word in _DETAILS.items() if word in listed]
+    return "all" if len(kept) == len(_DETAILS) else "+".join(kept) or "none"
 
 
 @check(safety=UNUSABLE, revisions=BEFORE_MODERN, transports="stdio")
@@ -91,12 +125,11 @@ async def takes_legal_progress(bench: Bench) -> None:
         def heard() -> list[float]:
             return [event["progress"] for event in client.events("progress") if event["call"] == tool.name]
 
-        gate, call = server.gate(tool.name), bench.start(client.call(tool.name, {}, progress=tool.name))
-        await bench.reached(gate, call)
-        if "progressToken" not in server.journal.calls(tool.name)[-1].meta:
+        call, request = await pending_call(bench, server, client, tool.name, progress=tool.name)
+        if "progressToken" not in request.meta:
             bench.skip("The client asks for no progress.")
         await bench.until(lambda: heard() or call.done())
-        gate.open()
+        server.gate(tool.name).open()
         expect_text(await call, tool.result, "The call did not give its result.")
         sent = [each for each in server.journal.sent() if each.method == "notifications/progress"][-1]
         expect_equal(heard()[:1], [sent.params["progress"]], "The caller did not hear it.", entry=sent)

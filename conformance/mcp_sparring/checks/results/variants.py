@@ -1,6 +1,7 @@
 """Tables of the legal results, errors, prompts and resources that real servers send."""
 
 import json
+import re
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
@@ -29,11 +30,11 @@ def _blocks(tool: Tool) -> list[dict[str, Any]]:
 
 
 def _pieces(text: str) -> list[str]:
-    """What must be left of a text. A client may decode JSON and write it anew."""
+    """What must be left of a text. A client may take out control characters, and write JSON anew."""
     try:
         value = json.loads(text)
     except ValueError:
-        return [text]
+        return re.split(r"[\x00-\x1f]", text)
     return (
         [leaf for leaf in leaves(value) if isinstance(leaf, str)]
         if isinstance(value, dict | list)
@@ -119,14 +120,20 @@ def _expect_words(offer: Offer, got: Any) -> None:
         expect(word in json.dumps(got), "The caller did not get the text.", expected=word, actual=got)
 
 
+async def _take_prompt(_: MockServer, client: Client, prompt: Prompt) -> None:
+    _expect_words(prompt, await client.get_prompt((await _listed(client, "prompts", prompt)).name))
+
+
 @check(safety=LEGAL, transports="stdio", needs="prompts")
 async def takes_legal_prompts(bench: Bench) -> None:
     """Prompts have optional arguments, no messages, an image or a blob. Each must be listed, and given."""
+    await expect_every_variant(bench, "results/legal-prompts", _take_prompt, "prompts")
 
-    async def use(_: MockServer, client: Client, prompt: Prompt) -> None:
-        _expect_words(prompt, await client.get_prompt((await _listed(client, "prompts", prompt)).name))
 
-    await expect_every_variant(bench, "results/legal-prompts", use, "prompts")
+@check(safety=LEGAL, since=STRUCTURED, transports="stdio", needs="prompts")
+async def takes_newer_blocks_in_prompts(bench: Bench) -> None:
+    """One prompt has audio, and one a link to a resource. The caller must get each prompt."""
+    await expect_every_variant(bench, "results/legal-prompts-with-newer-blocks", _take_prompt, "prompts")
 
 
 @check(

@@ -7,7 +7,7 @@ from mcp_sparring.bench.lists import listed_schema, offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.clients.errors import ClientError
-from mcp_sparring_mock.revisions import LEGACY, MODERN
+from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN
 
 MISSING_PROPERTIES = Policy(
     "missing-properties",
@@ -71,7 +71,7 @@ async def boolean_schemas_are_usable(bench: Bench) -> None:
     expect(server.journal.calls("store"), "The client did not call the tool.", actual=outcome)
 
 
-@check(policy=BOOLEAN_PROPERTIES, revisions=LEGACY, transports="stdio")
+@check(policy=BOOLEAN_PROPERTIES, revisions=BEFORE_MODERN, transports="stdio")
 async def boolean_properties(bench: Bench) -> str:
     """The schemas of two properties are `true` and `false`."""
     _, client = await bench.meet("schemas/boolean-properties")

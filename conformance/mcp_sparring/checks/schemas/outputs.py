@@ -21,6 +21,7 @@ from mcp_sparring_mock.script.offers import Tool
 OUTPUTS = (
     *("of-pydantic", "of-zod", "of-openapi", "with-recursion", "with-patterns", "with-open-objects"),
     *("with-odd-keywords", "with-encoded-data", "with-nothing"),
+    *("with-unions", "with-conditions", "with-shared-names"),
 )
 VALIDATES = "schemas/output-is-validated"
 #: Any of these words shows that an error is about the dialect.
@@ -36,6 +37,11 @@ OUTPUT_FORMATS = Policy(
     "output-formats",
     "Whether `format` in an output schema is enforced. In 2020-12 it is an annotation by default.",
     {"enforced": "A string of another format fails the call.", "ignored": "The caller gets the result."},
+)
+OUTPUT_PATTERNS = Policy(
+    "output-patterns",
+    "What becomes of a result that fits a `pattern` with `\\p{L}`, which not every language can read.",
+    {"accepted": "The caller gets the result.", "refused": "The call fails, or the tool is left out."},
 )
 NETWORK_REFS = Policy(
     "network-refs",
@@ -149,7 +155,6 @@ def _is_plain(leaf: object) -> bool:
 @check(
     safety="A result that fits its schema is refused or lost.",
     each=OUTPUTS,
-    since=STRUCTURED,
     transports="stdio",
 )
 async def takes_outputs(bench: Bench, table: str) -> None:
@@ -188,6 +193,13 @@ async def output_formats(bench: Bench) -> str:
     """A result has a `date-time` that is none."""
     _, client = await bench.meet("schemas/output-format")
     return "enforced" if refused(await attempt(client.call("report", {}))) else "ignored"
+
+
+@check(policy=OUTPUT_PATTERNS, since=STRUCTURED, transports="stdio")
+async def output_patterns(bench: Bench) -> str:
+    """An output schema has a pattern with a Unicode property, and the result fits it."""
+    _, client = await bench.meet("schemas/output-pattern-of-javascript")
+    return "refused" if rejected(await outcome_of(client, "report")) else "accepted"
 
 
 @check(spec="schema-2020")
