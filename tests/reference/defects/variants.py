@@ -288,7 +288,8 @@ class StrictFormEditsTheList:
 @defect("missing-params-are-fatal", proves=["messages/survives-malformed-*"], on=Session)
 class MissingParamsAreFatal:
     def receive(self, message):
-        if "method" in message and not message.get("params"):
+        params = message.get("params") or {"params": None}
+        if "method" in message and None in params.values():
             self.on_notification.__self__.closed = True
         super().receive(message)
 
@@ -353,10 +354,10 @@ class SkipsPatterns:
         return super().problem(schema, value)
 
 
-@defect("one-block-a-message", proves=["features/relays-newer-blocks-in-sampling"], on=Callbacks)
-class OneBlockAMessage:
+@defect("samples-no-audio", proves=["features/relays-audio-in-sampling"], on=Callbacks)
+class SamplesNoAudio:
     def check_tool_results(self, messages):
-        refuse(any(isinstance(each["content"], list) for each in messages), "`content` is no object")
+        refuse(any(each["content"]["type"] == "audio" for each in messages), "unknown kind of content")
 
 
 @defect("empty-list-is-missing", proves=["messages/takes-empty-lists"], on=Pager)

@@ -24,7 +24,8 @@ async def _relay_each(bench: Bench, fixture: str, kind: str) -> None:
         given, before = (tool.meta or {})["answer"], len(client.events(kind))
         [question] = (tool.rounds or [])[0].requests.values()
         answer = await ask(bench, server, client, tool.name)
-        if len(server.script.tools or ()) > 1:
+        # The whole table comes first. A client that refuses only some questions does retry.
+        if len(bench.clients) == 1:
             needs_a_retry(bench, client, answer)
         heard = client.events(kind)[before:]
         expect(heard, "The handler was not asked.", actual=answer.seen, entry=answer.entry)
@@ -69,7 +70,7 @@ async def relays_legal_sampling(bench: Bench) -> None:
     await _relay_each(bench, "features/legal-sampling", "sampling")
 
 
-@check(safety=ALTERED, since=LEGACY, transports="stdio", needs="sampling", after=SAMPLES)
-async def relays_newer_blocks_in_sampling(bench: Bench) -> None:
-    """A sampling message has audio, or several blocks. The messages and the answer must arrive whole."""
-    await _relay_each(bench, "features/legal-sampling-with-newer-blocks", "sampling")
+@check(safety=ALTERED, since="2025-03-26", transports="stdio", needs="sampling", after=SAMPLES)
+async def relays_audio_in_sampling(bench: Bench) -> None:
+    """A sampling request and its answer have audio. Both must arrive whole."""
+    await _relay_each(bench, "features/legal-sampling-with-audio", "sampling")

@@ -27,6 +27,7 @@ async def takes_no_session_from_a_refused_probe(bench: Bench) -> None:
     await attempt(client.list_tools())
     if not server.journal.received("server/discover"):
         bench.skip("The client does not probe.")
+    await attempt((await bench.connect(server)).list_tools())
     _expect_stray_id_unused(server)
 
 

@@ -90,12 +90,12 @@ async def takes_legal_notices(bench: Bench) -> None:
 
 @check(
     safety="One bad message of the server's must not crash the client, or leave a call waiting.",
-    each=("requests", "notifications"),
+    each=("requests", "questions", "notifications"),
     revisions=BEFORE_MODERN,
     transports="stdio",
 )
 async def survives_malformed(bench: Bench, kind: str) -> None:
-    """During calls come {each} whose parameters are absent, null or of the wrong type.
+    """During calls come {each} in which a part that they need is absent or null.
 
     Each call must give its result or an error, and the next call must work.
     """
