@@ -31,7 +31,8 @@ async def expect_every_variant(
     variants = [offer for offer in offers if offer.name not in beside]
 
     async def first_fault(some: Sequence[Any]) -> tuple[int, Failed | ClientError] | None:
-        server = bench.serve(fixture, **{key: [*some, *always]})
+        lists: dict[str, Any] = {key: [*some, *always]}
+        server = bench.serve(fixture, **lists)
         client = await bench.connect(server, **settings)
         for number, variant in enumerate(some):
             try:

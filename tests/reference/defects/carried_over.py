@@ -3,7 +3,6 @@
 import asyncio
 import os
 
-from reference.calls import Call
 from reference.defects import defect
 from reference.errors import ClientError, TimedOut
 from reference.events import EventParser
@@ -55,14 +54,16 @@ class InheritedVariablesWin:
 
 
 @defect(
-    "errors-quote-the-url", proves=["secrets/url-in-errors"], on=Call, policies={"url-in-errors": "withheld"}
+    "errors-quote-the-url",
+    proves=["secrets/url-in-errors-of-*"],
+    on=StreamableHttp,
+    policies={"url-in-errors": "withheld"},
 )
 class ErrorsQuoteTheUrl:
-    async def send(self, params):
-        try:
-            return await super().send(params)
-        except ClientError as error:
-            raise ClientError(f"{self.connection.server.url}: {error}") from error
+    async def refusal(self, response):
+        if response.status_code < 500:
+            return await super().refusal(response)
+        return ClientError(f"HTTP {response.status_code} for {response.request.url}")
 
 
 @defect("several-servers-get-no-timeouts", proves=["cancellation/call-times-out-beside-*"], on=Manager)

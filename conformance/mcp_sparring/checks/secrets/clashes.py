@@ -6,8 +6,10 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect_equal, require, shown
 from mcp_sparring.bench.calls import told
 from mcp_sparring.bench.credentials import ONE_HTTP_CASE, OPEN, SECRET
+from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.clients.errors import ClientError
 
 URL_IN_ERRORS = Policy(
     "url-in-errors",
@@ -31,10 +33,17 @@ async def configured_variables_beat_inherited_ones(bench: Bench) -> None:
         expect_equal(got, given, "The client's own variables won over the configured ones.", entry=launch)
 
 
-@check(policy=URL_IN_ERRORS, **ONE_HTTP_CASE)
-async def url_in_errors(bench: Bench) -> Trait | str:
-    """The server's URL has a key in its query, and a gateway answers a call with HTTP 502."""
-    server = bench.serve("results/gateway-down")
+@check(
+    policy=URL_IN_ERRORS,
+    each={"call": "results/gateway-down", "connecting": "results/no-way-in"},
+    **ONE_HTTP_CASE,
+)
+async def url_in_errors_of(bench: Bench, fixture: str) -> Trait | str:
+    """The server's URL has a key in its query, and a gateway's HTTP error ends the {each}."""
+    server = bench.serve(fixture)
     client = await bench.connect(bench.config(server, url=f"{server.url}?key={SECRET}"))
-    outcome = await attempt(client.call("search", {}))
-    return Trait("shown", shown(outcome)) if SECRET in told(outcome) else "withheld"
+    tools = await attempt(client.list_tools())
+    failed_early = isinstance(tools, ClientError) or not offered_only(tools)
+    outcome = tools if failed_early else await attempt(client.call("search", {}))
+    said = shown(outcome) if isinstance(outcome, list) else told(outcome)
+    return Trait("shown", shown(outcome)) if SECRET in said else "withheld"
