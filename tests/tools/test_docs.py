@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from mcp_sparring.catalogue import Catalogue
+from mcp_sparring.catalogue.requirements import requirements
 from mcp_sparring.suite.loading import load_catalogue
 from tools.docs import DOCS, GENERATED
 from tools.docs.coverage import coverage
@@ -66,3 +67,9 @@ def test_relative_links_resolve(rendered, page):
 
     links = {urlsplit(link) for link in re.findall(r'(?:href|src)="([^"]*)"', rendered[page])}
     assert not [link.geturl() for link in links if not link.scheme and is_broken(link)]
+
+
+def test_every_must_has_a_grade_and_says_what_is_missing():
+    for row in requirements().values():
+        assert row.grade in (("full", "partial", "nominal") if row.level == "must" else (None,)), row.id
+        assert row.grade in ("full", None) or row.missing or row.unchecked, row.id
