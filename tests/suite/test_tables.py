@@ -17,7 +17,7 @@ def runner():
     ("defect", "check", "named"),
     [
         # It spoils the whole list.
-        ("hints-are-booleans", "messages/takes-legal-tools", "`unknown-hint`"),
+        ("hints-are-booleans", "messages/takes-legal-tools", "`title-only`, `unknown-hint`"),
         ("one-image-a-result", "results/takes-legal-images", "`several`"),
         (
             "definitions-by-name",
