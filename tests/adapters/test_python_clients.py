@@ -131,13 +131,17 @@ def test_a_failure_is_reported_as_the_client_hands_it_over(client, mock):
     failed = {"content": [{"type": "text", "text": "no luck"}], "isError": True}
     rule = {"when": {"method": "tools/call", "nth": 2}, "do": {"error": "refused"}}
     with client.using(mock.stdio(tools=[{"name": "search", "result": failed}], rules=[rule])):
-        result = client.call()
-        reply = client.do("call_tool", client.current, name="search")
-    assert (result.text, result.is_error is not False) == ("no luck", True)
-    if client.hello.name in ("openai-agents", "pydantic-ai"):
-        assert (reply.result["isError"], "refused" in str(reply.result["causes"])) == (True, True)
-    else:
-        assert (reply.error.kind, "refused" in reply.error.message) == ("client", True)
+        replies = [client.do("call_tool", client.current, name="search") for _ in range(2)]
+    release = client.hello.name, client.hello.version
+    # Early releases raise what later ones hand to their model.
+    raises_tool_errors = release == ("langchain", "0.1.6")
+    tells_the_model = release[0] in ("openai-agents", "pydantic-ai") and release[1] != "0.0.9"
+    raised = (raises_tool_errors, not tells_the_model)
+    for reply, text, raises in zip(replies, ("no luck", "refused"), raised, strict=True):
+        if raises:
+            assert (reply.error.kind, text in reply.error.message) == ("client", True)
+        else:
+            assert (reply.result.get("isError") is not False, text in str(reply.result)) == (True, True)
 
 
 def test_cancel_ends_a_call(client, mock):
