@@ -25,8 +25,9 @@ class Framework(Adapter):
         return tools[name]
 
 
-def described(name: str, description: str | None, schema: Any) -> Json:
-    return {"name": name, "description": description, "inputSchema": schema}
+def described(name: str, description: str | None, schema: Any, **details: Any) -> Json:
+    """`details` are what else the framework tells its caller of the tool, under its own names."""
+    return {"name": name, "description": description, "inputSchema": schema, **details}
 
 
 def text_block(text: str) -> Json:
@@ -45,6 +46,16 @@ def model_result(blocks: Sequence[Json], **told: Any) -> Json:
     """The result of a call whose blocks reach the model one by one."""
     rendered = "\n".join(block["text"] for block in blocks if "text" in block)
     return {"content": blocks, "rendered": rendered, **told}
+
+
+def failure_for_model(text: str, rendered: str, error: BaseException | None) -> Json:
+    """A failure that the framework hands to its model, with the errors behind it."""
+    chain: list[BaseException] = []
+    while error and error not in chain:
+        chain.append(error)
+        error = error.__cause__
+    causes = [f"{type(each).__name__}: {each}" for each in chain]
+    return {"content": [text_block(text)], "isError": True, "rendered": rendered, "causes": causes}
 
 
 def switch(description: str, *, default: bool = False) -> Json:

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from typing import Any
 
 import pydantic_ai
-from fastmcp.exceptions import ToolError
 from pydantic_ai import BinaryContent, ModelRetry, RunContext, ToolReturnPart
 from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.models.test import TestModel
@@ -18,6 +17,7 @@ from mcp_sparring.adapters.framework import (
     Framework,
     binary_block,
     described,
+    failure_for_model,
     only,
     switch,
     switches,
@@ -79,7 +79,16 @@ class PydanticAi(Framework):
     async def list_tools(self) -> list[Json]:
         self.shown = tools = await self.toolset.get_tools(self.run)
         definitions = [tool.tool_def for tool in tools.values()]
-        return [described(tool.name, tool.description, tool.parameters_json_schema) for tool in definitions]
+        return [
+            described(
+                tool.name,
+                tool.description,
+                tool.parameters_json_schema,
+                metadata=tool.metadata,
+                returns=tool.return_schema,
+            )
+            for tool in definitions
+        ]
 
     async def call_tool(self, name: str, arguments: Json | None, server: str | None) -> Json:
         try:
@@ -89,14 +98,8 @@ class PydanticAi(Framework):
                 toolset = {each.id: each for each in self.servers}[server]
                 value = await toolset.direct_call_tool(name, arguments or {})
         except ModelRetry as retry:
-            # It stands both for a failed request and for a result with isError.
-            if not isinstance(retry.__cause__, ToolError | None):
-                raise
-            return {
-                "content": [text_block(retry.message)],
-                "isError": True,
-                "rendered": _retry(retry.message),
-            }
+            # An agent hands this to its model and goes on. Any other error ends the run.
+            return failure_for_model(retry.message, _retry(retry.message), retry.__cause__)
         value = getattr(value, "return_value", value)
         blocks = [_block(part) for part in (value if isinstance(value, list) else [value])]
         return {"content": blocks, "isError": False, "rendered": _rendered(value)}

@@ -3,11 +3,12 @@
 import re
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.assertions import attempt, expect, refused, shown
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, same, shown
 from mcp_sparring.bench.client import find
 from mcp_sparring.bench.endings import Failed
 from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.bench.lists import usable_tools
+from mcp_sparring.bench.variants import expect_every_variant, expect_success, leaves
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import STRUCTURED, onwards
@@ -15,7 +16,13 @@ from mcp_sparring.clients.errors import ClientError
 from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY, MODERN
+from mcp_sparring_mock.script.offers import Tool
 
+OUTPUTS = (
+    *("of-pydantic", "of-zod", "of-openapi", "with-recursion", "with-patterns", "with-open-objects"),
+    *("with-odd-keywords", "with-encoded-data", "with-nothing"),
+    *("with-unions", "with-conditions", "with-shared-names"),
+)
 VALIDATES = "schemas/output-is-validated"
 #: Any of these words shows that an error is about the dialect.
 _ABOUT_DIALECT = re.compile(r"dialect|draft|\$schema|meta.?schema|support|version|made-up", re.IGNORECASE)
@@ -30,6 +37,11 @@ OUTPUT_FORMATS = Policy(
     "output-formats",
     "Whether `format` in an output schema is enforced. In 2020-12 it is an annotation by default.",
     {"enforced": "A string of another format fails the call.", "ignored": "The caller gets the result."},
+)
+OUTPUT_PATTERNS = Policy(
+    "output-patterns",
+    "What becomes of a result that fits a `pattern` with `\\p{L}`, which not every language can read.",
+    {"accepted": "The caller gets the result.", "refused": "The call fails, or the tool is left out."},
 )
 NETWORK_REFS = Policy(
     "network-refs",
@@ -135,6 +147,40 @@ async def output_schema_follows_the_list(bench: Bench) -> None:
     expect(not refused(outcome), "The client held a result to the tool's former schema.", actual=outcome)
 
 
+def _is_plain(leaf: object) -> bool:
+    """Whether it is spelled alike in any type. A date or an address may be written anew."""
+    return isinstance(leaf, int) or (isinstance(leaf, str) and leaf.isalpha())
+
+
+@check(
+    safety="A result that fits its schema is refused or lost.",
+    each=OUTPUTS,
+    transports="stdio",
+)
+async def takes_outputs(bench: Bench, table: str) -> None:
+    """Tools have output schemas as real servers write them ({each}), and results that fit.
+
+    Each must be a success. Neither its structured content nor a typed value made of it may lack anything.
+    """
+
+    async def use(_: MockServer, client: Client, tool: Tool) -> None:
+        result, sent = (
+            await expect_success(client, tool.name),
+            tool.result.get("structuredContent", tool.result),
+        )
+        if "structured_content" in result.model_fields_set:
+            expect_equal(result.structured_content, sent, "The structured content changed.")
+        if "typed" in result.model_fields_set:
+            expect(result.typed is not None, "The caller got no typed value.", expected=shown(sent))
+            kept = [*leaves(result.typed)]
+            lost = [leaf for leaf in leaves(sent) if _is_plain(leaf) and not any(same(leaf, k) for k in kept)]
+            expect(
+                not lost, f"The typed value lacks {shown(lost)}.", expected=shown(sent), actual=result.typed
+            )
+
+    await expect_every_variant(bench, f"schemas/outputs-{table}", use)
+
+
 @check(policy=MISSING_OUTPUT, since=STRUCTURED, transports="stdio")
 async def missing_output(bench: Bench) -> str:
     """A tool has an output schema, but its result has only text."""
@@ -147,6 +193,13 @@ async def output_formats(bench: Bench) -> str:
     """A result has a `date-time` that is none."""
     _, client = await bench.meet("schemas/output-format")
     return "enforced" if refused(await attempt(client.call("report", {}))) else "ignored"
+
+
+@check(policy=OUTPUT_PATTERNS, since=STRUCTURED, transports="stdio")
+async def output_patterns(bench: Bench) -> str:
+    """An output schema has a pattern with a Unicode property, and the result fits it."""
+    _, client = await bench.meet("schemas/output-pattern-of-javascript")
+    return "refused" if rejected(await outcome_of(client, "report")) else "accepted"
 
 
 @check(spec="schema-2020")
