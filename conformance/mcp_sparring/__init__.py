@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from mcp_sparring.bench.traffic import Traffic
     from mcp_sparring.catalogue.checks import check, traffic_rule
     from mcp_sparring.catalogue.policies import Policy, Trait
+    from mcp_sparring.catalogue.problems import Problem
     from mcp_sparring.clients.errors import ClientError
 
 __all__ = [
     "Bench",
     "ClientError",
     "Policy",
+    "Problem",
     "Traffic",
     "Trait",
     "attempt",
@@ -36,6 +38,7 @@ _HOMES = {
     **dict.fromkeys(["check", "traffic_rule"], "catalogue.checks"),
     "Bench": "bench",
     "ClientError": "clients.errors",
+    "Problem": "catalogue.problems",
     "Traffic": "bench.traffic",
 }
 

@@ -1,12 +1,12 @@
 """Declarations: checks, policies, requirements and features. Nothing here runs a client."""
 
-import re
 from collections.abc import Iterable
 from difflib import get_close_matches
-from functools import cache, cached_property
+from functools import cached_property
 
 from mcp_sparring.catalogue.checks import Case, Check
 from mcp_sparring.catalogue.merged import former_ids
+from mcp_sparring.catalogue.patterns import matches as matches
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.errors import UsageError
 
@@ -63,17 +63,6 @@ class Catalogue:
         nearest = get_close_matches(pattern, self.cases if "[" in pattern else choice, n=1)
         hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
         return f"{pattern!r} matches no check or case.{hint}"
-
-
-def matches(pattern: str, case_id: str) -> bool:
-    """Whether a pattern, in which only `*` is special, matches the case's id or its check's."""
-    compiled = _compiled(pattern)
-    return bool(compiled.fullmatch(case_id) or compiled.fullmatch(case_id.partition("[")[0]))
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))))
 
 
 def covers(pattern: str, case_id: str) -> bool:

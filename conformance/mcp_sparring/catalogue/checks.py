@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar
 from mcp_sparring.catalogue.features import FEATURES
 from mcp_sparring.catalogue.levels import Level
 from mcp_sparring.catalogue.policies import Policy, Trait
+from mcp_sparring.catalogue.problems import Problem
 from mcp_sparring.catalogue.requirements import Requirement, requirements
 from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring.errors import UsageError, unknown
@@ -46,6 +47,8 @@ class Check:
     revisions: tuple[Revision, ...]
     needs: tuple[str, ...]
     after: tuple[str, ...]
+    #: A built-in check has none here: `catalogue/problems` names it.
+    problem: Problem | None
     #: It also runs by default in the revisions that are otherwise left out.
     everywhere: bool = False
     no_reply: NoReply | None = None
@@ -99,6 +102,7 @@ def check(
     spec: str | Sequence[str] = (),
     safety: str | None = None,
     policy: Policy | None = None,
+    problem: Problem | None = None,
     since: Revision | None = None,
     transports: Transport | Sequence[Transport] = TRANSPORTS,
     revisions: Revision | Sequence[Revision] = REVISIONS,
@@ -116,6 +120,7 @@ def check(
     `spec` and `safety`, it is a `safety` check in the revisions that have no clause. A policy check returns
     the value that it saw, or a `Trait`.
 
+    problem: what is wrong with a client that fails it. By default that is made of its description.
     since: the oldest revision that has the clause, by default 2025-11-25. With no `spec`, the oldest that the
         check applies to.
     needs: features that the client must declare.
@@ -147,6 +152,7 @@ def check(
             spec=tuple(requirements()[key] for key in _words("requirement", spec, requirements())),
             safety=safety,
             policy=policy,
+            problem=problem,
             since=oldest,
             transports=_words("transport", transports, TRANSPORTS),
             revisions=tuple(each for each in _words("revision", revisions, REVISIONS) if each >= first),

@@ -7,3 +7,4 @@ Harm = Literal["leak", "wrong-result", "hang", "unusable", "litter", "delay", "l
 
 #: Gravest first.
 HARMS: tuple[Harm, ...] = get_args(Harm)
+LEVELS: tuple[Level, ...] = ("must", "safety", "should", "policy")

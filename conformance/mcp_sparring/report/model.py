@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import FailFast, computed_field
 
+from mcp_sparring.report.problems import StoredProblem, problems_in
 from mcp_sparring.report.result import VERDICTS, Result, Stored
 from mcp_sparring.report.verdicts import Standing, Verdict, standings
 
@@ -14,6 +15,8 @@ class Candidate(Stored):
     name: str
     version: str
     features: list[str] = []
+    form: Literal["library", "agent"] = "library"
+    """A library behind an adapter, or a finished agent program."""
 
     @property
     def label(self) -> str:
@@ -64,6 +67,12 @@ class Report(Stored):
     def verdicts(self) -> dict[str, Verdict]:
         """For each revision, whether every `must` held there, known failures or not."""
         return {revision: standing.verdict for revision, standing in self.standings.items()}
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def problems(self) -> list[StoredProblem]:
+        """The most urgent first, known failures or not."""
+        return [found.stored() for found in problems_in(self.results)]
 
     @property
     def exit_status(self) -> int:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, FailFast
 
 from mcp_sparring.catalogue.levels import Harm, Level
+from mcp_sparring.catalogue.problems import Problem
 
 Outcome = Literal["passed", "failed", "observed", "unsupported", "blocked", "error"]
 #: The outcomes that say something about the client.
@@ -51,6 +52,8 @@ class Result(Stored):
     message: str = ""
     harm: Harm | None = None
     """What a failure costs a user, where the case shows that."""
+    problem: Problem | None = None
+    """What a failed or blocked case shows to be wrong with the client."""
     exempt: bool = False
     """It is `unsupported` because the check does not bind this client."""
     left_to_caller: list[str] = []

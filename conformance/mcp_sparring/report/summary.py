@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeVar, get_args
 
+from mcp_sparring.catalogue.levels import LEVELS as LEVELS
 from mcp_sparring.catalogue.levels import Level
 from mcp_sparring.report.model import Report
 from mcp_sparring.report.result import TROUBLE, VERDICTS, Outcome, Result
@@ -14,7 +15,6 @@ from mcp_sparring.report.verdicts import Standing, Verdict
 
 #: Gravest first. A check has the gravest outcome among its cases.
 OUTCOMES: tuple[Outcome, ...] = ("failed", "error", "blocked", "passed", "observed", "unsupported")
-LEVELS: tuple[Level, ...] = ("must", "safety", "should", "policy")
 
 Overall = Verdict | Literal["partly conformant", "not run"]
 Key = TypeVar("Key", bound=Hashable)

@@ -3,6 +3,7 @@
 import shlex
 
 from mcp_sparring.catalogue.checks import Case
+from mcp_sparring.report.problems import problem_of
 from mcp_sparring.report.result import TROUBLE, Clause, Result
 from mcp_sparring.report.text import shorten
 from mcp_sparring.settings import Settings
@@ -47,6 +48,8 @@ def result_of(
         blocked_by=decision.blocked_by,
         retried=trial.retried,
     )
+    if decision.outcome in ("failed", "blocked"):
+        result.problem = problem_of(result, decision.harm, check.problem)
     if decision.outcome in TROUBLE:
         result.clauses = [
             Clause(id=each.id, keyword=each.keyword, text=each.text, url=each.url(case.revision))
