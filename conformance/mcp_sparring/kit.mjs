@@ -28,6 +28,8 @@ const OPERATIONS = new Map(
       key: "resourceTemplates",
       feature: "resource-templates",
     },
+    list_skills: { method: "listSkills", key: "skills" },
+    read_skill: { method: "readSkill" },
     validate_arguments: { method: "validateArguments", feature: "validate" },
     subscribe: { method: "subscribe", feature: "subscriptions" },
     status: { method: "status", feature: "status" },
@@ -147,6 +149,7 @@ class Connection {
       timeout: params.timeouts.request,
       options: { ...Object.fromEntries(defaults), ...params.options },
       handlers: params.handlers ?? [],
+      extensions: params.extensions ?? [],
     };
     const opened = this.#run("connect", config, controller.signal).finally(() => (this.#opening = null));
     this.#opening = { opened, controller };

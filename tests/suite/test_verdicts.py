@@ -60,3 +60,13 @@ def test_harm_is_neither_a_trait_nor_conformant(defect, case, level, verdict):
     run = report(found)
     assert (found.outcome, found.level, run.exit_status) == ("failed", level, 1)
     assert run.verdicts == {found.revision: verdict}
+
+
+def test_an_extension_has_its_own_verdict_and_leaves_the_revisions_alone(tmp_path):
+    failed, passed = result("skills/a", "failed", extension="skills"), result("tasks/a", extension="tasks")
+    undeclared = result("apps/a", "unsupported", extension="apps", exempt=True)
+    run = report(result("a/a"), failed, passed, undeclared)
+    assert run.verdicts == {"2025-11-25": "conformant", "skills": "not conformant", "tasks": "conformant"}
+    write_reports(run, tmp_path)
+    assert "MCP client: conformant<" in (tmp_path / "badge.svg").read_text()
+    assert "1 must check of extensions" in (tmp_path / "report.md").read_text()

@@ -99,6 +99,7 @@ class Bench:
             timeouts=Timeouts.model_validate({**short, **(timeouts or {})}),
             options=dict(conditions.options),
             handlers=[name for name in get_args(Handler) if name in (handlers or {})],
+            extensions=[conditions.extension] if conditions.extension else [],
         )
         self.clients.append(Client(self.scene, connect, handlers or {}))
         return self.clients[-1]

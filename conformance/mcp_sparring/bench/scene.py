@@ -38,6 +38,8 @@ class Conditions:
     timed: bool = False
     #: How often a time-out has fired too early already.
     attempt: int = 0
+    #: The extension that every client is told to switch on.
+    extension: str | None = None
 
     @property
     def short_timeout(self) -> float:

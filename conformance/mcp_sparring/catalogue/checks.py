@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal, TypeVar
 
+from mcp_sparring.catalogue.extensions import EXTENSIONS, extension_in
 from mcp_sparring.catalogue.features import FEATURES
 from mcp_sparring.catalogue.levels import Level
 from mcp_sparring.catalogue.policies import Policy, Trait
@@ -54,6 +55,7 @@ class Check:
     no_reply: NoReply | None = None
     foundation: bool = False
     judge: Judge | None = None
+    extension: str | None = None
 
     @property
     def family(self) -> str:
@@ -96,6 +98,11 @@ class Case:
     def level(self) -> Level:
         return self.check.level(self.revision)
 
+    @property
+    def extension(self) -> str | None:
+        """The extension whose verdict it counts for, in place of its revision's."""
+        return self.check.extension and extension_in(self.check.extension, self.revision)
+
 
 def check(
     *,
@@ -113,6 +120,7 @@ def check(
     everywhere: bool = False,
     no_reply: NoReply | None = None,
     foundation: bool = False,
+    extension: str | None = None,
 ) -> Callable[[Function], Function]:
     """Make `async def name(bench)` the check `<family>/<name>`. Its docstring is its description.
 
@@ -131,6 +139,8 @@ def check(
     no_reply: the server's fault keeps a reply from ever coming. Where that is `evident`, as at the end of a
         stream, the client must end the wait by itself. Where it is `hidden`, its time-out may end it.
     foundation: every check that needs what this one needs rests on it, without naming it.
+    extension: the client must declare it, and is told to switch it on. The check has no bearing on the
+        verdict of a revision, and applies from 2025-11-25 on.
     """
 
     def register(function: Function) -> Function:
@@ -143,8 +153,8 @@ def check(
             )
         if bool(spec or safety) == bool(policy):
             raise UsageError(f"The check {name} needs either a policy, or one or both of spec and safety.")
-        oldest = since or (LEGACY if spec else ALWAYS)
-        first = ALWAYS if spec and safety else oldest
+        oldest = since or (LEGACY if spec or extension else ALWAYS)
+        first = ALWAYS if spec and safety and not extension else oldest
         made = Check(
             id=f"{family or _family(function.__module__)}/{name}".replace("_", "-"),
             description=" ".join(function.__doc__.split()),
@@ -161,6 +171,7 @@ def check(
             everywhere=everywhere,
             no_reply=no_reply,
             foundation=foundation,
+            extension=extension and _words("extension", extension, EXTENSIONS)[0],
         )
         if not made.cases:
             raise UsageError(f"The check {name} applies to no transport and revision.")

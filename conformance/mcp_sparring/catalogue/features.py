@@ -55,6 +55,16 @@ FEATURES = {
     "roots": "The `roots` handler.",
     "roots-changed": "`manage` with `roots-changed`.",
     "logs": "What the client's own logger writes comes as `log` events, at its most verbose level.",
+    "oauth-jwt": "Extension: client credentials with `oauth.private_key` in place of a secret.",
+    "oauth-enterprise": "Extension: `oauth.grant` may be `enterprise`, with `oauth.identity_provider`.",
+    "oauth-workload": "Extension: `oauth.grant` may be `workload`. The event `assertion` gets the JWT.",
+    "oauth-dpop": "Extension: `oauth.dpop` binds the tokens of a login to a key of the client's.",
+    "tasks": "Extension: in 2026-07-28, `call_tool` follows a task to its result.",
+    "tasks-2025-11-25": "Extension: the same for the experimental tasks of 2025-11-25.",
+    "caller-answers-tasks": "The client hands a task's requests for input to its caller, here the adapter.",
+    "caller-cancels-tasks": "The client cancels a task only when told to, which `cancel` then does.",
+    "skills": "Extension: `list_skills` and `read_skill`.",
+    "apps": "Extension: the client is a host of MCP Apps, and `list_tools` gives what its model would get.",
 }
 
 Basic = Literal["list-again", "parallel-operations", "unlisted-calls"]

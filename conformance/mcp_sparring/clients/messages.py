@@ -62,10 +62,22 @@ class ApiKey(Wire):
     prefix: str | None = None
 
 
+class IdentityProvider(Wire):
+    """Where the user has signed on, and how the client is registered there."""
+
+    issuer: str
+    token_endpoint: str
+    client_id: str
+    client_secret: str
+    id_token: str
+
+
 class OAuth(Wire):
     """What the client's user would configure for a login."""
 
-    grant: Literal["authorization_code", "client_credentials"] = "authorization_code"
+    grant: Literal["authorization_code", "client_credentials", "enterprise", "workload"] = (
+        "authorization_code"
+    )
     redirect_uri: str
     """On a free loopback port, for clients that let their user choose it."""
     client_name: str = "mcp-sparring"
@@ -84,6 +96,11 @@ class OAuth(Wire):
     token_endpoint: str | None = None
     cache: bool = True
     cache_path: str | None = None
+    private_key: str | None = None
+    """PKCS #8 in PEM. It signs the client's assertions, with `signing_algorithm`."""
+    signing_algorithm: str | None = None
+    identity_provider: IdentityProvider | None = None
+    dpop: bool | None = None
 
 
 class Server(Wire):
@@ -122,6 +139,8 @@ class Connect(Wire):
     options: dict[str, str] = {}
     handlers: list[Handler] = []
     """Give the client these callbacks and no others. Each asks the driver for its answer."""
+    extensions: list[str] = []
+    """Switch these on, by their names as features. Leave the others as the client has them by default."""
 
     def for_the_wire(self) -> Json:
         """What is not set is left out, but a time-out that is left alone is null."""

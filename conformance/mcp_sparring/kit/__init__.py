@@ -53,6 +53,7 @@ class Config:
     timeouts: dict[str, Any]
     options: dict[str, str]
     handlers: list[str]
+    extensions: list[str] = field(default_factory=list)
 
     @property
     def server(self) -> Server:

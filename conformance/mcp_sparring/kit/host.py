@@ -21,7 +21,7 @@ from typing import Any, BinaryIO
 
 from mcp_sparring.kit import Adapter, Config, Json, Server, Unsupported
 
-_LIST_KEYS = {f"list_{key}": key for key in ("tools", "prompts", "resources")}
+_LIST_KEYS = {f"list_{key}": key for key in ("tools", "prompts", "resources", "skills")}
 _LIST_KEYS["list_resource_templates"] = "resourceTemplates"
 _FEATURE_OF_METHOD = {
     "list_prompts": "prompts",
@@ -38,6 +38,8 @@ OPERATIONS = {
     "call_tool": ("name", "arguments", "server", "progress"),
     "get_prompt": ("name", "arguments"),
     "read_resource": ("uri",),
+    "list_skills": (),
+    "read_skill": ("uri", "path"),
     "validate_arguments": ("name", "arguments"),
     "subscribe": ("subscription", "notifications"),
     "status": (),
@@ -267,7 +269,8 @@ def _config(adapter: Adapter, params: Json) -> Config:
     servers = [Server.parse(server) for server in params["servers"]]
     options = {name: option.get("default", "") for name, option in adapter.options.items()}
     options.update(params.get("options", {}))
-    return Config(servers, params["revision"], params["timeouts"], options, params.get("handlers", []))
+    switched_on = params.get("handlers", []), params.get("extensions", [])
+    return Config(servers, params["revision"], params["timeouts"], options, *switched_on)
 
 
 def _hello(adapter: Any) -> Json:

@@ -21,7 +21,9 @@ def badge(run: Run) -> str:
     if run.verdict == "conformant" and (unsafe := run.failed("safety")):
         message, colour = f"conformant, {counted(unsafe, 'safety failure')}", _UNSAFE
     if run.verdict == "partly conformant":
-        message = f"conformant to {len(run.revisions('conformant'))} of {len(run.standings)} revisions"
+        message = (
+            f"conformant to {len(run.revisions('conformant'))} of {len(run.revision_standings)} revisions"
+        )
     left, right = _width(_LABEL), _width(message)
     return f"""\
 <svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img">

@@ -73,7 +73,7 @@ def _run_blocks(run: Run) -> Iterator[str]:
         standings = (
             [text(name), _marked(each.verdict), each.grounds] for name, each in run.standings.items()
         )
-        yield table(["Revision", "Verdict", "Grounds"], standings)
+        yield table(["Revision or extension", "Verdict", "Grounds"], standings)
     cases = counted(len(run.results), "case")
     yield f"{cases} in {run.report.seconds:.1f} s: {in_words(run.cases) or 'none'}."
     yield run.expectations

@@ -47,7 +47,7 @@ class Report(Stored):
     filtered: bool = False
     """A selection left out part of the suite."""
     whole_revisions: list[str] | None = None
-    """The revisions all of whose `must` cases were selected. Null stands for all, unless `filtered`."""
+    """The revisions and extensions all of whose `must` cases were selected. Null: all, unless `filtered`."""
     complete: bool = True
     """False when the run was cut short. `results` then holds what it had."""
     stale: list[str] = []
@@ -59,13 +59,13 @@ class Report(Stored):
     def standings(self) -> dict[str, Standing]:
         whole = self.whole_revisions
         if whole is None:
-            whole = [] if self.filtered else [result.revision for result in self.results]
+            whole = [] if self.filtered else [r.extension or r.revision for r in self.results]
         return standings(self.results, whole if self.complete else [])
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def verdicts(self) -> dict[str, Verdict]:
-        """For each revision, whether every `must` held there, known failures or not."""
+        """For each revision and extension, whether every `must` held there, known failures or not."""
         return {revision: standing.verdict for revision, standing in self.standings.items()}
 
     @computed_field  # type: ignore[prop-decorator]

@@ -48,6 +48,8 @@ class Result(Stored):
     check's point are `safety`."""
     transport: str
     revision: str
+    extension: str | None = None
+    """The extension whose verdict it counts for, in place of its revision's."""
     outcome: Outcome
     message: str = ""
     harm: Harm | None = None

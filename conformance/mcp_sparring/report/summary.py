@@ -116,7 +116,7 @@ class Run:
     def verdict(self) -> Overall:
         if self.report.not_run is not None:
             return "not run"
-        verdicts = {standing.verdict for standing in self.standings.values()}
+        verdicts = {standing.verdict for standing in self.revision_standings.values()}
         if len(verdicts) > 1:
             return "partly conformant" if "conformant" in verdicts else "not conformant"
         return next(iter(verdicts), "undecided")
@@ -125,8 +125,13 @@ class Run:
     def standings(self) -> dict[str, Standing]:
         return self.report.standings
 
+    @cached_property
+    def revision_standings(self) -> dict[str, Standing]:
+        """An extension has no bearing on the overall verdict."""
+        return {name: standing for name, standing in self.standings.items() if not standing.is_extension}
+
     def revisions(self, verdict: Verdict) -> list[str]:
-        return [revision for revision, standing in self.standings.items() if standing.verdict == verdict]
+        return [name for name, standing in self.revision_standings.items() if standing.verdict == verdict]
 
     @cached_property
     def cases(self) -> Counter[Outcome]:
@@ -162,13 +167,20 @@ class Run:
         if self.report.not_run is not None:
             return self.report.not_run
         others = [counted(n, f"{level} check") for level in LEVELS[1:] if (n := self.failed(level))]
+        if in_extensions := self._failed_musts(in_extensions=True):
+            others.insert(0, f"{counted(in_extensions, 'must check')} of extensions")
         aside = f" Failed without bearing on that verdict: {', '.join(others)}." if others else ""
         return self._grounds_in_must() + aside
 
+    def _failed_musts(self, *, in_extensions: bool) -> int:
+        failed = (r for r in self.results if (r.level, r.outcome) == ("must", "failed"))
+        return len({result.check for result in failed if bool(result.extension) == in_extensions})
+
     def _grounds_in_must(self) -> str:
+        failed = self._failed_musts(in_extensions=False)
         sentences = {
             "conformant": "It conforms to {}.",
-            "not conformant": f"{counted(self.failed('must'), 'must check')} failed, in {{}}.",
+            "not conformant": f"{counted(failed, 'must check')} failed, in {{}}.",
             "undecided": "Too few must checks were judged to tell for {}.",
         }
         said = [
@@ -176,7 +188,9 @@ class Run:
             for verdict in get_args(Verdict)
             if (revisions := self.revisions(verdict))
         ]
-        return " ".join(said) or "No must check reached a verdict."
+        return (
+            " ".join(said) or f"No must check{' of a revision' if self.standings else ''} reached a verdict."
+        )
 
     @property
     def gaps(self) -> list[str]:

@@ -64,8 +64,9 @@ def show(report: Report, console: Console, *, failures: bool = True) -> None:
             say(f"\n{check} fails and blocks {counted(count, 'case')}. Run it to see why.", "yellow")
     waited = sum(result.waited for result in run.results)
     say(f"\n{run.label}: {run.verdict}. {run.grounds}", "bold")
-    for revision, standing in run.standings.items():
-        say(f"  {revision}  {standing.verdict:<14}  {standing.grounds}")
+    width = max(map(len, run.standings), default=0)
+    for name, standing in run.standings.items():
+        say(f"  {name:<{width}}  {standing.verdict:<14}  {standing.grounds}")
     say(f"{in_words(run.cases)} in {report.seconds:.1f} s, with {counted(report.workers, 'worker')}.")
     if waited >= 1:
         say(f"Deliberate waits took {waited:.1f} s of the workers' time.", "dim")

@@ -1,4 +1,4 @@
-"""Whether a client conforms to a revision, from the results of its `must` checks there."""
+"""Whether a client conforms to a revision or an extension, from the results of its `must` checks there."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ Verdict = Literal["conformant", "not conformant", "undecided"]
 
 @dataclass(frozen=True)
 class Standing:
-    """The `must` checks of one revision that bind the client, each counted once."""
+    """The `must` checks of one revision or extension that bind the client, each counted once."""
 
     passed: int
     failed: int
@@ -19,6 +19,7 @@ class Standing:
     unjudged: int
     #: None of its `must` cases was left out of the run.
     whole: bool
+    is_extension: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -34,18 +35,18 @@ class Standing:
 
 
 def standings(results: Sequence[Result], whole: Sequence[str]) -> dict[str, Standing]:
-    """For each revision in which a case binds the client. `whole` are those with no `must` case left out."""
+    """For each revision, then each extension, that binds the client. `whole` have no `must` case left out."""
     musts: dict[str, dict[str, list[Result]]] = {}
-    for result in sorted(results, key=lambda result: result.revision):
+    for result in sorted(results, key=lambda result: (result.extension or "", result.revision)):
         if not result.exempt:
-            checks = musts.setdefault(result.revision, {})
+            checks = musts.setdefault(result.extension or result.revision, {})
             if _is_must(result):
                 checks.setdefault(result.check, []).append(result)
-    found = {}
-    for revision, checks in musts.items():
+    found, extensions = {}, {result.extension for result in results}
+    for name, checks in musts.items():
         states = [_state(cases) for cases in checks.values()]
         passed, failed, unjudged = map(states.count, ("passed", "failed", "unjudged"))
-        found[revision] = Standing(passed, failed, unjudged, whole=revision in whole)
+        found[name] = Standing(passed, failed, unjudged, name in whole, name in extensions)
     return found
 
 

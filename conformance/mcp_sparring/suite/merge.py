@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from mcp_sparring.catalogue.extensions import EXTENSIONS
 from mcp_sparring.report.model import Candidate, Report
 from mcp_sparring.report.result import Result
 from mcp_sparring.suite.causes import TRAFFIC_RULE
@@ -67,8 +68,11 @@ class ReportBuilder:
             if result.policy and result.trait:
                 traits.setdefault(result.policy, set()).add(result.trait)
         left_out = {
-            c.revision for c in plan.usual if c.level == "must" and c.id not in selected and not plan.lacks(c)
+            case.extension or case.revision
+            for case in plan.usual
+            if case.level == "must" and case.id not in selected and not plan.lacks(case)
         }
+        judged = [*sorted(declared.revisions), *(name for name in EXTENSIONS if name in declared.features)]
         return Report(
             client=Candidate(name=declared.name, version=declared.version, features=declared.features),
             results=results,
@@ -83,7 +87,7 @@ class ReportBuilder:
             workers=workers,
             selected=len(selected),
             filtered=not selected >= {case.id for case in plan.usual},
-            whole_revisions=[each for each in sorted(declared.revisions) if each not in left_out],
+            whole_revisions=[each for each in judged if each not in left_out],
             complete=selected <= self._results.keys(),
             stale=plan.known.stale(results, self._unsure()),
         )

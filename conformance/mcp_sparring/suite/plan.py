@@ -85,9 +85,8 @@ class Plan:
         """What the case needs and the client does not declare."""
         has = self.declaration
         declared = {*has.transports, *has.revisions, *has.features}
-        lacking = [
-            word for word in (case.transport, case.revision, *case.check.needs) if word not in declared
-        ]
+        needed = (case.transport, case.revision, case.extension, *case.check.needs)
+        lacking = [word for word in needed if word and word not in declared]
         return f"The client does not declare {', '.join(lacking)}." if lacking else None
 
     def _is_given(self, case: Case) -> bool:

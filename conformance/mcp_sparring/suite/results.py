@@ -33,6 +33,7 @@ def result_of(
         level=decision.level or case.level,
         transport=case.transport,
         revision=case.revision,
+        extension=case.extension,
         outcome=decision.outcome,
         message=message if decision.outcome == "error" else shorten(message, _LONGEST_MESSAGE),
         harm=decision.harm if decision.outcome == "failed" else None,

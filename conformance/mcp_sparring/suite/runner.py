@@ -147,7 +147,9 @@ class Runner:
 
     async def _undisturbed(self, case: Case, *, timed: bool) -> Trial:
         """A trial in the client's style of login, which no timer of the client's has spoiled."""
-        body, where, rules = _key(case)[0], (case.transport, case.revision), self.plan.catalogue.traffic_rules
+        body, where = _key(case)[0], (case.transport, case.revision)
+        # What a client does in an extension must not change the verdict of a revision.
+        rules = [rule for rule in self.plan.catalogue.traffic_rules if rule.extension == case.check.extension]
         body = self._causes.watching(case, body)
         for attempt in range(len(SHORT_TIMEOUTS)):
             conditions = replace(self._conditions(case), timed=timed, attempt=attempt)
@@ -179,6 +181,7 @@ class Runner:
             self.plan.options,
             self.plan.profile.declared(case),
             self._logins.get((case.transport, case.revision), LoginStyle()),
+            extension=case.extension,
         )
 
 

@@ -98,6 +98,11 @@ OPERATIONS = {
     "list_resource_templates": _listing("resourceTemplates"),
     "get_prompt": Operation(_NAMED, {"messages": list[Json]}),
     "read_resource": Operation({"uri": str}, {"contents": list[Json]}),
+    "list_skills": Operation({}, {"skills": list[Item]}),
+    "read_skill": Operation(
+        {"uri": str, "path": (str, Field(description="A file's place in the skill. `SKILL.md` loads it."))},
+        {"text": _optional(str), "blob": _optional(str, "The file's bytes in base64, in place of `text`.")},
+    ),
     "validate_arguments": Operation(_NAMED, {"valid": bool, "message": _optional(str)}),
     "subscribe": Operation({"subscription": str, "notifications": Json}, {}),
     "status": Operation({}, Status),
