@@ -163,6 +163,7 @@ class Event(Entry):
     | `exit` | `pid`, `role`, `status` (None unless the server chose to exit) |
     | `stream` | `session` |
     | `call` | `name`, `arguments`: a tool ran |
+    | `task` | `id`, `name`: a call of that tool became a task |
     | `rule` | `number`, `actions` |
     | `gate` | `name` |
     | `breach` | `problem`: the client broke the protocol |

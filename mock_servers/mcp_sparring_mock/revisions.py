@@ -22,6 +22,8 @@ def is_modern(revision: object) -> bool:
 
 
 META = "io.modelcontextprotocol/"
+#: The ids of extensions.
+TASKS, SKILLS, APPS = (META + name for name in ("tasks", "skills", "ui"))
 
 #: Each paged method, and the key of its result that holds the items.
 LISTS = {
@@ -39,7 +41,8 @@ LEGACY_REQUESTS = _EVERY_ERA | {
     "resources/unsubscribe",
 }
 MODERN_REQUESTS = _EVERY_ERA | {"server/discover", "subscriptions/listen"}
-TASK_REQUESTS = {"tasks/get", "tasks/result", "tasks/list", "tasks/cancel"}
+TASK_REQUESTS = {"tasks/get", "tasks/result", "tasks/list", "tasks/cancel", "tasks/update"}
+SKILL_REQUESTS = {"skills/list", "skills/get"}
 CLIENT_NOTIFICATIONS = {
     "notifications/initialized",
     "notifications/cancelled",
@@ -47,4 +50,4 @@ CLIENT_NOTIFICATIONS = {
     "notifications/roots/list_changed",
     "notifications/tasks/status",
 }
-CLIENT_METHODS = LEGACY_REQUESTS | MODERN_REQUESTS | TASK_REQUESTS | CLIENT_NOTIFICATIONS
+CLIENT_METHODS = LEGACY_REQUESTS | MODERN_REQUESTS | TASK_REQUESTS | SKILL_REQUESTS | CLIENT_NOTIFICATIONS

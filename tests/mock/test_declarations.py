@@ -7,7 +7,14 @@ import pytest
 from mcp_sparring_mock.actions import Play
 from mcp_sparring_mock.protocol.methods import METHODS, Method
 from mcp_sparring_mock.reply import Reply
-from mcp_sparring_mock.revisions import LEGACY, LEGACY_REQUESTS, MODERN, MODERN_REQUESTS
+from mcp_sparring_mock.revisions import (
+    LEGACY,
+    LEGACY_REQUESTS,
+    MODERN,
+    MODERN_REQUESTS,
+    SKILL_REQUESTS,
+    TASK_REQUESTS,
+)
 from mcp_sparring_mock.script import LEAVES_REPLY_INTACT, MAY_BREAK_PROTOCOL
 from mcp_sparring_mock.script.actions import PLAYED
 
@@ -32,7 +39,8 @@ def test_what_actions_do_to_a_reply():
 
 @pytest.mark.parametrize(("era", "requests"), [("legacy", LEGACY_REQUESTS), ("modern", MODERN_REQUESTS)])
 def test_every_request_of_an_era_is_served(era, requests):
-    assert {name for name, method in METHODS.items() if method.era in (era, "both")} == requests
+    served = {name for name, method in METHODS.items() if method.era in (era, "both")}
+    assert served - TASK_REQUESTS - SKILL_REQUESTS == requests
 
 
 def test_an_entry_in_the_table_adds_a_method(start, monkeypatch):

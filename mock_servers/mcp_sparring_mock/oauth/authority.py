@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from mcp_sparring_mock.entries import Json
 from mcp_sparring_mock.oauth.clients import Registry
+from mcp_sparring_mock.oauth.dpop import Proofs
 from mcp_sparring_mock.oauth.ledger import Grant, Ledger
 from mcp_sparring_mock.oauth.request import OAuthRequest
+from mcp_sparring_mock.oauth.signer import Signer
 from mcp_sparring_mock.oauth.urls import covers
 from mcp_sparring_mock.script.auth import SCOPE, Client, Issuer
 
@@ -27,6 +29,11 @@ class Authority:
     registry: Registry
     ledger: Ledger
     audience: Callable[[], Audience]
+    #: Its identifier and its token endpoint, by either of which an assertion may address it.
+    names: list[str]
+    signer: Signer
+    trusted: Callable[[], list[Signer]]
+    proofs: Proofs | None
 
     def scopes(self, request: OAuthRequest) -> list[str]:
         """Those that the request asks for and the user grants."""
@@ -41,7 +48,7 @@ class Authority:
     def resources(self, request: OAuthRequest) -> list[str]:
         """Those that the request names and this server issues tokens for."""
         named, audience = list(dict.fromkeys(request.values("resource"))), self.audience()
-        if not named and audience.must_be_named:
+        if not named and audience.must_be_named and not self.settings.provides:
             request.breach("resource", "invalid_target", "The request has no resource")
         known = [resource for resource in named if any(covers(resource, url) for url in audience.urls)]
         if foreign := [resource for resource in named if resource not in known]:
@@ -53,7 +60,7 @@ class Authority:
         return Grant(client.client_id, self.scopes(request), resources, scoped="scope" in request.params)
 
 
-def described(client: Client, scopes: list[str], resources: list[str]) -> Json:
+def described(client_id: str | None, scopes: list[str], resources: list[str]) -> Json:
     """What the journal says of a login or a token."""
     first = resources[0] if resources else None
-    return {"client_id": client.client_id, "scopes": scopes, "resource": first, "resources": resources}
+    return {"client_id": client_id, "scopes": scopes, "resource": first, "resources": resources}

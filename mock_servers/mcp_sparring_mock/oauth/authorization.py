@@ -73,9 +73,10 @@ def _code(authority: Authority, request: OAuthRequest, client: Client, uri: str)
         request.breach("pkce", "invalid_request", "The code_challenge is not 43 characters of base64url")
     grant = authority.grant(request, client, authority.resources(request))
     grant.redirect_uri, grant.challenge, grant.challenge_method = uri, challenge, method
+    grant.key, grant.nonce = params.get("dpop_jkt") if authority.proofs else None, params.get("nonce")
     if authority.settings.consent == "deny":
         raise OAuthError("access_denied", "The user said no")
-    request.note("authorized", **described(client, grant.scopes, grant.resources))
+    request.note("authorized", **described(client.client_id, grant.scopes, grant.resources))
     return authority.ledger.issue("code", grant, _CODE_LIFE).value
 
 

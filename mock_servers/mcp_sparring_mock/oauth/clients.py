@@ -141,6 +141,11 @@ class Registry:
             keep(self._assertions, number, None)
 
 
+def is_claimed(request: OAuthRequest) -> bool:
+    """Whether a token request says which client it is from."""
+    return bool(request.params.keys() & {"client_id", "client_assertion"} or _basic(request))
+
+
 def _unknown(problem: str) -> OAuthError:
     return OAuthError("invalid_client", problem, 401)
 

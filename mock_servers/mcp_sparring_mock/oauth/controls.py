@@ -7,6 +7,7 @@ from typing import Any
 from mcp_sparring_mock.oauth.issuer import AuthorizationServer, Issuers
 from mcp_sparring_mock.oauth.ledger import Grant
 from mcp_sparring_mock.oauth.resource import ProtectedResource
+from mcp_sparring_mock.oauth.signer import Signer
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.script.auth import Client, OAuthControl, SwapIssuer
 
@@ -44,7 +45,7 @@ class OAuthControls:
         return self._issuers[0].url_of("token")
 
     def expire_tokens(self) -> None:
-        """Every access token so far gets 401. Refresh tokens still work."""
+        """Every access token so far gets 401, and every signed grant is over. Refresh tokens still work."""
         for issuer in self._issuers:
             issuer.ledger.expire_access()
         self._state.log.note("oauth", step="expired")
@@ -86,6 +87,34 @@ class OAuthControls:
         refresh = issuer.ledger.issue("refresh", grant).value
         issuer.state.log.note("oauth", step="given", access_token=access, refresh_token=refresh)
         return Tokens(access, refresh)
+
+    def renew_nonces(self) -> None:
+        """DPoP proofs need another nonce from now on, at the MCP endpoint and at its issuers."""
+        for proofs in (self._resource and self._resource.proofs, *(each.proofs for each in self._issuers)):
+            if proofs:
+                proofs.renew_nonce()
+        self._state.log.note("oauth", step="renewed")
+
+    def id_token(self, client_id: str) -> str:
+        """What a user's sign-on at this identity provider would have given that client."""
+        return self._signer("identity").id_token(Grant(client_id, ["openid"], []))
+
+    def identity_grant(self, client_id: str, audience: str, resource: str | None = None) -> str:
+        """What this identity provider would give that client for its user's ID token."""
+        grant = Grant(client_id, [], [resource] if resource else [])
+        return self._signer("identity").identity_grant(grant, audience)
+
+    def workload_token(self, audience: str) -> str:
+        """This platform's JWT for a workload. `audience` is the token endpoint that is to take it."""
+        return self._signer("workload").workload_token(audience)
+
+    def _signer(self, role: str) -> Signer:
+        if not (self._own and self._own.settings.provides == role):
+            raise ValueError(
+                f"The server {self._state.name} signs no such JWT. "
+                f"Give its script `auth: {{issuer: {{provides: {role}}}}}`"
+            )
+        return self._own.signer
 
     def perform(self, control: OAuthControl) -> None:
         if isinstance(control, SwapIssuer):

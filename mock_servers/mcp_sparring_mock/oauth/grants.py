@@ -1,12 +1,13 @@
 """The token endpoint. An entry in `GRANTS` adds a grant type."""
 
-import base64
-import hashlib
 import re
 from collections.abc import Callable
 
 from mcp_sparring_mock.entries import Json
 from mcp_sparring_mock.oauth.authority import Authority, described
+from mcp_sparring_mock.oauth.clients import is_claimed
+from mcp_sparring_mock.oauth.dpop import INVALID, digest
+from mcp_sparring_mock.oauth.federation import JWT_BEARER, TOKEN_EXCHANGE, exchange, vouched_grant
 from mcp_sparring_mock.oauth.ledger import Credential, Grant, Kind
 from mcp_sparring_mock.oauth.request import SINGLE, OAuthError, OAuthRequest
 from mcp_sparring_mock.oauth.urls import covers
@@ -17,39 +18,76 @@ _VERIFIER = re.compile(r"[\w.~-]{43,128}", re.ASCII)
 Issued = tuple[Credential, Credential | None]
 
 
-def token(authority: Authority, request: OAuthRequest, audiences: list[str]) -> Json:
-    """`audiences` are the names by which a client's assertion may address this server."""
+def token(authority: Authority, request: OAuthRequest) -> Json:
     request.read_params()
     request.forbid_repeats(SINGLE)
-    kind = request.required("grant_type")
-    if kind not in GRANTS:
-        supported = ", ".join(grant_types(authority.settings))
-        raise OAuthError("unsupported_grant_type", f"grant_type must be one of {supported}")
-    client = authority.registry.authenticate(request, audiences)
+    kind, supported = request.required("grant_type"), grant_types(authority.settings)
+    if kind not in (*GRANTS, *supported):
+        raise OAuthError("unsupported_grant_type", f"grant_type must be one of {', '.join(supported)}")
+    # First, since the retry with a nonce may bring the same code or assertion again.
+    key = _proven_key(authority, request)
+    if kind == JWT_BEARER:
+        client = authority.registry.authenticate(request, authority.names) if is_claimed(request) else None
+        grant = vouched_grant(authority, request, client)
+        return _answer(authority, request, (_access(authority, request, grant, []), None), key)
+    client = authority.registry.authenticate(request, authority.names)
+    if kind == TOKEN_EXCHANGE:
+        return exchange(authority, request, client)
     if kind not in client.grant_types:
         request.breach("grant-type", "unauthorized_client", f"The client has not registered {kind}")
+    _check_binding(authority, request, key)
     access, refresh = GRANTS[kind](authority, request, client, authority.resources(request))
+    # A client with a secret may change its key: the secret binds its refresh token.
+    access.grant.key = key if client.auth_methods == ["none"] else None
+    return _answer(authority, request, (access, refresh), key, client.client_id)
+
+
+def _answer(
+    authority: Authority, request: OAuthRequest, issued: Issued, key: str | None, client_id: str | None = None
+) -> Json:
+    access, refresh = issued
+    access.key = key
     request.note(
         "issued",
-        grant=kind,
-        **described(client, access.scopes, access.resources),
+        grant=request.params["grant_type"],
+        **described(client_id or access.grant.client_id, access.scopes, access.resources),
         access_token=access.value,
         refresh_token=refresh and refresh.value,
+        **({"key": key} if key else {}),
     )
+    signs_on = authority.settings.provides == "identity" and "openid" in access.scopes
     answer = {
         "access_token": access.value,
-        "token_type": "Bearer",
+        "token_type": "DPoP" if key else "Bearer",
         "expires_in": authority.settings.expires_in,
         "refresh_token": refresh and refresh.value,
         # With no `scope` the client would take it that it got all that it asked for.
         "scope": " ".join(access.scopes) if access.scopes or access.grant.scoped else None,
+        "id_token": authority.signer.id_token(access.grant) if signs_on else None,
     }
-    return {key: value for key, value in answer.items() if value is not None}
+    return {name: value for name, value in answer.items() if value is not None}
 
 
 def grant_types(settings: Issuer) -> list[str]:
     """Those that a server with these settings advertises."""
-    return [kind for kind in GRANTS if kind != "refresh_token" or settings.refresh != "never"]
+    usual = [kind for kind in GRANTS if kind != "refresh_token" or settings.refresh != "never"]
+    further = {JWT_BEARER: bool(settings.trusts), TOKEN_EXCHANGE: settings.provides == "identity"}
+    return usual + [kind for kind, offered in further.items() if offered]
+
+
+def _proven_key(authority: Authority, request: OAuthRequest) -> str | None:
+    key = authority.proofs.key_of(request) if authority.proofs else None
+    if authority.proofs and authority.proofs.settings.required and key is None:
+        raise OAuthError(INVALID, "The token request has no DPoP proof")
+    return key
+
+
+def _check_binding(authority: Authority, request: OAuthRequest, key: str | None) -> None:
+    presented: dict[Kind, str] = {"code": "code", "refresh": "refresh_token"}
+    for kind, parameter in presented.items():
+        found = authority.ledger.find(kind, request.params.get(parameter, ""))
+        if found and found.grant.key not in (None, key):
+            raise OAuthError("invalid_grant", f"The {parameter} is bound to another DPoP key")
 
 
 def _redeem(authority: Authority, request: OAuthRequest, client: Client, resources: list[str]) -> Issued:
@@ -133,8 +171,7 @@ def _verify_pkce(request: OAuthRequest, grant: Grant) -> None:
     if verifier is None:
         request.breach("pkce", "invalid_request", "The code_verifier is missing")
         return
-    digest = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
-    if (digest if grant.challenge_method == "S256" else verifier) != grant.challenge:
+    if (digest(verifier) if grant.challenge_method == "S256" else verifier) != grant.challenge:
         request.breach("pkce", "invalid_grant", "The code_verifier does not match the challenge")
     elif not _VERIFIER.fullmatch(verifier):
         request.breach("pkce", "invalid_grant", "The code_verifier is not 43 to 128 unreserved characters")

@@ -19,7 +19,7 @@ class Guard:
             state.script.check_issuers()
         issuing = auth and auth.issuing
         self.resource = ProtectedResource(state, auth.oauth, self._issuers) if auth and auth.oauth else None
-        self.issuer = AuthorizationServer(state, issuing, self._audience) if issuing else None
+        self.issuer = AuthorizationServer(state, issuing, self._audience, self._issuers) if issuing else None
         self.controls = OAuthControls(state, self.resource, self.issuer, self._issuers)
         state.control_oauth = self.controls.perform
         guards[state.key] = self

@@ -9,9 +9,9 @@ from mcp_sparring_mock.reply import Reply
 READING = ("GET", "HEAD")
 
 
-def bearer_token(exchange: Exchange) -> str | None:
-    scheme, _, token = exchange.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else None
+def bearer_token(exchange: Exchange, scheme: str = "bearer") -> str | None:
+    named, _, token = exchange.headers.get("authorization", "").partition(" ")
+    return token.strip() if named.lower() == scheme else None
 
 
 def challenge(scheme: str, **fields: str | None) -> str:

@@ -3,12 +3,12 @@
 import secrets
 import time
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 #: A client that logs in for ever must not fill the memory. The oldest are forgotten.
 _MOST_KEPT = 10_000
 Kept = TypeVar("Kept")
-Kind = Literal["code", "access", "refresh"]
+Kind = Literal["code", "access", "refresh", "id", "assertion"]
 
 
 def keep(table: dict[str, Kept], key: str, value: Kept) -> Kept:
@@ -36,6 +36,10 @@ class Grant:
     redirect_uri: str | None = None
     challenge: str | None = None
     challenge_method: str | None = None
+    #: The thumbprint of the DPoP key that its code or refresh token is bound to.
+    key: str | None = None
+    #: What an OpenID login wants to find in its ID token.
+    nonce: str | None = None
     revoked: bool = False
 
 
@@ -47,6 +51,10 @@ class Credential:
     resources: list[str]
     expires: float
     used: bool = False
+    #: The thumbprint of the DPoP key that an access token is bound to.
+    key: str | None = None
+    #: Whom a JWT is addressed to.
+    audience: str | None = None
 
     @property
     def expired(self) -> bool:
@@ -56,19 +64,19 @@ class Credential:
 @dataclass
 class Ledger:
     _tables: dict[Kind, dict[str, Credential]] = field(
-        default_factory=lambda: {"code": {}, "access": {}, "refresh": {}}
+        default_factory=lambda: {kind: {} for kind in get_args(Kind)}
     )
 
-    def issue(self, kind: Kind, grant: Grant, life: float | None = None) -> Credential:
+    def issue(self, kind: Kind, grant: Grant, life: float | None = None, value: str = "") -> Credential:
         expires = float("inf") if life is None else time.monotonic() + life
-        credential = Credential(new_secret(kind), grant, grant.scopes, grant.resources, expires)
+        credential = Credential(value or new_secret(kind), grant, grant.scopes, grant.resources, expires)
         return keep(self._tables[kind], credential.value, credential)
 
     def find(self, kind: Kind, value: str) -> Credential | None:
         return self._tables[kind].get(value)
 
     def expire_access(self) -> None:
-        for token in list(self._tables["access"].values()):
+        for token in [*self._tables["access"].values(), *self._tables["assertion"].values()]:
             token.expires = 0
 
     def revoke_all(self) -> None:

@@ -8,12 +8,24 @@ from mcp_sparring_mock.entries import FORM, Exchange
 from mcp_sparring_mock.protocol.state import ServerState
 
 Topic = Literal[
-    "request", "pkce", "redirect-uri", "redirect-safety", "resource", "client-auth", "grant-type", "scope"
+    "request",
+    "pkce",
+    "redirect-uri",
+    "redirect-safety",
+    "resource",
+    "client-auth",
+    "grant-type",
+    "scope",
+    "exchange",
+    "dpop-proof",
+    "dpop-replay",
+    "dpop-scheme",
+    "dpop-key",
 ]
 #: The parameters that may come once only. `resource` may repeat, and unknown ones are ignored.
 SINGLE = {"response_type", "client_id", "redirect_uri", "scope", "state", "code_challenge"}
 SINGLE |= {"code_challenge_method", "grant_type", "code", "code_verifier", "refresh_token"}
-SINGLE |= {"client_secret", "client_assertion", "client_assertion_type"}
+SINGLE |= {"client_secret", "client_assertion", "client_assertion_type", "assertion", "subject_token"}
 #: All that RFC 6749 allows in an `error_description`.
 _DESCRIPTIVE = "".join(chr(code) for code in range(0x20, 0x7F) if chr(code) not in '"\\')
 

@@ -4,13 +4,16 @@ from fnmatch import fnmatchcase
 from urllib.parse import quote
 
 from mcp_sparring_mock.entries import Exchange, Json
-from mcp_sparring_mock.oauth.headers import bearer_token, challenged
+from mcp_sparring_mock.oauth import dpop
+from mcp_sparring_mock.oauth.dpop import Proofs
+from mcp_sparring_mock.oauth.headers import bearer_token, challenge, challenged
 from mcp_sparring_mock.oauth.issuer import AuthorizationServer, Issuers
 from mcp_sparring_mock.oauth.ledger import Credential, keep
+from mcp_sparring_mock.oauth.request import OAuthError, OAuthRequest
 from mcp_sparring_mock.oauth.urls import covers
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply
-from mcp_sparring_mock.script.auth import Protection
+from mcp_sparring_mock.script.auth import Dpop, Protection
 
 _WELL_KNOWN = "/.well-known/oauth-protected-resource"
 
@@ -25,6 +28,7 @@ class ProtectedResource:
         self._paths = [state.address.url.removeprefix(state.address.origin), *settings.separate]
         #: The path and query of each URL with a query at which a client has reached it.
         self._queried: dict[str, str] = {}
+        self.proofs = Proofs(settings.dpop, state.address.origin) if settings.dpop else None
         self.needs_resource = bool(settings.metadata_at) and max(state.script.revisions) >= "2025-06-18"
         #: For each location of metadata, the path of the endpoint that it describes.
         self.described = {
@@ -59,6 +63,14 @@ class ProtectedResource:
             "authorization_servers": [issuer.identifier for issuer in self.issuers(path)],
             "bearer_methods_supported": ["header"],
             **({} if scopes is None else {"scopes_supported": scopes}),
+            **(self._about_dpop(self._settings.dpop) if self._settings.dpop else {}),
+        }
+
+    @staticmethod
+    def _about_dpop(settings: Dpop) -> Json:
+        return {
+            "dpop_signing_alg_values_supported": dpop.ALGORITHMS,
+            "dpop_bound_access_tokens_required": settings.required,
         }
 
     def admit(self, exchange: Exchange) -> Reply | None:
@@ -66,6 +78,8 @@ class ProtectedResource:
         if query := exchange.url.partition("?")[2]:
             keep(self._queried, f"{path}?{query}", path)
         value, needed = bearer_token(exchange), self._needed(exchange)
+        if value is None and self.proofs:
+            value = bearer_token(exchange, "dpop")
         if value is None:
             return None if self._is_public(exchange) else self._challenge(exchange, path, needed)
         token = next(
@@ -73,9 +87,29 @@ class ProtectedResource:
         )
         if problem := _problem(token, self._state.address.origin + path):
             return self._challenge(exchange, path, needed, "invalid_token", problem)
-        if token and not set(needed) <= set(token.scopes):
+        assert token
+        try:
+            self._check_possession(OAuthRequest(self._state, exchange), token)
+        except OAuthError as refusal:
+            return self._challenge(exchange, path, needed, *refusal.body.values())
+        if not set(needed) <= set(token.scopes):
             return self._challenge(exchange, path, needed, "insufficient_scope", "The token lacks a scope")
         return None
+
+    def _check_possession(self, request: OAuthRequest, token: Credential) -> None:
+        """A server that knows nothing of DPoP takes a bound token like any other."""
+        if not self.proofs:
+            return
+        as_bearer = bearer_token(request.exchange) is not None
+        if token.key is None:
+            if self.proofs.settings.required or not as_bearer:
+                raise OAuthError("invalid_token", "The token is not bound to a DPoP key")
+        elif as_bearer:
+            request.breach("dpop-scheme", "invalid_token", "The token is bound to a key, yet came as Bearer")
+        elif (key := self.proofs.key_of(request, token.value)) is None:
+            request.breach("dpop-scheme", dpop.INVALID, "The token came without a DPoP proof")
+        elif key != token.key:
+            raise OAuthError("invalid_token", "The token is bound to another DPoP key")
 
     @staticmethod
     def _location(where: str, path: str) -> str:
@@ -102,14 +136,24 @@ class ProtectedResource:
         status, pointer = 403 if error == "insufficient_scope" else 401, self._pointer(path)
         told = problem or "The request has no token"
         self._state.log.note("oauth", step="challenged", status=status, problem=told, exchange=exchange.index)
-        return challenged(
-            status,
-            "Bearer",
-            error=error,
-            error_description=problem,
-            scope=" ".join(scopes) if status == 403 or self._settings.scopes_in_challenge else None,
-            resource_metadata=pointer and self._state.address.origin + quote(pointer, "/%!$&'()*+,;=:@"),
-        )
+        fields = {
+            "error": error,
+            "error_description": problem,
+            "scope": " ".join(scopes) if status == 403 or self._settings.scopes_in_challenge else None,
+            "resource_metadata": pointer and self._state.address.origin + quote(pointer, "/%!$&'()*+,;=:@"),
+        }
+        if not self.proofs:
+            return challenged(status, "Bearer", **fields)
+        algorithms = " ".join(dpop.ALGORITHMS)
+        if self.proofs.settings.required or bearer_token(exchange, "dpop") is not None:
+            reply = challenged(status, "DPoP", **fields, algs=algorithms)
+        else:
+            reply = challenged(status, "Bearer", **fields)
+            both = challenge("Bearer", **fields), challenge("DPoP", algs=algorithms)
+            reply.headers["www-authenticate"] = ", ".join(both)
+        if error == dpop.NEEDS_NONCE:
+            reply.headers["dpop-nonce"] = self.proofs.nonce
+        return reply
 
 
 def _problem(token: Credential | None, url: str) -> str | None:

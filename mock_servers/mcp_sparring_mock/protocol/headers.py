@@ -10,6 +10,7 @@ from mcp_sparring_mock.revisions import META
 
 #: For each method that has `Mcp-Name`, the parameter that it repeats.
 NAMED = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_ROUTED_BY = NAMED | dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId")
 _WRAPPED = re.compile(r"=\?base64\?(.*)\?=")
 
 
@@ -33,8 +34,8 @@ def mismatches(request: Message, input_schema: Any) -> Iterator[str]:
         if headers.get(name) != value:
             yield f"{name} is {headers.get(name)!r}, and the body has {value!r}"
     repeated = dict(_mirrored(input_schema, request.params.get("arguments")))
-    if request.method in NAMED:
-        repeated["Mcp-Name"] = request.params.get(NAMED[request.method])
+    if request.method in _ROUTED_BY:
+        repeated["Mcp-Name"] = request.params.get(_ROUTED_BY[request.method])
     for name, value in repeated.items():
         if not _agrees(headers.get(name), value):
             yield f"{name} is {headers.get(name)!r}, and the body has {value!r}"

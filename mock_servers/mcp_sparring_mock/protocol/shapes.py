@@ -38,6 +38,8 @@ _PARAMS: dict[str, dict[str, Shape]] = {
     "resources/read": _URI,
     "resources/subscribe": _URI,
     "resources/unsubscribe": _URI,
+    **{f"tasks/{verb}": {"taskId!": str} for verb in ("get", "result", "update", "cancel")},
+    "skills/get": _URI,
     "logging/setLevel": {"level!": _LEVEL},
     "completion/complete": {"ref!": {"type!": str}, "argument!": {"name!": str, "value!": str}},
     "subscriptions/listen": {

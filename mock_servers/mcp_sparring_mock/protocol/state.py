@@ -13,14 +13,27 @@ from mcp_sparring_mock.protocol.errors import INTERNAL_ERROR, RpcError
 from mcp_sparring_mock.protocol.inventory import Inventory
 from mcp_sparring_mock.protocol.log import ServerLog
 from mcp_sparring_mock.protocol.session import Session, Subscription, id_key
+from mcp_sparring_mock.protocol.skills import Shelf
+from mcp_sparring_mock.protocol.task import Task
 from mcp_sparring_mock.reply import Reply
-from mcp_sparring_mock.revisions import Transport
+from mcp_sparring_mock.revisions import SKILLS, TASKS, Transport
 from mcp_sparring_mock.rulebook import Rulebook
 from mcp_sparring_mock.script.auth import OAuthControl
 from mcp_sparring_mock.script.model import Script
 from mcp_sparring_mock.shared import Shared
 
 _MOST_ERRORS = 100
+
+
+def _of_extensions(script: Script) -> Json:
+    declared: Json = {}
+    if any(tool.task for tool in script.tools or ()):
+        declared["tasks"] = {"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}}
+        declared["extensions"] = {TASKS: {}}
+    if script.skills is not None:
+        declared["resources"] = {"listChanged": True, "subscribe": True}
+        declared["extensions"] = declared.get("extensions", {}) | {SKILLS: {}}
+    return declared
 
 
 class ServerState:
@@ -42,9 +55,14 @@ class ServerState:
         self.log = ServerLog(shared.record, name, transport)
         self.rulebook = Rulebook(script.rules)
         self.inventory = Inventory(script, self.expand)
+        self.shelf = Shelf(script.skills or [])
         self.capabilities = (
-            self.inventory.capabilities() if script.capabilities is None else script.capabilities
+            self.inventory.capabilities() | _of_extensions(script)
+            if script.capabilities is None
+            else script.capabilities
         )
+        #: They outlive sessions and launches.
+        self.tasks: dict[str, Task] = {}
         #: Carries out the action `oauth`. None for a stdio server.
         self.control_oauth: Callable[[OAuthControl], None] | None = None
         self.sessions: list[Session] = []

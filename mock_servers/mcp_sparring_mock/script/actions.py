@@ -205,7 +205,7 @@ class Action(Part):
     oauth: Annotated[OAuthControl | None, Played("step", effect="intact", unasked="once", needs="http")] = (
         None
     )
-    """Expire or revoke the tokens, forget the registered clients, or swap the issuer."""
+    """Expire or revoke the tokens, forget the clients, renew the DPoP nonces, or swap the issuer."""
     reply: Annotated[Literal[True] | None, Played("step", effect="intact", bare=True)] = None
     """Send the reply now, and go on with the other actions."""
     silence: Annotated[Literal[True] | None, Played("step", bare=True)] = None

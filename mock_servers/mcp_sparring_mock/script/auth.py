@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from mcp_sparring_mock.script.base import ONE_OR_MORE, Json, Part, Shorthand, or_a, short_for
+from mcp_sparring_mock.script.base import ONE_OR_MORE, SWITCH, Json, Part, Shorthand, or_a, short_for
 
 AuthMethod = Literal["none", "client_secret_basic", "client_secret_post", "private_key_jwt"]
 GrantType = Literal["authorization_code", "refresh_token", "client_credentials"]
@@ -12,10 +12,6 @@ GrantType = Literal["authorization_code", "refresh_token", "client_credentials"]
 
 def _words(value: Any) -> Any:
     return value.split() if isinstance(value, str) else value
-
-
-def _switch(value: Any) -> Any:
-    return ({} if value else None) if isinstance(value, bool) else value
 
 
 #: What RFC 6749 lets a scope hold.
@@ -72,6 +68,18 @@ class Client(Part):
 Clients = Annotated[list[Annotated[Client, short_for("client_id", str)]], ONE_OR_MORE]
 
 
+class Dpop(Part):
+    """Tokens are bound to a key of the client's, which signs a proof for each request (RFC 9449)."""
+
+    required: bool = True
+    """Otherwise a client may also go without."""
+    nonce: Literal["none", "required", "endless"] = "none"
+    """Whether a proof needs the server's nonce. `endless` asks for a new one every time."""
+
+
+WithDpop = Annotated[Dpop | None, SWITCH]
+
+
 class Issuer(Part):
     """An authorization server."""
 
@@ -105,6 +113,13 @@ class Issuer(Part):
     """A refresh's answer has a new refresh token, the same one, or none. `never` issues none at all."""
     reuse_revokes: bool = True
     """A second use of a code or of a rotated refresh token revokes all the tokens of that login."""
+    dpop: WithDpop = None
+    """`true` takes the defaults."""
+    provides: Literal["identity", "workload"] | None = None
+    """It signs JWTs for other issuers. An `identity` provider exchanges ID tokens for grants, unless
+    `consent` is `deny`. A `workload` platform gives a JWT to whoever asks."""
+    trusts: Annotated[list[str], ONE_OR_MORE] = []
+    """The names of the servers whose JWTs it takes as grants."""
 
     @property
     def token_life(self) -> int | None:
@@ -133,21 +148,24 @@ class Protection(Part):
     """Methods that need no token, or patterns such as `*/list`. With any, GET and DELETE need none."""
     separate: dict[str, Annotated[list[str], ONE_OR_MORE]] = {}
     """Those of `http.aliases` that are resources of their own, each with its `issuers`."""
+    dpop: WithDpop = None
+    """`true` takes the defaults. Its issuer needs `dpop` too, which an implied one has."""
 
 
 class Auth(Part):
     bearer: str | None = None
     """A fixed token. Beside `oauth`, either will do."""
     api_key: ApiKey | None = None
-    oauth: Annotated[Protection | None, Shorthand(_switch, or_a(bool))] = None
+    oauth: Annotated[Protection | None, SWITCH] = None
     """`true` takes the defaults."""
-    issuer: Annotated[Issuer | None, Shorthand(_switch, or_a(bool))] = None
+    issuer: Annotated[Issuer | None, SWITCH] = None
     """This server is an authorization server. An `oauth` that names no `issuers` implies it."""
 
     @property
     def issuing(self) -> Issuer | None:
-        implied = self.oauth is not None and not self.oauth.issuers
-        return self.issuer or (Issuer() if implied else None)
+        if self.issuer or self.oauth is None or self.oauth.issuers:
+            return self.issuer
+        return Issuer(dpop=self.oauth.dpop and Dpop(required=self.oauth.dpop.required))
 
 
 class SwapIssuer(Part):
@@ -155,4 +173,4 @@ class SwapIssuer(Part):
     """The name of the server that issues the tokens from now on."""
 
 
-OAuthControl = Literal["expire_tokens", "revoke_tokens", "forget_clients"] | SwapIssuer
+OAuthControl = Literal["expire_tokens", "revoke_tokens", "forget_clients", "renew_nonces"] | SwapIssuer

@@ -72,4 +72,12 @@ def _as_list(value: Any) -> Any:
 #: Lets one value stand for a list of one.
 ONE_OR_MORE = Shorthand(_as_list, lambda schema: {"anyOf": [schema, schema["items"]]})
 
+
+def _switch(value: Any) -> Any:
+    return ({} if value else None) if isinstance(value, bool) else value
+
+
+#: Lets `true` stand for a part with its defaults, and `false` for none.
+SWITCH = Shorthand(_switch, or_a(bool))
+
 Handler = Callable[..., Any]

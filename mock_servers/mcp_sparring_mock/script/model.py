@@ -10,6 +10,7 @@ from mcp_sparring_mock.script.auth import Auth, SwapIssuer
 from mcp_sparring_mock.script.base import ONE_OR_MORE, HeaderText, Json, Part, texts_at
 from mcp_sparring_mock.script.offers import Offers
 from mcp_sparring_mock.script.rules import Rule
+from mcp_sparring_mock.script.skills import Skills
 
 UrlPath = Annotated[str, Field(pattern=r"^/[^\s?#]*$")]
 
@@ -85,6 +86,8 @@ class Script(Offers):
     instructions: str | None = None
     capabilities: Json | None = None
     """By default, those of what it offers."""
+    skills: Skills | None = None
+    """With a list, even an empty one, it has the extension for skills."""
     page_size: PositiveInt | None = None
     paging: Paging = Paging.model_construct()
     ttl_ms: int = Field(0, alias="ttlMs")
@@ -139,6 +142,13 @@ class Script(Offers):
                         f"`issuers` names {name!r}, but no such server has `auth.issuer`. "
                         f"Add `servers: {{{name}: {{auth: {{issuer: true}}}}}}`"
                     )
+        providers = [name for name, auth in auths.items() if auth.issuer and auth.issuer.provides]
+        for name in (name for auth in auths.values() if auth.issuer for name in auth.issuer.trusts):
+            if name not in providers:
+                raise ValueError(
+                    f"`trusts` names {name!r}, but no such server signs JWTs. "
+                    f"Add `servers: {{{name}: {{auth: {{issuer: {{provides: identity}}}}}}}}`, or `workload`"
+                )
 
     def check_rule(self, rule: Rule, able: Collection[str]) -> None:
         """The action `oauth` needs OAuth here, and an issuer among `able` to swap to."""

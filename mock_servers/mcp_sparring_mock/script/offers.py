@@ -2,12 +2,22 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, NonNegativeInt
 from pydantic.json_schema import SkipJsonSchema
 
-from mcp_sparring_mock.script.base import Handler, Json, Part, Shorthand, number_as_text, or_a, short_for
+from mcp_sparring_mock.script.base import (
+    ONE_OR_MORE,
+    SWITCH,
+    Handler,
+    Json,
+    Part,
+    Shorthand,
+    number_as_text,
+    or_a,
+    short_for,
+)
 
 MOST_GENERATED = 1_000_000
 #: One copy serves all tools, of which there may be a million.
@@ -23,8 +33,26 @@ class Round(Part):
     """The `requestState`. One is made up unless this is given, and null sends none."""
 
 
+class TaskPlan(Part):
+    """The course of a task. The client's polls move it on, and no clock does."""
+
+    id: str | None = None
+    """Made up unless this is given. Later tasks of the tool get a number after it."""
+    polls: NonNegativeInt = 1
+    """How many polls find it working, before it asks or ends."""
+    poll_ms: Annotated[list[NonNegativeInt], ONE_OR_MORE] = [10]
+    """The interval that it suggests at first, at the first poll, and so on. The last one stays."""
+    ttl_ms: NonNegativeInt | None = 600_000
+    rounds: list[dict[str, Json]] = []
+    """Input that it needs. Each round maps keys to the `method` and `params` of requests."""
+    lag: NonNegativeInt = 0
+    """How many polls still show a round after its answers have come."""
+    ends: Literal["completed", "failed", "cancelled", "expired", "never"] = "completed"
+    """An `expired` task is one that the server no longer knows."""
+
+
 class Offer(Part):
-    _NOT_LISTED: ClassVar[set[str]] = {"result", "handler", "rounds", "extra"}
+    _NOT_LISTED: ClassVar[set[str]] = {"result", "handler", "rounds", "extra", "task"}
 
     name: str
     title: str | None = None
@@ -61,6 +89,18 @@ class Tool(Offer):
     """Null leaves it out."""
     output_schema: Any = Field(None, alias="outputSchema")
     execution: Json | None = None
+    task: Annotated[TaskPlan | None, SWITCH] = None
+    """It runs as a task for a client that can follow one. `true` takes the defaults."""
+
+    @property
+    def task_support(self) -> Any:
+        return (self.execution or {}).get("taskSupport", "optional" if self.task else "forbidden")
+
+    def listed(self) -> Json:
+        entry = super().listed()
+        return (
+            {**entry, "execution": {"taskSupport": "optional"}} if self.task and not self.execution else entry
+        )
 
 
 class Prompt(Offer):

@@ -34,6 +34,7 @@ Endpoint = Literal[
     "authorize",
     "token",
     "jwks",
+    "workload",
     "other",
 ]
 

@@ -9,10 +9,10 @@ from mcp_sparring.catalogue.checks import Judged, traffic_rule
 from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring_mock import Message
 from mcp_sparring_mock.protocol.shapes import ENVELOPE, REQUEST, misfit, params_shape
-from mcp_sparring_mock.revisions import CLIENT_METHODS, MODERN_REQUESTS, TASK_REQUESTS
+from mcp_sparring_mock.revisions import CLIENT_METHODS, MODERN_REQUESTS, SKILL_REQUESTS, TASK_REQUESTS
 
-#: Tasks live on as an extension.
-_REMOVED = {*CLIENT_METHODS - MODERN_REQUESTS - TASK_REQUESTS} - {"notifications/cancelled"}
+#: Tasks and skills are extensions.
+_REMOVED = {*CLIENT_METHODS - MODERN_REQUESTS - TASK_REQUESTS - SKILL_REQUESTS} - {"notifications/cancelled"}
 
 _STATE = r"[ \t]*([a-z0-9][a-z0-9_*/@-]*=[ -+\--<>-~]+)?"
 _BAG = r"[ \t]*[!#-'*+.^-`|~0-9A-Za-z-]+[ \t]*=[ \t]*[!#-+\--:<-\[\]-~]*[ \t]*(;[^,]*)?"
