@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
+from mcp_sparring_mock.backend import Answering
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.entries import Json, Message
-from mcp_sparring_mock.protocol.answers import Answer, response
+from mcp_sparring_mock.protocol.answers import response
 from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.protocol.session import Session, id_key
 from mcp_sparring_mock.protocol.state import ServerState
@@ -36,7 +37,13 @@ async def nothing() -> Reply:
     return Reply()
 
 
-async def play_message(state: ServerState, session: Session, message: Message, channel: Channel) -> None:
+async def play_message(
+    state: ServerState,
+    session: Session,
+    message: Message,
+    channel: Channel,
+    answering: Answering | None = None,
+) -> None:
     """Answer a message that is in the journal and has passed the auth guard."""
     message.accepted = not message.probe and message.kind != "malformed"
     state.record.touch()
@@ -45,7 +52,8 @@ async def play_message(state: ServerState, session: Session, message: Message, c
         session.running[key] = task
     try:
         trigger = Trigger(message, state.transport, message.revision)
-        await Play(state, trigger, session, channel, Answer(state, session, message, channel)).by_the_rules()
+        answering = answering or state.backend.answer(session, message, channel)
+        await Play(state, trigger, session, channel, answering).by_the_rules()
     finally:
         if session.running.get(key) is task:
             del session.running[key]
@@ -82,7 +90,8 @@ class Play:
         return await self.perform(count.rule.do if count else [])
 
     async def perform(self, actions: Sequence[Action]) -> None:
-        if not any(action.played.http_only or action.call for action in actions):
+        left_to_another = not actions and isinstance(self._default, Answering) and self._default.remote
+        if not (left_to_another or any(action.played.http_only or action.call for action in actions)):
             await self._channel.acknowledge()
         pending = deque(actions)
         while pending:
@@ -106,8 +115,9 @@ class Play:
             return
         self._replied = True
         replaced = any(action.refuses for action in self._changes)
-        if isinstance(self._default, Answer):
+        if self._changes and isinstance(self._default, Answering):
             self._default.overruled = any(action.played.supplies_result for action in self._changes)
+            self._default.head = self._head()
         reply = Reply(rpc=self._message is not None) if replaced else await self._default()
         for action in self._changes:
             self._edit(reply, action)
@@ -144,6 +154,13 @@ class Play:
     async def _open_with_changes(self) -> None:
         if any(action.headers for action in self._changes):
             await self._open(True)
+
+    def _head(self) -> Reply:
+        head = Reply()
+        for action in self._changes:
+            if action.kind in ("status", "headers", "reply_as"):
+                self._edit(head, action)
+        return head
 
     def _edit_result(self, reply: Reply, edit: Callable[[Json], Json]) -> None:
         """With no request, as at an OAuth endpoint, the whole body is the result."""
@@ -248,11 +265,7 @@ class Play:
         self._channel.set_reading(reads)
 
     async def _open(self, _: bool) -> None:
-        head = Reply()
-        for action in self._changes:
-            if action.kind in ("status", "headers"):
-                self._edit(head, action)
-        await self._channel.open(head)
+        await self._channel.open(self._head())
 
     async def _interrupt(self, _: bool) -> None:
         await self._channel.interrupt()

@@ -47,7 +47,7 @@ class Exchange(Entry):
     query: dict[str, str]
     headers: Headers
     body: bytes
-    #: `mcp`, `other`, or an endpoint of the OAuth server.
+    #: `mcp`, `preflight`, `other`, or an endpoint of the OAuth server.
     endpoint: str
     #: The number of its TCP connection.
     connection: int = 0
@@ -168,6 +168,7 @@ class Event(Entry):
     | `gate` | `name` |
     | `breach` | `problem`: the client broke the protocol |
     | `oauth` | `step`, and what docs/oauth.md lists for it |
+    | `cors` | `problem`: a browser asked, and CORS is off |
     | `hang-up` | `request`: the client closed the connection of a pending response |
     """
 

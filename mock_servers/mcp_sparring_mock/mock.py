@@ -14,6 +14,7 @@ from typing import IO, TYPE_CHECKING, Any, Self
 from mcp_sparring_mock.gates import Gate
 from mcp_sparring_mock.journal import Journal
 from mcp_sparring_mock.placeholders import Address
+from mcp_sparring_mock.protocol.answers import ScriptBackend
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.script import ScriptSource, as_script
@@ -40,7 +41,6 @@ class Mock:
 
     def __init__(self, *, gates_open_after: float | None = None) -> None:
         self._shared = Shared(gates_open_after)
-        self._running: list[StdioServer | Listener] = []
         self._loop: asyncio.AbstractEventLoop | None = None
         self._authority: IO[bytes] | None = None
         self._intake: Intake | None = None
@@ -160,9 +160,8 @@ class Mock:
     def _run(self, loop: asyncio.AbstractEventLoop) -> None:
         async def live() -> None:
             await self._stopping.wait()
-            for running in self._running:
-                running.stop()
-            self._running.clear()
+            for server in self.servers:
+                server.halt()
             await asyncio.sleep(0)
 
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
@@ -176,6 +175,7 @@ class Mock:
 
     def _start(self, state: ServerState, guards: "dict[str, Guard]", address: str, port: int) -> MockServer:
         running: StdioServer | Listener
+        state.backend = ScriptBackend(state)
         if state.transport == "stdio":
             running = StdioServer(state)
             server = MockServer(state, self.submit, stdio=running)
@@ -191,7 +191,6 @@ class Mock:
             running = listener.Listener(app, listening, tls, self._shared.record.touch, self._connections)
             server = MockServer(state, self.submit, oauth=app.guard.controls, listener=running)
         self.submit(running.start()).result()
-        self._running.append(running)
         return server
 
     def _publish(self, state: ServerState, address: str, port: int) -> tuple[str, SSLContext | None]:

@@ -46,8 +46,10 @@ class Rulebook:
 
     def find(self, trigger: Trigger) -> RuleCount | None:
         """Every rule counts its matches, also those that an earlier rule takes."""
-        winner = None
-        for count in self.counts:
+        winner, counts = None, self.counts
+        if isinstance(trigger.entry, Exchange) and trigger.entry.endpoint == "preflight":
+            counts = [each for each in counts if _is_for_preflights(each.rule.when)]
+        for count in counts:
             when = count.rule.when
             if _matches(when, trigger):
                 count.matched += 1
@@ -56,6 +58,11 @@ class Rulebook:
         if winner:
             winner.fired += 1
         return winner
+
+
+def _is_for_preflights(when: When) -> bool:
+    """A browser adds them unasked, and they must not use up the `nth` of a rule that has none in mind."""
+    return when.verb == "OPTIONS" or when.endpoint == "preflight"
 
 
 def _matches(when: When, trigger: Trigger) -> bool:

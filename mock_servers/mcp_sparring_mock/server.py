@@ -6,6 +6,7 @@ import asyncio
 import json
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcp_sparring_mock.actions import Play, nothing
@@ -39,6 +40,7 @@ class MockServer:
     ) -> None:
         self._state, self._submit, self._stdio, self._listener = state, submit, stdio, listener
         self._oauth = oauth
+        self._halted = False
         self.name: str = state.name
         self.script: Script = state.script
         self.transport: Transport = state.transport
@@ -116,6 +118,31 @@ class MockServer:
     def _expected_rules(self) -> list[RuleCount]:
         counts = [count for count in self._state.rulebook.counts if not count.rule.optional]
         return [each for each in counts if self.transport in (each.rule.when.transport or [self.transport])]
+
+    def stop(self) -> None:
+        """End this server alone: its port closes, its connections drop and its processes end."""
+
+        async def stop() -> None:
+            self.halt()
+            await asyncio.sleep(0)
+
+        if not self._halted:
+            self._submit(stop()).result()
+
+    def halt(self) -> None:
+        """`stop`, for the mock's own thread."""
+        if not self._halted and (running := self._stdio or self._listener):
+            self._halted = True
+            running.stop()
+            for task in (task for session in self._state.sessions for task in session.running.values()):
+                task.cancel()
+            self._state.backend.stop()
+
+    def keep_counts(self, file: Path) -> None:
+        """Share the counts of the script's rules, through this file, with its earlier and later processes."""
+        from mcp_sparring_mock.kept_counts import KeptRulebook
+
+        self._state.rulebook = KeptRulebook(self.script.rules, file, self._state.key)
 
     def gate(self, name: str) -> Gate:
         return self._state.shared.gate(name)

@@ -29,6 +29,10 @@ def serve(
     journal: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Append the journal to this file, as JSON lines.")
     ] = None,
+    keep_counts: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Count `nth` and `after` across restarts, in this file."),
+    ] = None,
     gate_delay: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="How long a gate holds a reply.")
     ] = 2,
@@ -51,4 +55,5 @@ def serve(
     wanted = serving.Serving(
         source, chosen[0], revision or [], host, port, allow_host or [], journal, gate_delay, quiet
     )
+    wanted.counts = keep_counts
     raise typer.Exit(serving.serve(wanted))

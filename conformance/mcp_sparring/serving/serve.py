@@ -36,6 +36,7 @@ class Serving:
     journal: Path | None
     gate_delay: float
     quiet: bool
+    counts: Path | None = None
 
 
 def serve(wanted: Serving) -> int:
@@ -82,11 +83,22 @@ def _start(mock: Mock, wanted: Serving, files: ExitStack) -> MockServer:
         script = _allowing(script, wanted.allowed_hosts) if wanted.allowed_hosts else script
         if wanted.journal:
             _write_journal(mock.journal, wanted, files)
-        return mock.serve(wanted.transport, script, host=wanted.host, port=wanted.port)
+        server = mock.serve(wanted.transport, script, host=wanted.host, port=wanted.port)
+        if wanted.counts:
+            _keep_counts(mock, wanted.counts)
+        return server
     except ScriptError as error:
         raise UsageError(str(error)) from None
     except OSError as error:
         raise UsageError(f"{error.strerror}. Change --port or --host, or leave them out.") from None
+
+
+def _keep_counts(mock: Mock, file: Path) -> None:
+    try:
+        for server in mock.servers:
+            server.keep_counts(file)
+    except OSError as error:
+        raise UsageError(f"Cannot keep the counts in {file}: {error.strerror}.") from None
 
 
 def _allowing(script: Script, hosts: list[str]) -> Script:
@@ -114,6 +126,7 @@ def _greeting(mock: Mock, server: MockServer, wanted: Serving) -> str:
     if wanted.transport == "stdio":
         source = os.path.abspath(wanted.source) if os.path.isfile(wanted.source) else wanted.source
         words = ["serve", source, "--stdio", *(f"--revision={revision}" for revision in wanted.revisions)]
+        words += [f"--keep-counts={wanted.counts.absolute()}"] if wanted.counts else []
         entry = {"command": sys.executable, "args": ["-m", "mcp_sparring", *words]}
     else:
         entry = {"type": wanted.transport, "url": server.url}

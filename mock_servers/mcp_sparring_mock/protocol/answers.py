@@ -1,13 +1,14 @@
-"""The default reply to each message."""
+"""The script as a backend: the reply that a correct server gives to each message."""
 
 from typing import Any
 
+from mcp_sparring_mock.backend import Answering, Backend
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.entries import Json, Message
 from mcp_sparring_mock.protocol import admission
 from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.protocol.methods import METHODS, Incoming, method_for
-from mcp_sparring_mock.protocol.session import Session, id_key
+from mcp_sparring_mock.protocol.session import Session
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply
 from mcp_sparring_mock.revisions import META, is_modern
@@ -27,14 +28,20 @@ def response(state: ServerState, request: Message, result: Any) -> Json:
     return {"jsonrpc": "2.0", "id": request.id, "result": result}
 
 
-class Answer:
+class ScriptBackend(Backend):
+    def __init__(self, state: ServerState) -> None:
+        self._state = state
+
+    def answer(self, session: Session, message: Message, channel: Channel) -> Answering:
+        return Answer(self._state, session, message, channel)
+
+
+class Answer(Answering):
     """Carries out one message of the client."""
 
     def __init__(self, state: ServerState, session: Session, message: Message, channel: Channel) -> None:
         self._state, self._session, self._message, self._channel = state, session, message, channel
         self._params = message.params
-        #: A rule supplies the result, so a subscription ends as soon as it is acknowledged.
-        self.overruled = False
 
     async def __call__(self) -> Reply:
         state, message = self._state, self._message
@@ -60,16 +67,11 @@ class Answer:
 
     def _take_note(self) -> None:
         message, session = self._message, self._session
-        if message.kind == "response" and (asked := session.asked.pop(id_key(message.id), None)):
-            request, answered = asked
-            if request:
-                request.reply = message
-                self._state.record.touch()
-            if not answered.done():
-                answered.set_result(message)
-        running = session.running.get(id_key(self._params.get("requestId")))
-        if running and message.method == "notifications/cancelled":
-            running.cancel()
+        if message.kind == "response":
+            session.take_answer(message)
+            self._state.record.touch()
+        elif message.method == "notifications/cancelled":
+            session.cancel(message)
 
     async def _result(self) -> Json:
         method = method_for(self._state, self._message)

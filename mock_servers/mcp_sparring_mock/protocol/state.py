@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from mcp_sparring_mock.backend import Backend
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.entries import Json, Message
 from mcp_sparring_mock.placeholders import Address, Placeholders
@@ -65,6 +66,8 @@ class ServerState:
         self.tasks: dict[str, Task] = {}
         #: Carries out the action `oauth`. None for a stdio server.
         self.control_oauth: Callable[[OAuthControl], None] | None = None
+        #: `Mock` puts the right one here before the server starts.
+        self.backend = Backend()
         self.sessions: list[Session] = []
         self.subscriptions: list[Subscription] = []
         self.replies = 0
@@ -99,3 +102,4 @@ class ServerState:
         session.ended = True
         if session in self.sessions:
             self.sessions.remove(session)
+        self.backend.end(session)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from mcp_sparring_mock.revisions import REVISIONS, Revision, Transport
+from mcp_sparring_mock.script.actions import HeaderName
 from mcp_sparring_mock.script.auth import Auth, SwapIssuer
 from mcp_sparring_mock.script.base import ONE_OR_MORE, HeaderText, Json, Part, texts_at
 from mcp_sparring_mock.script.offers import Offers
@@ -34,6 +35,23 @@ class Paging(Part):
         return self
 
 
+HeaderNames = Annotated[list[HeaderName], ONE_OR_MORE]
+
+
+class Cors(Part):
+    """What a browser is told. Each key narrows it, as a server that is set up wrongly would."""
+
+    origin: HeaderText | None = None
+    """`Access-Control-Allow-Origin`. By default, the page's."""
+    methods: HeaderNames | None = None
+    """By default, the one that the preflight names."""
+    headers: HeaderNames | None = None
+    """The request headers that are allowed. By default, those that the preflight names."""
+    expose: HeaderNames | None = None
+    """The response headers that the page may read. By default, all."""
+    credentials: bool = True
+
+
 class Http(Part):
     reply: Literal["json", "sse"] = "json"
     """A reply becomes an event stream anyway when other messages go before it."""
@@ -52,6 +70,8 @@ class Http(Part):
     """The host in its URL."""
     allow_hosts: Annotated[list[Annotated[str, Field(pattern=r"^[\w.:-]+$")]], ONE_OR_MORE] = []
     """Names beside those of loopback that `Host` and `Origin` may have. Any other gets 403."""
+    cors: bool | Cors = True
+    """Whether pages of those hosts may use it. In front of a real server the default is false."""
     endpoint: HeaderText = "/messages"
     """What the `endpoint` event of HTTP+SSE names, less the session. Another path needs an alias."""
     tls: bool = False

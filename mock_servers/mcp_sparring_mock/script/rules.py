@@ -35,6 +35,7 @@ Endpoint = Literal[
     "token",
     "jwks",
     "workload",
+    "preflight",
     "other",
 ]
 
@@ -66,7 +67,7 @@ class When(Part):
     """Headers of the HTTP request, in whose values `*` matches anything. Null matches one that is absent, so
     `{authorization: null}` picks the requests that have no token."""
     endpoint: Endpoint | None = None
-    """What the path is for."""
+    """What the path is for. A browser's `preflight` matches only a rule that names it, or `OPTIONS`."""
     event: Literal["launch", "eof", "signal", "stream"] | None = None
     """A stdio server starts, meets the end of stdin or gets a signal, or a GET stream has opened."""
     nth: Annotated[list[PositiveInt], ONE_OR_MORE] | None = None

@@ -1,26 +1,19 @@
-"""The ASGI application of one server: Streamable HTTP or HTTP+SSE, and its OAuth endpoints."""
+"""Streamable HTTP or HTTP+SSE with sessions of the mock's own, and its OAuth endpoints."""
 
 import asyncio
-import contextlib
 import itertools
 import secrets
 from collections.abc import Iterator
 
-from starlette.requests import ClientDisconnect, Request
-from starlette.types import Receive, Scope, Send
-
-from mcp_sparring_mock.actions import Default, Play, nothing, play_message
+from mcp_sparring_mock.actions import Play, nothing, play_message
 from mcp_sparring_mock.entries import Exchange, Message
 from mcp_sparring_mock.oauth.guard import Guard
-from mcp_sparring_mock.protocol.admission import place
 from mcp_sparring_mock.protocol.errors import INVALID_REQUEST, RpcError
-from mcp_sparring_mock.protocol.parsing import parse
 from mcp_sparring_mock.protocol.session import Session
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply
 from mcp_sparring_mock.revisions import is_modern
 from mcp_sparring_mock.rulebook import Trigger
-from mcp_sparring_mock.transports.hosts import foreign, hostname
 from mcp_sparring_mock.transports.http_channels import (
     DocumentChannel,
     GetChannel,
@@ -28,86 +21,35 @@ from mcp_sparring_mock.transports.http_channels import (
     RelayedChannel,
     StreamChannel,
 )
+from mcp_sparring_mock.transports.http_front import MOST_SESSIONS, HttpFront, ready
 from mcp_sparring_mock.transports.intake import Intake
 from mcp_sparring_mock.transports.response import EventStream, HttpResponse
 
 _MESSAGES = "/messages"
-#: A client that initializes in a loop must not fill the memory. The oldest are forgotten.
-_MOST_SESSIONS = _MOST_STREAMS = 1_000
+#: The oldest are forgotten.
+_MOST_STREAMS = 1_000
 
 
 def _refusal(status: int, text: str) -> RpcError:
     return RpcError(INVALID_REQUEST, text, status=status)
 
 
-class HttpServer:
+class HttpServer(HttpFront):
     def __init__(
         self, state: ServerState, origin: str, guards: dict[str, Guard], intake: Intake, *, public: bool
     ) -> None:
-        """A `public` one listens beyond loopback, and so cannot know by which names it is reached."""
-        self._intake, self._public = intake, public
-        self._hosts = {hostname(origin), *(name.lower() for name in state.script.http.allow_hosts)}
-        self._state, self._settings = state, state.script.http
+        super().__init__(state, origin, guards, intake, public=public)
         self._old = state.transport == "sse"
-        path = self._settings.path or ("/sse" if self._old else "/mcp")
-        self._paths = {path, *self._settings.aliases, *([_MESSAGES] if self._old else [])}
-        state.address.origin, state.address.url = origin, origin + path
-        self.guard = Guard(state, guards)
+        self._paths |= {_MESSAGES} if self._old else set()
         self._streams: dict[str, EventStream] = {}
         self._stream_numbers = itertools.count(1)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
-        with contextlib.suppress(ClientDisconnect, asyncio.CancelledError):  # or the mock is closing
-            async with self._intake.body(request) as body:
-                await self._take(request, body, send)
-
-    async def _take(self, request: Request, body: bytes | RpcError, send: Send) -> None:
-        scope, connection = request.scope, request.scope["state"]["connection"]
-        path, query = scope["path"], scope["query_string"].decode("latin-1")
-        exchange = Exchange(
-            server=self._state.name,
-            verb=request.method,
-            url=self._state.address.origin + path + (f"?{query}" if query else ""),
-            path=path,
-            query=dict(request.query_params),
-            headers=request.headers,
-            body=body if isinstance(body, bytes) else b"",
-            endpoint="mcp" if path in self._paths else self.guard.endpoint(path) or "other",
-            connection=connection.number,
-        )
-        # Other threads read the journal, so an entry is whole before it goes in.
-        session = self._named_session(exchange)
-        if (exchange.verb, exchange.endpoint) == ("POST", "mcp") and isinstance(body, bytes):
-            exchange.messages = list(parse(body, self._state.name, self._state.transport, exchange))
-        for message in exchange.messages:
-            place(message, session, self._state.script.revisions)
-            message.session = session.id if session else ""
-        for entry in (exchange, *exchange.messages):
-            self._state.record.add(entry)
-        response = HttpResponse(self._state, exchange, send, connection)
-        watching = self._state.shared.spawn(response.watch(request.receive))
-        try:
-            if problem := foreign(exchange.headers, self._hosts, any_host=self._public):
-                await self._turn_away(response, problem)
-            elif isinstance(body, RpcError):
-                await self._refuse(response, body)
-            else:
-                await self._route(response, session)
-        except asyncio.CancelledError:
-            pass  # the mock is closing
-        except Exception as error:
-            self._state.shared.errors.append(error)
-        watching.cancel()
-        if not response.over.is_set():
-            response.drop()
 
     async def _route(self, response: HttpResponse, session: Session | None) -> None:
         exchange = response.exchange
         if exchange.endpoint != "mcp":
             return await self._document(response, lambda: self.guard.respond(exchange))
         if challenge := self.guard.admit(exchange):
-            return await self._document(response, _ready(challenge))
+            return await self._document(response, ready(challenge))
         try:
             for breach in self._breaches(exchange):
                 self._state.breach(breach)
@@ -119,14 +61,6 @@ class HttpServer:
         except RpcError as error:
             return await self._refuse(response, error)
 
-    async def _turn_away(self, response: HttpResponse, problem: str) -> None:
-        """No rule and no `strict: false` has a say in this."""
-        self._state.log.note("breach", problem=problem)
-        advice = "`http.allow_hosts` in the script, or `serve --allow-host`, allows a name"
-        await response.start(403, {"content-type": "text/plain; charset=utf-8"})
-        await response.write(f"{problem}. {advice}.\n".encode())
-        await response.end()
-
     async def _refuse(self, response: HttpResponse, error: RpcError) -> None:
         first = next(iter(response.exchange.messages), None)
         reply = Reply(status=error.status)
@@ -134,7 +68,7 @@ class HttpServer:
             reply.body = error.response_to(first, first.revision or max(self._state.script.revisions))
         if error.status == 405:
             reply.headers["allow"] = ", ".join(self._verbs(response.exchange))
-        await self._document(response, _ready(reply))
+        await self._document(response, ready(reply))
 
     def _verbs(self, exchange: Exchange) -> list[str]:
         """What the MCP endpoint takes at this URL."""
@@ -149,15 +83,6 @@ class HttpServer:
         """The stream that `Last-Event-ID` names, and the number of that event."""
         name, _, after = exchange.headers.get("last-event-id", "").rpartition("-")
         return (self._streams[name], int(after)) if name in self._streams and after.isdecimal() else None
-
-    async def _document(
-        self, response: HttpResponse, default: Default, session: Session | None = None
-    ) -> None:
-        """Answer a request that is not taken as a message."""
-        channel = DocumentChannel(self._state, response, session)
-        trigger = Trigger(response.exchange, self._state.transport, session.revision if session else None)
-        await Play(self._state, trigger, session, channel, default).by_the_rules()
-        await channel.finish()
 
     def _breaches(self, exchange: Exchange) -> Iterator[RpcError]:
         headers = exchange.headers
@@ -209,7 +134,8 @@ class HttpServer:
         session = stream.session = Session(stem + secrets.token_hex(8) if kept else "", StreamChannel(stream))
         if kept:
             self._state.sessions.append(session)
-            del self._state.sessions[:-_MOST_SESSIONS]
+            if len(self._state.sessions) > MOST_SESSIONS:
+                self._state.end_session(self._state.sessions[0])
         return session
 
     async def _post(self, response: HttpResponse, named: Session | None) -> None:
@@ -294,10 +220,3 @@ class HttpServer:
         trigger = Trigger(response.exchange, state.transport, session.revision if session else None)
         await Play(state, trigger, session, channel, nothing).by_the_rules()
         await channel.finish()
-
-
-def _ready(reply: Reply) -> Default:
-    async def default() -> Reply:
-        return reply
-
-    return default

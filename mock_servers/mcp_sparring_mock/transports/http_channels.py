@@ -65,9 +65,9 @@ class DocumentChannel(Channel):
         headers |= {"content-length": size, **(self.headers if status < 300 else {}), **reply.headers}
         if headers["content-length"] not in (None, size):
             # uvicorn will not send a length that is not true.
-            lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value is not None)
+            lines = b"".join(b"%s: %s\r\n" % each for each in response.head(headers))
             response.exchange.status = status
-            await response.connection.write_raw(f"HTTP/1.1 {status} \r\n{lines}\r\n".encode())
+            await response.connection.write_raw(b"HTTP/1.1 %d \r\n%s\r\n" % (status, lines))
             async for piece in encoded:
                 await response.connection.write_raw(piece)
             return response.drop()

@@ -11,6 +11,8 @@ from mcp_sparring_mock.entries import KEPT_BYTES, Exchange
 from mcp_sparring_mock.protocol.session import Session
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Encoded, Reply, Run, pieces
+from mcp_sparring_mock.script.model import Cors
+from mcp_sparring_mock.transports.cors import cors_headers
 from mcp_sparring_mock.transports.listener import Connection
 
 _REPLAYABLE = 1_000
@@ -19,8 +21,11 @@ _REPLAYABLE = 1_000
 class HttpResponse:
     """Once it is over, whoever ended it, all that is written to it is lost."""
 
-    def __init__(self, state: ServerState, exchange: Exchange, send: Send, connection: Connection) -> None:
+    def __init__(
+        self, state: ServerState, exchange: Exchange, send: Send, connection: Connection, cors: Cors | None
+    ) -> None:
         self._state, self.exchange, self._send, self.connection = state, exchange, send, connection
+        self._cors = cors
         self.over = asyncio.Event()
 
     @property
@@ -34,11 +39,23 @@ class HttpResponse:
             self._state.log.note("hang-up", request=f"{self.exchange.verb} {self.exchange.path}")
             self._finish("client")
 
+    def head(self, headers: dict[str, str | None]) -> list[tuple[bytes, bytes]]:
+        """These headers, and those that every response has."""
+        headers = {"date": formatdate(usegmt=True), **headers}
+        if self._cors:
+            sent = (name for name, value in headers.items() if value is not None)
+            headers = cors_headers(self._cors, self.exchange, sent) | headers
+        # A real server's headers may hold any byte, and several cookies, which stand on lines of their own.
+        return [
+            (name.encode(), line.encode(errors="surrogateescape"))
+            for name, value in headers.items()
+            for line in (() if value is None else value.split("\n"))
+        ]
+
     async def start(self, status: int, headers: dict[str, str | None]) -> None:
         if self.started:
             return
-        headers = {"date": formatdate(usegmt=True), **headers}
-        raw = [(name.encode(), value.encode()) for name, value in headers.items() if value is not None]
+        raw = self.head(headers)
         self.exchange.status, self.exchange.response_headers = status, Headers(raw=raw)
         if status >= 300:
             for message in self.exchange.messages:

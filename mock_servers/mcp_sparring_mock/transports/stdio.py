@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from mcp_sparring_mock.actions import Default, Play, nothing, play_message
+from mcp_sparring_mock.actions import Default, Play, play_message
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.protocol.admission import place
 from mcp_sparring_mock.protocol.errors import INVALID_REQUEST, RpcError
@@ -26,8 +26,7 @@ from mcp_sparring_mock.transports.ports import listen
 _RELAY = Path(__file__).with_name("relay.py")
 _BUFFER = 256 * 1024
 _LONGEST_GREETING = 1024 * 1024
-#: At EOF, how long replies that are under way get before the process exits.
-_FLUSH = 0.05
+_RECHECK = 0.05
 #: After a death, how many turns of the loop read what is left in the connection.
 _LAST_TURNS = 8
 #: With more unanswered messages stdin is not read, so a client that only writes cannot fill the memory.
@@ -149,7 +148,8 @@ class StdioChannel(Channel):
             number = signal.Signals(int(report[1]))
 
             async def die() -> Reply:
-                self._control.write(bytes([number]))
+                if not self._state.backend.takes_signal(self._session, number):
+                    self._control.write(bytes([number]))
                 return Reply()
 
             self._start(self._event("signal", die, name=number.name, stdin_closed=report[2] == "1"))
@@ -183,13 +183,13 @@ class StdioChannel(Channel):
         names = sorted(variable.partition("=")[0] for variable in variables)
         canaries = dict(variable.split("=", 1) for variable in variables if "=" in variable)
         await self._event(
-            "launch", nothing, session=self._session.id, cwd=cwd, environment=names, canaries=canaries
+            "launch", self._launch, session=self._session.id, cwd=cwd, environment=names, canaries=canaries
         )
         with contextlib.suppress(OSError):
             await self._read(reader)
         # A process that is killed also closes that connection. Only a live one reports an EOF.
         await self._met_eof.wait()
-        self._start(self._event("eof", self._exit_at_eof))
+        self._start(self._event("eof", self._end_input))
 
     async def _read(self, reader: asyncio.StreamReader) -> None:
         pending, too_long = bytearray(), False
@@ -211,7 +211,7 @@ class StdioChannel(Channel):
             await asyncio.sleep(0)
             await self._reading.wait()
             while len(self._tasks) > _MOST_PENDING:
-                await asyncio.sleep(_FLUSH)
+                await asyncio.sleep(_RECHECK)
         if pending:
             self._take(bytes(pending))
 
@@ -223,10 +223,12 @@ class StdioChannel(Channel):
             if line.strip() and self._listening and self.status is None:
                 self._start(play_message(self._state, self._session, message, self))
 
-    async def _exit_at_eof(self) -> Reply:
-        if running := [task for task in self._session.running.values() if not task.done()]:
-            await asyncio.wait(running, timeout=_FLUSH)
-        await self.exit(0)
+    async def _launch(self) -> Reply:
+        self._state.backend.launch(self._session)
+        return Reply()
+
+    async def _end_input(self) -> Reply:
+        await self._state.backend.end_input(self._session)
         return Reply()
 
     async def _frame(self, kind: bytes, payload: bytes = b"") -> bool:
