@@ -50,6 +50,7 @@ def test_a_vendors_key_is_listed_again(key):
         (f"data: {RESPONSE}\n\ndata: {RESPONSE}\n\n", "has 2 responses"),
         (json.dumps({"tools": [TOOL], "next_cursor": "2"}), "one page of a longer list"),
         (json.dumps({"tools": [TOOL | {"descripton": "x"}]}), "Did you mean 'description'"),
+        (f"// from the log\n{RESPONSE}", ":1: .*JSON has no comments"),
         ("tools: [{name: a, returns: b}]", "unknown key 'returns'"),
     ],
 )

@@ -12,7 +12,7 @@ from mcp_sparring.catalogue.checks import Case
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.report.model import Report
 from mcp_sparring.report.text import printable
-from mcp_sparring.suite.toml_files import read_toml
+from mcp_sparring.suite.toml_files import read_text, read_toml
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ def read_profile(name: str, catalogue: Catalogue) -> Profile:
     if not (name.endswith(".toml") or Path(name).is_file()):
         raise UsageError(
             f"{unknown('profile', name, catalogue.profiles)} A profile of your own is a .toml file."
+        )
+    if not read_text(Path(name)).strip():
+        raise UsageError(
+            f"{name} is empty, so no trait would be checked. --freeze-policies writes a profile."
         )
     return read_profile_file(name, catalogue)
 

@@ -9,6 +9,11 @@ from tomlkit.exceptions import TOMLKitError
 from mcp_sparring.errors import UsageError, unknown
 
 _LARGEST = 1024 * 1024
+#: What the parser cannot know, by its sign in the line as Python shows it.
+_CAUSES = {
+    "```": "Remove the lines of Markdown's code fence.",
+    r"\xa0": "Replace the no-break spaces, which come with text from a web page, with plain ones.",
+}
 
 
 def read_text(path: Path) -> str:
@@ -45,7 +50,8 @@ def read_toml(path: Path, keys: list[str]) -> tomlkit.TOMLDocument:
             if 0 < number <= len(text.splitlines())
             else ""
         )
-        raise UsageError(f"{path} is not valid TOML: {error}.{line}") from None
+        advice = next((f" {advice}" for sign, advice in _CAUSES.items() if sign in line), "")
+        raise UsageError(f"{path} is not valid TOML: {error}.{line}{advice}") from None
     if str(version := document.get("version", 1)) != "1":
         raise UsageError(f"{path} has version {version!r}, and this mcp-sparring reads version 1.")
     for key in document:

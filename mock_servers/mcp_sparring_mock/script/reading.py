@@ -81,7 +81,7 @@ class Document:
 
 
 def read(text: str) -> Document:
-    if not text.lstrip().startswith(("{", "[")):
+    if not text.lstrip().startswith(("{", "[", "//", "/*")):
         return read_yaml(text)
     try:
         return Document(
