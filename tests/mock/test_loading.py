@@ -137,7 +137,7 @@ MISTAKES = [
     ('{"tools": [],\n"tools": []}', "s.yaml:2: the key 'tools' is already on line 1"),
     ("```yaml\ntools: [a]\n```", "Markdown's code fence"),
     ("page_size:\xa01\ntools: [a]", "Replace the no-break spaces"),
-    ('// mine\n{\n"tools": []}', "A comment begins with `#`"),
+    ('// mine\n{\n"tools": []}', "JSON has no comments"),
     ('{"page_size": NaN}', "NaN is not JSON"),
     ("tools:\n\t- a", "Indent with plain spaces"),
     ("tools: [a\nrules: []", "s.yaml:2: not valid YAML"),

@@ -27,6 +27,7 @@ _WORDS = {"": None, "~": None} | {
 }
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}(_[0-9]{3})*|0x[0-9a-fA-F]{1,100}")
 _FRACTION = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_BEGINS_AS_JSON = re.compile(r"\s*+(?://.*\s*|/\*(?s:.*?)\*/\s*)*+[{\[]")
 _QUOTE_IT = "Text that begins with a sign such as `*`, `!`, `@` or `{{`, or that holds `: `, needs quotes"
 #: What the parser cannot know, by its sign in the lines that lead up to a mistake.
 _CAUSES = {
@@ -81,7 +82,7 @@ class Document:
 
 
 def read(text: str) -> Document:
-    if not text.lstrip().startswith(("{", "[", "//", "/*")):
+    if not _BEGINS_AS_JSON.match(text):
         return read_yaml(text)
     try:
         return Document(
