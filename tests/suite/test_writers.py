@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcp_sparring.catalogue import Catalogue
@@ -75,6 +75,10 @@ def path(tmp_path_factory):
         min_size=1,
         max_size=2,
     ),
+)
+@example(
+    entries={CASES[0]: (REASONS[0], ""), CASES[1]: (REASONS[0], "\n# Heading\n\n")},
+    runs=[{CASES[1]: "passed"}, {CASES[0]: "passed"}],
 )
 def test_known_failures_keep_all_that_did_not_pass(path, entries, runs):
     blocks = {

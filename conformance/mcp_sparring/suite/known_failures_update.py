@@ -62,6 +62,10 @@ def _with_entries(text: str, gone: Collection[str], new: list[dict[str, str]]) -
 
     found = sections(text)
     texts = [section.loose_comments if is_gone(section) else section.text for section in found]
+    for number, section in enumerate(found):
+        if is_gone(section) and texts[number]:
+            # Right under the entry before, they would be taken for its own and go with it.
+            texts[:number] = [_spaced("".join(texts[:number])), *[""] * (number - 1)]
     at = 1 + max(number for number, section in enumerate(found) if section.name != "record")
     head, tail = "".join(texts[:at]), "".join(texts[at:])
     for entry in new:
