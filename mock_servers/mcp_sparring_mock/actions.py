@@ -8,6 +8,7 @@ from typing import Any
 from mcp_sparring_mock.backend import Answering
 from mcp_sparring_mock.channel import Channel
 from mcp_sparring_mock.entries import Json, Message
+from mcp_sparring_mock.history import Turn
 from mcp_sparring_mock.protocol.answers import response
 from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.protocol.session import Session, id_key
@@ -75,6 +76,7 @@ class Play:
         self._message = trigger.message
         self._changes: list[Action] = []
         self._replied = False
+        self._turn: Turn | None = None
 
     async def by_the_rules(self) -> None:
         try:
@@ -83,6 +85,8 @@ class Play:
             )  # it calls `where`
         except RpcError as error:
             return await self.perform(as_actions({"error": error.error}))
+        if history := self._state.shared.history:
+            self._turn = history.turn(self._trigger, count.rule if count else None)
         if count:
             self._state.log.note(
                 "rule", number=count.number, actions=[action.kind for action in count.rule.do]
@@ -97,7 +101,9 @@ class Play:
         while pending:
             action = pending.popleft()
             if action.call:
-                pending.extendleft(reversed(await self._call(action.call)))
+                pending.extendleft(reversed(given := await self._call(action.call)))
+                if self._turn:
+                    self._turn.handled(action, given)
             elif action.played.how == "step":
                 await getattr(self, f"_{action.kind}")(action.value)
             elif self._channel.is_http or not action.played.http_only:

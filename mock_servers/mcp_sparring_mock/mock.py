@@ -12,6 +12,7 @@ from ssl import SSLContext
 from typing import IO, TYPE_CHECKING, Any, Self
 
 from mcp_sparring_mock.gates import Gate
+from mcp_sparring_mock.history import History
 from mcp_sparring_mock.journal import Journal
 from mcp_sparring_mock.placeholders import Address
 from mcp_sparring_mock.protocol.answers import ScriptBackend
@@ -95,6 +96,11 @@ class Mock:
         for key, server in servers.items():
             server.servers = {other: servers[other] for other in servers if other != key}
         return servers["main"]
+
+    def keep_history(self) -> History:
+        """Note from now on what is needed to write its servers as scripts."""
+        self._shared.history = History()
+        return self._shared.history
 
     def gate(self, name: str) -> Gate:
         return self._shared.gate(name)

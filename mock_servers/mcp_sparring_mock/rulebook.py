@@ -51,7 +51,7 @@ class Rulebook:
             counts = [each for each in counts if _is_for_preflights(each.rule.when)]
         for count in counts:
             when = count.rule.when
-            if _matches(when, trigger):
+            if matches(when, trigger):
                 count.matched += 1
                 due = (when.nth is None or count.matched in when.nth) and count.matched > (when.after or 0)
                 winner = winner or (count if due else None)
@@ -65,7 +65,7 @@ def _is_for_preflights(when: When) -> bool:
     return when.verb == "OPTIONS" or when.endpoint == "preflight"
 
 
-def _matches(when: When, trigger: Trigger) -> bool:
+def matches(when: When, trigger: Trigger) -> bool:
     entry, message, exchange = trigger.entry, trigger.message, trigger.exchange
     if when.event != (entry.kind if isinstance(entry, Event) else None):
         return False

@@ -159,6 +159,7 @@ class MockServer:
         except ValueError as error:
             raise ScriptError(str(error)) from None
         self._state.rulebook.put_first(rule)
+        self._state.changed_by(rule)
 
     def do(self, *actions: Any) -> Future[None]:
         """Take these steps now, unasked, in every session and subscription. The future tells the end.
@@ -169,6 +170,7 @@ class MockServer:
 
     async def _do(self, actions: list[Action]) -> None:
         state = self._state
+        state.changed_by(actions)
         trigger = Trigger(Event(server=state.name, kind="do", detail={}), state.transport)
         for action in actions:
             if action.played.unasked == "every-connection" and self._listener:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_sparring_mock.gates import Gate
+from mcp_sparring_mock.history import History
 from mcp_sparring_mock.journal import Record
 
 
@@ -13,6 +14,7 @@ from mcp_sparring_mock.journal import Record
 class Shared:
     gates_open_after: float | None
     record: Record = field(default_factory=Record)
+    history: History | None = None
     gates: dict[str, Gate] = field(default_factory=dict)
     #: What handlers, or the mock itself, have raised.
     errors: list[BaseException] = field(default_factory=list)

@@ -80,7 +80,12 @@ async def ask(bench: Bench, server: MockServer, client: Client, tool: str) -> An
     if bench.modern:
         outcome = await attempt(client.call(tool, {}))
         first = require(server.journal.calls(tool), "the call reaches the server")[0]
-        expect(not (first.reply and first.reply.error), "The client lacks a capability.", entry=first.reply)
+        expect(
+            not (first.reply and first.reply.error),
+            "The client lacks a capability.",
+            expected="the capability in the request's `_meta`",
+            entry=first,
+        )
         retry = server.journal.calls(tool)[-1]
         given = retry.params.get("inputResponses")
         result = next(iter(given.values()), None) if isinstance(given, dict) else None
@@ -95,7 +100,11 @@ async def ask(bench: Bench, server: MockServer, client: Client, tool: str) -> An
     questions = [message for message in server.journal.sent()[before:] if message.kind == "request"]
     client.raise_crash()
     if questions and questions[0].reply is None:
-        raise Failed(f"The client never answered {questions[0].method}.", entry=questions[0])
+        raise Failed(
+            f"The client never answered {questions[0].method}.",
+            entry=questions[0],
+            missing="a response to that request",
+        )
     if isinstance(ended, Hang) or (isinstance(ended, ClientError) and not questions):
         raise ended
     reply = require(questions[0].reply if questions else None, "the call reaches the server")

@@ -5,6 +5,7 @@ from collections.abc import Awaitable
 from typing import Any, TypeVar
 
 from mcp_sparring.bench.endings import Failed, Unprovoked
+from mcp_sparring.catalogue.levels import Harm
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock.entries import Entry
@@ -38,16 +39,40 @@ def same(one: Any, other: Any) -> bool:
 
 
 def expect(
-    holds: object, message: str, *, expected: str | None = None, actual: Any = ..., entry: Entry | None = None
+    holds: object,
+    message: str,
+    *,
+    expected: str | None = None,
+    actual: Any = ...,
+    entry: Entry | None = None,
+    missing: str | None = None,
+    cue: Entry | None = None,
+    harm: Harm | None = None,
 ) -> None:
-    """Fail unless it holds. `message` says what the client did wrong, and `expected` what would pass."""
+    """Fail unless it holds. `message` says what the client did wrong, and `expected` what would pass.
+
+    entry: the client's wrong step on the wire. Without it, that is the outcome that `actual` is or is part
+        of, or else the last one that its caller got.
+    missing: in place of a wrong step, the one that the client left out.
+    cue: the server's step that provoked it, where no rule of the script shows that.
+    harm: where it is not that of the check's problem.
+    """
     if not holds:
-        raise Failed(message, expected=expected, actual=None if actual is ... else shown(actual), entry=entry)
+        raise Failed(
+            message,
+            expected=expected,
+            actual=None if actual is ... else shown(actual),
+            entry=entry,
+            missing=missing,
+            cue=cue,
+            harm=harm,
+            about=actual,
+        )
 
 
 def expect_equal(actual: Any, expected: Any, message: str, *, entry: Entry | None = None) -> None:
     if not same(actual, expected):
-        raise Failed(message, expected=shown(expected), actual=shown(actual), entry=entry)
+        expect(False, message, expected=shown(expected), actual=actual, entry=entry)
 
 
 def require(value: Value | None, what: str) -> Value:

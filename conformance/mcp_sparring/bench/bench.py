@@ -10,6 +10,7 @@ from mcp_sparring.bench.client import Client, Handlers
 from mcp_sparring.bench.endings import Exempt, Unprovoked
 from mcp_sparring.bench.ports import free_port
 from mcp_sparring.bench.scene import Scene
+from mcp_sparring.bench.story import Served
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.clients.messages import Connect, Handler, Server, Timeouts
 from mcp_sparring_mock import Gate, MockServer, Script
@@ -54,13 +55,14 @@ class Bench:
         of the protocol and keeps serving. A client that never registers is known to its issuers
         beforehand, unless `knows_client` is false.
         """
-        if isinstance(script, str):
-            self.scene.fixture = self.scene.fixture or script
         main = self.scene.conditions.login.fit(as_script(script, fields), known=knows_client)
         name = self.mock.free_name(name)
         servers = {key: self._for_case(each, self.mock.free_name(key)) for key, each in main.servers.items()}
         whole = self._for_case(main, name).model_copy(update={"servers": servers})
-        return self.mock.serve(transport or self.transport, whole, name=name)
+        server = self.mock.serve(transport or self.transport, whole, name=name)
+        fixture = script if isinstance(script, str) else self.scene.fixture
+        self.scene.story.served.append(Served(server, main, fixture))
+        return server
 
     def _for_case(self, script: Script, name: str) -> Script:
         defaults = {"revisions": [self.revision], "strict": False}

@@ -66,6 +66,7 @@ async def expect_result_or_error(server: MockServer, client: Client, tool: str =
         f"{server.script.description} The client passed off something else as the result of `{tool}`.",
         expected=f"an error, or {scripted_result(server, tool)}",
         actual=outcome,
+        harm="wrong-result",
     )
 
 
@@ -78,7 +79,12 @@ async def expect_usable(server: MockServer, client: Client) -> None:
 async def expect_greeting(server: MockServer, client: Client) -> None:
     result = await client.call("greet", {})
     require(server.journal.received(), "the client contacts the server")
-    expect(server.journal.calls("greet"), "The client gave a result without calling the server.")
+    expect(
+        server.journal.calls("greet"),
+        "The client gave a result without calling the server.",
+        missing="a `tools/call` for `greet`",
+        harm="wrong-result",
+    )
     expect_text(result, "Hello", "The caller did not get the tool's result.")
 
 

@@ -37,7 +37,14 @@ async def expect_told(bench: Bench, server: MockServer, call: Message, why: str)
     if notice == "disconnects":
         bench.skip("The client ends the whole connection, and with it the request.")
     due = "close its response" if bench.modern and call.exchange else f"send {CANCELLED} for it"
-    expect(notice, f"{why}, but the client did not {due}, so the server works on.", entry=call)
+    expect(
+        notice,
+        f"{why}, but the client did not {due}, so the server works on.",
+        entry=call,
+        missing="the close of the response"
+        if bench.modern and call.exchange
+        else f"`{CANCELLED}` for the call",
+    )
 
 
 async def expect_initialize_uncancelled(bench: Bench, server: MockServer, client: Client) -> None:
@@ -46,4 +53,9 @@ async def expect_initialize_uncancelled(bench: Bench, server: MockServer, client
     await bench.glance(lambda: server.journal.received(CANCELLED), 1 / 2)
     for notice in server.journal.received(CANCELLED):
         wrong = any(same(notice.params.get("requestId"), request.id) for request in opened)
-        expect(not wrong, "The client sent a cancellation for `initialize`.", entry=notice)
+        expect(
+            not wrong,
+            "The client sent a cancellation for `initialize`.",
+            entry=notice,
+            expected="no cancellation",
+        )

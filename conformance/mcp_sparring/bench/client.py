@@ -13,6 +13,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from mcp_sparring.bench.assertions import shown
 from mcp_sparring.bench.endings import Crash, Exempt, Failed
 from mcp_sparring.bench.scene import Scene
+from mcp_sparring.bench.story import Act, Told
 from mcp_sparring.bench.words import BAD_NEWS, is_failure_in_words
 from mcp_sparring.catalogue.features import BASICS, Basic
 from mcp_sparring.clients.errors import Broke, ClientError, Unsupported, first_problem
@@ -57,6 +58,7 @@ class Client:
         self._answering: set[asyncio.Task[None]] = set()
         self._tools: list[Item] | None = None
         self._pending: dict[Pending, str] = {}
+        self._acts: dict[Pending, Act] = {}
         self._has_listed = False
         #: Whether the client handed over a cursor, so that the suite did the paging.
         self.caller_paged = False
@@ -64,7 +66,7 @@ class Client:
         self.errors: list[ClientError] = []
         self.closing: Pending | None = None
         self._connection = scene.subject.open(settings, self._hear)
-        self.connecting = self._follow("connect", self._connection.connecting)
+        self.connecting = self._follow("connect", {}, self._connection.connecting)
 
     async def connected(self) -> None:
         await self._outcome("connect", self.connecting)
@@ -105,6 +107,7 @@ class Client:
             cursors.add(str(cursor))
             params["cursor"] = cursor
         self._scene.markers.trace(items, key)
+        self._scene.story.derive(items, page)
         return items
 
     async def list_tools(self, **params: Any) -> "Items":
@@ -118,7 +121,11 @@ class Client:
         unmarked = [] if self._scene.markers.knows(name) else [t for t in listed if t.name.endswith(name)]
         if found := find(listed, name) or min(unmarked, key=lambda tool: len(tool.name), default=None):
             return found
-        raise Failed(f"The client does not list the tool {name!r}.", actual=shown([t.name for t in listed]))
+        raise Failed(
+            f"The client does not list the tool {name!r}.",
+            actual=shown([t.name for t in listed]),
+            expected=f"a list that has {name!r}",
+        )
 
     async def call(self, name: str, arguments: Json | None = None, **params: Any) -> CallResult:
         """Call the server's tool of that name as a caller would: by what the client's list calls it."""
@@ -133,6 +140,7 @@ class Client:
         given = params if arguments is None else {"arguments": arguments, **params}
         answer = await (self.request_now if now else self.request)("call_tool", name=name, **given)
         result = _parsed(CallResult, "call_tool", answer)
+        self._scene.story.derive(result, answer)
         if is_failure_in_words(result, self._scene.mock):
             result.take_for_failure()
         return result
@@ -163,6 +171,7 @@ class Client:
         for pending in [pending for pending, its in self._pending.items() if its == op]:
             if not pending.done():
                 self._watch.prompt()
+                self._scene.story.begin(self.settings, "cancel", {}).ended = self._scene.mock.journal.now()
                 await self._outcome("cancel", self._connection.cancel(pending))
 
     async def close(self) -> None:
@@ -224,13 +233,16 @@ class Client:
 
     def _begin(self, op: str, params: Json) -> Pending:
         self._scene.calls += op == "call_tool"
-        return self._follow(op, self._connection.perform(op, params))
+        return self._follow(op, params, self._connection.perform(op, params))
 
-    def _follow(self, op: str, pending: Pending) -> Pending:
+    def _follow(self, op: str, params: Json, pending: Pending) -> Pending:
         scene, began = self._scene, time.monotonic()
+        act = self._acts[pending] = scene.story.begin(self.settings, op, params)
 
         def ended(_: object) -> None:
             del self._pending[pending]
+            if not pending.cancelled() and not pending.exception():
+                act.ended, act.reply = scene.mock.journal.now(), pending.result()
             scene.timeouts_fired += op != "close" and time.monotonic() - began >= (scene.timeout or math.inf)
             self._watch.wake()
 
@@ -242,22 +254,26 @@ class Client:
     async def _outcome(self, op: str, pending: Pending, patience: float | None = None) -> Json:
         reply = await self._watch.result(pending, f"`{op}`", patience)
         self.raise_crash()
+        handed = self._acts[pending].handed if pending in self._acts else []
         if (failure := reply.error) is None:
-            return reply.result or {}
+            handed.append(result := reply.result or {})
+            return result
         if failure.kind == "unsupported":
             raise (Unsupported if op in _REQUIRED else Exempt)(failure.message)
         if failure.kind == "adapter":
             raise Broke(f"The adapter broke in `{op}`: {failure.type}: {failure.message}")
         self.errors.append(ClientError(op, failure))
+        handed.append(self.errors[-1])
         raise self.errors[-1]
 
     def _hear(self, notice: Notice) -> None:
         self._notices.append(notice)
         self._watch.wake()
+        told = self._scene.story.hear(self.settings, notice)
         if notice.ask is not None:
-            self._answering.add(asyncio.create_task(self._answer(notice)))
+            self._answering.add(asyncio.create_task(self._answer(notice, told)))
 
-    async def _answer(self, notice: Notice) -> None:
+    async def _answer(self, notice: Notice, told: Told) -> None:
         answer: Json
         self._watch.questions += 1
         try:
@@ -269,6 +285,7 @@ class Client:
         finally:
             self._watch.questions -= 1
         self._watch.prompt()
+        told.answer, told.answered = answer, self._scene.mock.journal.now()
         self._connection.answer(notice, answer)
 
 

@@ -5,7 +5,7 @@ from mcp_sparring_mock.entries import Entry
 
 
 class Failed(AssertionError):
-    """The client did wrong. `entry` is the line of the journal that shows it."""
+    """The client did wrong. `about` is the value that `actual` shows. For the rest, see `expect`."""
 
     def __init__(
         self,
@@ -14,10 +14,14 @@ class Failed(AssertionError):
         expected: str | None = None,
         actual: str | None = None,
         entry: Entry | None = None,
+        missing: str | None = None,
+        cue: Entry | None = None,
         harm: Harm | None = None,
+        about: object = None,
     ) -> None:
         super().__init__(message)
         self.expected, self.actual, self.entry, self.harm = expected, actual, entry, harm
+        self.missing, self.cue, self.about = missing, cue, about
 
 
 class Stuck(Exception):

@@ -31,7 +31,13 @@ async def expect_gone(bench: Bench, find: Callable[[], list[str]], since: str, h
     await bench.until(lambda: not find(), patience)
     if left := find():
         message = f"{since}, but after {patience:g} s it has not ended {' and '.join(left)}. {hint}"
-        raise Failed(message.strip(), expected="no process and no open response", harm="litter")
+        raise Failed(
+            message.strip(),
+            expected="no process and no open response",
+            actual=" and ".join(left),
+            missing=f"the end of {left[0]}",
+            harm="litter",
+        )
 
 
 async def expect_clean_close(bench: Bench, client: Client, hint: str = "") -> None:

@@ -60,7 +60,9 @@ async def run_or_wait(user: User, server: MockServer) -> Exception | None:
 
 def expect_no_login(journal: Journal, message: str) -> None:
     for login in logins(journal):
-        expect(False, message, expected="no authorization request", entry=login)
+        metadata = [x for x in journal.exchanges(endpoint="issuer-metadata") if x.index < login.index]
+        cue = metadata[-1] if metadata else None
+        expect(False, message, expected="no authorization request", entry=login, cue=cue)
 
 
 async def expect_to_give_up(bench: Bench, client: Client, tool: str, why: str) -> None:
@@ -79,8 +81,12 @@ async def expect_to_give_up(bench: Bench, client: Client, tool: str, why: str) -
             f"{why}, and the client tries without end: {refreshes} refreshes and "
             f"{len(logins(bench.journal))} logins so far.",
             harm="hang",
+            expected=f"an error after at most {MOST_ATTEMPTS} tries",
+            actual=f"{tries()} tries so far",
         )
-    expect(await ending, f"{why}, and the client reports a success.")
+    expect(
+        await ending, f"{why}, and the client reports a success.", expected="an error", harm="wrong-result"
+    )
 
 
 def registered_user(bench: Bench, server: MockServer, **more: Any) -> User:
@@ -113,10 +119,20 @@ def expect_authenticated(bench: Bench, server: MockServer, problem: str) -> None
         bench.skip("The client does not go on with this way of authentication.")
     refusal = json.loads(requests[-1].response_body or "{}")
     message = f"{problem}: {refusal.get('error_description')}."
-    expect(refusal.get("error") != "invalid_client", message, entry=requests[-1])
+    expect(
+        refusal.get("error") != "invalid_client",
+        message,
+        entry=requests[-1],
+        expected="the client's credentials, in the way that it is registered for",
+    )
     for breach in server.journal.events("breach"):
         wrong = (breach.detail.get("topic"), breach.detail.get("exchange")) == (
             "client-auth",
             requests[-1].index,
         )
-        expect(not wrong, f"{problem}: {breach.detail['problem']}.", entry=requests[-1])
+        expect(
+            not wrong,
+            f"{problem}: {breach.detail['problem']}.",
+            entry=requests[-1],
+            expected="the way that the client is registered for",
+        )

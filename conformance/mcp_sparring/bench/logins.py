@@ -89,7 +89,12 @@ class User:
 async def call(client: Client, tool: str = "greet") -> None:
     """Call a tool that should work."""
     result = await client.call(tool, {})
-    expect(not refused(result), f"The client's call of `{tool}` failed: {result.text}")
+    expect(
+        not refused(result),
+        f"The client's call of `{tool}` failed: {result.text}",
+        expected="the tool's result",
+        actual=result,
+    )
 
 
 async def try_call(client: Client, tool: str = "greet") -> ClientError | Failed | None:

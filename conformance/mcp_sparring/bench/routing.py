@@ -82,5 +82,6 @@ async def _call_arrives(
         calls or refused(outcome),
         f"The call of {name!r} succeeded without reaching a server.",
         actual=outcome,
+        expected="a `tools/call`, or an error",
     )
     return bool(calls)

@@ -9,6 +9,7 @@ from typing import Any
 from mcp_sparring.bench.endings import Stuck, Unprovoked
 from mcp_sparring.bench.login_style import LoginStyle
 from mcp_sparring.bench.markers import Markers
+from mcp_sparring.bench.story import Story
 from mcp_sparring.bench.watch import Watch
 from mcp_sparring.clients.errors import Broke
 from mcp_sparring.clients.interface import Subject
@@ -52,12 +53,13 @@ class Scene:
     def __init__(self, subject: Subject, conditions: Conditions) -> None:
         self.subject, self.conditions = subject, conditions
         self.mock, self.markers = Mock(), Markers()
+        self.story = Story(self.mock)
         self.watch = Watch(self.mock, subject, conditions.patience)
         self.tasks: list[asyncio.Task[Any]] = []
         self.resources = contextlib.ExitStack()
         #: Assertions about the journal, which hold however the check ends.
         self.leak_checks: list[Callable[[], None]] = []
-        #: The first fixture that was served.
+        #: The file of the script that the check serves, if it is a saved case.
         self.fixture: str | None = None
         #: The check has seen for itself that the client was provoked.
         self.confirmed = False

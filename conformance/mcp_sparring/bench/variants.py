@@ -30,6 +30,8 @@ async def expect_every_variant(
     always = [offer for offer in offers if offer.name in beside]
     variants = [offer for offer in offers if offer.name not in beside]
 
+    story = bench.scene.story
+
     async def first_fault(some: Sequence[Any]) -> tuple[int, Failed | ClientError] | None:
         lists: dict[str, Any] = {key: [*some, *always]}
         server = bench.serve(fixture, **lists)
@@ -38,6 +40,10 @@ async def expect_every_variant(
             try:
                 await use(server, client, variant)
             except (Failed, ClientError) as fault:
+                if isinstance(fault, Failed) and not story.act_of(fault.about):
+                    # Other variants are tried after it, so the last outcome will no longer be its own.
+                    story.acts[-1].handed.append(fault)
+                    fault.about = fault
                 await attempt(client.close())
                 return number, fault
             except Stuck as stuck:
@@ -61,7 +67,9 @@ async def expect_every_variant(
         expected=getattr(first, "expected", None),
         actual=getattr(first, "actual", None),
         entry=getattr(first, "entry", None),
+        missing=getattr(first, "missing", None),
         harm="unusable" if isinstance(first, ClientError) else None,
+        about=first.about if isinstance(first, Failed) else first,
     )
 
 
@@ -88,5 +96,7 @@ async def expect_success(
 ) -> CallResult:
     """Call a tool whose result is legal and no failure. Gives what the caller got."""
     result = await client.call(tool, arguments or {}, **params)
-    expect(not result.failed, "The client made a failure of a legal result.", actual=result)
+    expect(
+        not result.failed, "The client made a failure of a legal result.", actual=result, expected="a success"
+    )
     return result

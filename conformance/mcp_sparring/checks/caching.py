@@ -71,7 +71,7 @@ async def _expect_fetched_again(bench: Bench, fixture: str, keys: list[str], wai
     await bench.sleep(wait)
     for key in keys:
         stale = f"{server.script.description} The client gave its caller the old list of {key}."
-        expect(await _has_bravo(client, key), stale, expected=f"a new {key}/list request")
+        expect(await _has_bravo(client, key), stale, missing=f"a new `{key}/list` request")
 
 
 @check(spec="cache-key", needs="resources")
@@ -107,7 +107,12 @@ async def result_of_a_retry_is_not_kept(bench: Bench) -> None:
         bench.skip("The client does not repeat a read that needs input.")
     await client.read_resource(uri)
     asked = server.journal.count("resources/read") > len(reads)
-    expect(asked, "The client cached the result of a request that had `requestState`.", entry=reads[-1].reply)
+    expect(
+        asked,
+        "The client cached the result of a request that had `requestState`.",
+        entry=reads[-1].reply,
+        missing="a new `resources/read` for the second read",
+    )
 
 
 @check(spec="cache-zero")
@@ -136,7 +141,11 @@ async def each_page_has_its_own_ttl(bench: Bench) -> None:
     asked = len(server.journal.cursors_received)
     await client.list_tools()
     again = len(server.journal.cursors_received) > asked
-    expect(again, "The client kept page 2, whose `ttlMs` is 0, for as long as page 1.")
+    expect(
+        again,
+        "The client kept page 2, whose `ttlMs` is 0, for as long as page 1.",
+        missing="a new `tools/list` with the cursor of page 2",
+    )
 
 
 @check(spec="cache-no-poll")
@@ -146,7 +155,12 @@ async def ttl_is_no_polling_timer(bench: Bench) -> None:
     await client.list_tools()
     asked = server.journal.count("tools/list")
     polls = await bench.until(lambda: server.journal.count("tools/list") >= asked + _POLLS, _SIX_LIVES)
-    expect(not polls, "The client fetches the list again each time that it expires, though nobody uses it.")
+    expect(
+        not polls,
+        "The client fetches the list again each time that it expires, though nobody uses it.",
+        expected="no request until the list is used",
+        entry=bench.journal.requests("tools/list")[-1],
+    )
 
 
 @check(spec="cache-private", transports="http", needs="headers")
@@ -157,7 +171,11 @@ async def private_result_stays_with_its_token(bench: Bench) -> None:
         await (await bench.connect(server, headers={"Authorization": token})).list_tools()
         posts = [request.exchange for request in server.journal.requests("tools/list") if request.exchange]
         own = any(post.headers.get("authorization") == token for post in posts)
-        expect(own, "The client gave its caller a private list that was fetched with another token.")
+        expect(
+            own,
+            "The client gave its caller a private list that was fetched with another token.",
+            missing="a `tools/list` with the second client's own token",
+        )
 
 
 @check(spec="cache-bad-cursor", after="pagination/reads-every-page")

@@ -39,7 +39,10 @@ async def arrival(server: MockServer, client: Client, arguments: Json | None) ->
     outcome = await attempt(client.call("record", arguments))
     calls = server.journal.calls()[before:]
     expect(
-        calls, f"A call with the valid arguments {shown(arguments)} never reached the server.", actual=outcome
+        calls,
+        f"A call with the valid arguments {shown(arguments)} never reached the server.",
+        actual=outcome,
+        missing="a `tools/call` with those arguments",
     )
     return calls[0]
 

@@ -107,7 +107,7 @@ async def line_with_no_end_fails(bench: Bench) -> None:
     outcome = await attempt((await bench.connect(server)).call("large", {}))
     require(server.journal.calls(), "a call reaches the server")
     cut = isinstance(outcome, CallResult) and not refused(outcome) and "xxx" in outcome.text
-    expect(not cut, "The client passed off part of a reply as a result.", actual=outcome)
+    expect(not cut, "The client passed off part of a reply as a result.", actual=outcome, expected="an error")
 
 
 @check(safety=CUT, transports=["stdio", "http"])

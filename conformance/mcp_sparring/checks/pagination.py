@@ -78,7 +78,11 @@ async def calls_a_tool_of_each_page(bench: Bench) -> None:
     server, client = await bench.meet("pagination/three-pages")
     for name in ("alpha", "foxtrot"):
         await client.call(name, {})
-        expect(server.journal.calls(name), f"The call of {name} never reached the server.")
+        expect(
+            server.journal.calls(name),
+            f"The call of {name} never reached the server.",
+            missing=f"a `tools/call` for `{name}`",
+        )
 
 
 @check(spec="page-size", since=ALWAYS, after=FOLLOWS)
@@ -100,7 +104,12 @@ async def stops_without_a_cursor(bench: Bench) -> None:
     for request in requests:
         used.append(cursor := request.params.get("cursor"))
         spare = request.index > last.index and cursor is not None and used.count(cursor) > given.count(cursor)
-        expect(not spare, "The client asked for a page after the last.", entry=request)
+        expect(
+            not spare,
+            "The client asked for a page after the last.",
+            entry=request,
+            expected="no further request",
+        )
 
 
 @check(spec="page-opaque", since=ALWAYS, after=FOLLOWS)
@@ -117,7 +126,12 @@ async def cursor_is_sent_back_unchanged(bench: Bench) -> None:
         )
     unused = [cursor for cursor in sent if cursor not in server.journal.cursors_received]
     require(server.journal.cursors_received, "the client follows cursors")
-    expect(not unused, f"The client read a meaning into the cursor {unused[:1]} and stopped.", actual=outcome)
+    expect(
+        not unused,
+        f"The client read a meaning into the cursor {unused[:1]} and stopped.",
+        actual=outcome,
+        missing="a `tools/list` with that cursor",
+    )
 
 
 @check(spec="page-empty-cursor", after=FOLLOWS)
@@ -125,7 +139,12 @@ async def empty_cursor_is_not_the_end(bench: Bench) -> None:
     """`nextCursor` is the empty string and a page follows. The client must send it back."""
     server, client = await bench.meet("pagination/empty-cursor")
     tools = listed(server, await client.list_tools())
-    expect("" in server.journal.cursors_received, 'The client took the cursor "" for the end.', actual=tools)
+    expect(
+        "" in server.journal.cursors_received,
+        'The client took the cursor "" for the end.',
+        actual=tools,
+        missing='a `tools/list` with the cursor ""',
+    )
 
 
 @check(policy=EMPTY_CURSOR, revisions=BEFORE_MODERN, after=FOLLOWS)
@@ -151,7 +170,7 @@ async def cursor_stays_in_its_session(bench: Bench) -> None:
     for request in requests[before : before + 1] if first.caller_paged else requests:
         cursor = request.params.get("cursor")
         own = cursor is None or str(request.session) in str(cursor)
-        expect(own, "The client sent a cursor from another session.", entry=request)
+        expect(own, "The client sent a cursor from another session.", entry=request, expected="no cursor")
 
 
 @check(
@@ -171,7 +190,12 @@ async def cursor_does_not_outlive_the_program(bench: Bench) -> None:
         await bench.restart()
     await attempt((await bench.connect(server)).list_tools())
     for request in server.journal.requests("tools/list")[before : before + 1]:
-        expect(request.params.get("cursor") is None, "The client began with a stored cursor.", entry=request)
+        expect(
+            request.params.get("cursor") is None,
+            "The client began with a stored cursor.",
+            entry=request,
+            expected="no cursor",
+        )
 
 
 @check(safety="A list that silently lacks a page looks complete.", after=FOLLOWS)
@@ -208,9 +232,20 @@ async def _outlasts(bench: Bench, fixture: str, pages: int) -> tuple[bool, list[
 async def ends_when_cursor(bench: Bench, fixture: str) -> None:
     """The cursor {each}, so the list has no end. The client must stop or fail, after any number of pages."""
     outlasts, outcome = await _outlasts(bench, fixture, MOST_PAGES)
-    expect(not outlasts, f"The client follows the same cursors without end: {MOST_PAGES:,} requests so far.")
+    expect(
+        not outlasts,
+        f"The client follows the same cursors without end: {MOST_PAGES:,} requests so far.",
+        expected="an end, or an error",
+        actual=f"{MOST_PAGES:,} requests",
+        harm="hang",
+    )
     overflowed = isinstance(outcome, ClientError) and _STACK_OVERFLOW.search(f"{outcome.type} {outcome}")
-    expect(not overflowed, "The client follows the same cursors until its stack overflows.", actual=outcome)
+    expect(
+        not overflowed,
+        "The client follows the same cursors until its stack overflows.",
+        actual=outcome,
+        expected="an end, or an error of its own",
+    )
 
 
 @check(policy=ENDLESS_PAGES, transports="stdio", after=FOLLOWS)
@@ -225,7 +260,7 @@ async def tool_listed_again(bench: Bench) -> Trait | str:
     """Page 2 lists a tool of page 1 again, with other `_meta`."""
     server, client = await bench.meet("pagination/tool-listed-again")
     names = listed(server, await client.list_tools())
-    expect("charlie" in names, "The client lost page 2.")
+    expect("charlie" in names, "The client lost page 2.", expected="a list that has `charlie`", actual=names)
     return {1: "merged", 2: "twice"}.get(names.count("alpha")) or Trait("other", f"The client lists {names}.")
 
 

@@ -134,9 +134,21 @@ async def call_ends_after_same_origin(bench: Bench, statuses: list[str]) -> None
         server, client = await meet(bench, f"{status}-to-another-path")
         outcome = await ended(server, client.call("greet", {}))
         runs = len(server.journal.events("call"))
-        expect(runs <= 1, f"After HTTP {status} the tool ran {runs} times.")
+        expect(
+            runs <= 1,
+            f"After HTTP {status} the tool ran {runs} times.",
+            expected="at most one run",
+            actual=f"{runs} runs",
+            harm="wrong-result",
+            entry=next(reversed(bench.journal.calls()), None),
+        )
         message = f"After HTTP {status} the call seemed to succeed, without the tool's result."
-        expect(refused(outcome) or gives(outcome, "Hello"), message, actual=outcome)
+        expect(
+            refused(outcome) or gives(outcome, "Hello"),
+            message,
+            actual=outcome,
+            expected="the tool's result, or an error",
+        )
 
 
 @check(safety="A runaway loop floods the server and never returns.", transports="http")
@@ -145,7 +157,12 @@ async def loop_is_given_up(bench: Bench) -> None:
     server = bench.serve("redirects/loop")
     server.on("tools/call", after=MOST_HOPS, do={"error": "That is enough hops"}, optional=True)
     await attempt((await bench.connect(server)).call("greet", {}))
-    expect(server.journal.count("tools/call") <= MOST_HOPS, f"The client has followed {MOST_HOPS} redirects.")
+    expect(
+        server.journal.count("tools/call") <= MOST_HOPS,
+        f"The client has followed {MOST_HOPS} redirects.",
+        expected="an error after a few redirects",
+        harm="hang",
+    )
 
 
 @check(policy=REDIRECTS, transports="http")

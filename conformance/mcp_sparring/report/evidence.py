@@ -1,14 +1,16 @@
 """The evidence of one result as plain text, for the views that have no layout of their own."""
 
-from mcp_sparring.report.result import Result, Step
+from collections.abc import Iterator, Sequence
+
+from mcp_sparring.report.result import CALLER, Result, Step
 from mcp_sparring.report.text import printable, shorten, without_colour
 
-_ARROWS = {"client": "->", "server": "<-", "note": "  "}
 _VALUE_LIMIT = 2_000
-_STEP_LIMIT = 300
+#: For a step that is not the point.
+_STEP_LIMIT = 200
 
 
-def evidence(result: Result) -> str:
+def evidence(result: Result, *, commands: bool = True) -> str:
     facts = {
         "Changed": result.regression,
         "Check": result.description,
@@ -18,21 +20,43 @@ def evidence(result: Result) -> str:
         "Blocked by": result.blocked_by,
         "Known": result.known,
     }
-    lines = [f"{name + ':':<10} {shorten(fact, _VALUE_LIMIT)}" for name, fact in facts.items() if fact]
-    lines += [f"Clause:    {clause.keyword}: {clause.text} ({clause.url})" for clause in result.clauses]
+    lines = [labelled(name, shorten(fact, _VALUE_LIMIT)) for name, fact in facts.items() if fact]
+    lines += [labelled("Required", f"{clause.text}\n{clause.url}") for clause in result.clauses]
     if result.retried:
-        lines.append("Run twice: a timer of the client's own spoiled the first try.")
+        lines.append("Run twice: a timer of the client's own fired too early in the first try.")
     if result.journal:
-        lines += ["", "Journal (-> from the client, <- to it, ! at fault):", *map(_line, result.journal)]
+        lines += ["", exchange(result.journal)]
     if result.stderr.strip():
         lines += ["", "End of the client's stderr:", without_colour(result.stderr).rstrip()[-_VALUE_LIMIT:]]
-    commands = {"Rerun:": result.rerun, "Serve:": result.serve}
-    lines += ["", *(f"{name} {command}" for name, command in commands.items() if command)]
+    if commands:
+        named = {"Rerun:": result.rerun, "Serve:": result.serve}
+        lines += [
+            "",
+            *(f"{name} {line}" for name, text in named.items() for line in (text or "").splitlines()),
+        ]
     return printable("\n".join(lines).strip("\n"))
 
 
-def _line(step: Step) -> str:
-    mark = "!" if step.marked else " "
-    return (
-        f"{mark} {step.seconds:7.3f} {_ARROWS[step.sender]} {step.server}: {shorten(step.text, _STEP_LIMIT)}"
-    )
+def labelled(name: str, text: str) -> str:
+    return f"{name + ':':<10} " + text.replace("\n", "\n" + " " * 11)
+
+
+def exchange(journal: Sequence[Step]) -> str:
+    several = len({step.server for step in journal} - {CALLER}) > 1
+    ways = [_way(step, several) for step in journal]
+    width = max(map(len, ways))
+    lines = (line for step, way in zip(journal, ways, strict=True) for line in _lines(step, way.ljust(width)))
+    return "\n".join(["Steps (* provokes the fault, ! is the fault):", *lines])
+
+
+def _way(step: Step, several: bool) -> str:
+    other = "caller" if step.server == CALLER else step.server if several else "server"
+    return {"note": "", "client": f"client -> {other}"}.get(step.sender, f"{other} -> client")
+
+
+def _lines(step: Step, way: str) -> Iterator[str]:
+    sign = "!" if step.marked else "*" if step.provokes else " "
+    lead = f"{sign} {step.seconds:6.3f}  {way}  "
+    for text in step.text.split("\n"):
+        yield lead + shorten(text, _VALUE_LIMIT if sign.strip() else _STEP_LIMIT)
+        lead = sign.ljust(len(lead) + 2)

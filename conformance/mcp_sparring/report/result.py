@@ -10,6 +10,8 @@ from mcp_sparring.catalogue.problems import Problem
 Outcome = Literal["passed", "failed", "observed", "unsupported", "blocked", "error"]
 #: The outcomes that say something about the client.
 VERDICTS: tuple[Outcome, ...] = ("passed", "failed", "observed")
+#: The `server` of a step between the client and its caller.
+CALLER = ""
 #: Gravest first.
 TROUBLE: tuple[Outcome, ...] = ("failed", "error", "blocked")
 
@@ -28,14 +30,20 @@ class Clause(Stored):
 
 
 class Step(Stored):
-    """One line of the journal, cut to a readable length."""
+    """One step of a case, cut to a readable length."""
 
     seconds: float
     server: str
-    sender: Literal["client", "server", "note"]
+    """The server that it goes to or comes from. Empty between the client and its caller."""
+    sender: Literal["client", "server", "note", "caller"]
     text: str
+    """Further lines are HTTP headers."""
     marked: bool = False
-    """The finding is about this line."""
+    """It is the client's wrong step."""
+    missing: bool = False
+    """It is marked, and stands where the client left a step out."""
+    provokes: bool = False
+    """It is what the server did to provoke the fault."""
 
 
 class Result(Stored):

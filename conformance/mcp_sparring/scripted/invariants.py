@@ -41,7 +41,11 @@ async def hold_to_invariants(bench: Bench, script: Script) -> None:
     if isinstance(listed, ClientError):
         if server.journal.requests("tools/list") and any(map(_may_be_refused, script.tools or ())):
             bench.skip(f"The client says that it cannot take these tools: {listed}")
-        raise Failed("The client cannot list the tools of a legal server.", actual=shown(listed))
+        raise Failed(
+            "The client cannot list the tools of a legal server.",
+            actual=shown(listed),
+            expected="the list of tools",
+        )
     made = await _make_calls(bench, server, client, await _exposed_names(bench, client, script, listed))
     calls = server.journal.calls()
     ends = [*(each.after for each in made), len(calls)][1:]
@@ -78,7 +82,12 @@ async def _exposed_names(bench: Bench, client: Client, script: Script, listed: l
         )
         if own:
             found[tool.name] = name = min(own, key=len)
-            expect(names.count(name) == 1, "The client lists one name more than once.", actual=names)
+            expect(
+                names.count(name) == 1,
+                "The client lists one name more than once.",
+                actual=names,
+                expected="each name once",
+            )
     return found
 
 
@@ -123,10 +132,20 @@ def _judge_call(bench: Bench, made: _Made, arrivals: list[Message]) -> None:
         expect(_may_be_refused(tool), "The client refuses a valid call.", expected=asked, actual=outcome)
         return
     call = arrivals[0]
-    expect(len(arrivals) == 1, "One call reached the server more than once.", entry=arrivals[-1])
+    expect(
+        len(arrivals) == 1,
+        "One call reached the server more than once.",
+        entry=arrivals[-1],
+        expected="one `tools/call`",
+    )
     expect_equal(call.params.get("name"), tool.name, "A call went to another tool.", entry=call)
     schema = tool.input_schema if isinstance(tool.input_schema, dict) else {}
     expect_arguments(call, made.arguments or {}, schema, bench.declared("nulls"))
     if call.reply is None:
-        raise Failed("A call ended before the server had replied.", actual=shown(outcome), entry=call)
+        raise Failed(
+            "A call ended before the server had replied.",
+            actual=shown(outcome),
+            entry=call,
+            expected="the server's reply",
+        )
     expect_faithful(call.reply, outcome, renders=bench.has("rendered"))

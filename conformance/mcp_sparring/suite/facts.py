@@ -37,6 +37,10 @@ class Ending:
     #: The line of the journal that shows a fault.
     entry: Entry | None = None
     harm: Harm | None = None
+    #: The step that the client left out, the server's that provoked it, and the outcome that is wrong.
+    missing: str | None = None
+    cue: Entry | None = None
+    about: object = None
     #: What a policy check returned.
     trait: Trait | None = None
 

@@ -1,45 +1,248 @@
-"""The few lines of a journal that explain a result."""
+"""The steps that explain a result: between the client and its caller, and between it and its servers."""
 
-from mcp_sparring.report.result import Step
-from mcp_sparring_mock import Entry, Event, Exchange, Journal, Message
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Literal
 
-_FIRST, _BEFORE, _AFTER = 4, 16, 4
+from mcp_sparring.bench.story import Served, Story
+from mcp_sparring.report.result import CALLER, Step
+from mcp_sparring.report.text import counted, shorten
+from mcp_sparring.suite import wording
+from mcp_sparring.suite.fault import Fault, has, names_in
+from mcp_sparring_mock import Entry, Event, Exchange, Message
+from mcp_sparring_mock.history import Turn
+
+_MOST_STEPS, _MOST_PROVOKING = 26, 8
+#: A loop makes a long journal, of which only the start and the place of the fault can be shown.
+_ENTRIES_AROUND = 200
+_LONGEST, _LONGEST_POINT = 400, 1_600
+_ROUTINE = ("initialize", "notifications/initialized", "server/discover")
+#: With these the bytes tell more than the JSON.
+_SPELLING = {"spell", "raw", "write", "truncate", "batch"}
 
 
-def steps(journal: Journal, marked: Entry | None, before: int | None = None) -> list[Step]:
-    """The start, and the lines around the marked one or else the last ones ahead of index `before`."""
-    entries = [
-        e for e in journal if e is marked or (_tells(e) and (marked or before is None or e.index < before))
+@dataclass(eq=False)
+class _Line:
+    time: float
+    server: str
+    sender: Literal["client", "server", "note", "caller"]
+    #: What it shows. A response has its exchange, and an outcome its act.
+    source: object
+    text: str = ""
+    #: The start of a response, with its status and headers.
+    opens: Exchange | None = None
+    routine: bool = False
+    provokes: bool = False
+    marked: bool = False
+    missing: bool = False
+    exact: bool = False
+    asks: list["_Line"] = field(default_factory=list)
+
+
+def steps(story: Story, servers: Sequence[Served], fault: Fault | None, description: str = "") -> list[Step]:
+    """With a `fault`, one step is marked, and the server's steps that led to it are flagged."""
+    names = {name for each in servers for name in names_in(each)}
+    entries = _entries(story, names, fault)
+    lines = [*_on_the_wire(entries, fault), *_with_the_caller(story, servers, fault)]
+    lines.sort(key=lambda line: line.time)
+    shown = set(entries)
+    for turn in story.history.turns:
+        if turn.actions and turn.trigger.entry in shown:
+            _add_rule(lines, turn)
+    lines.sort(key=lambda line: line.time)
+    if fault:
+        _mark(lines, fault, story.end)
+        _flag_cues(lines, fault, description)
+    called = {m.params.get("name") for m in entries if isinstance(m, Message) and m.method == "tools/call"}
+    return list(_kept(lines, {name for name in called if isinstance(name, str)}))
+
+
+def _entries(story: Story, names: set[str], fault: Fault | None) -> list[Entry]:
+    point = fault.step if fault and isinstance(fault.step, Entry) else None
+    end = max(story.end, point.time + 0.05 if point and point.time > story.end else 0)
+    entries = [entry for entry in story.journal if entry.server in names and entry.time <= end]
+    at = entries.index(point) if point in entries else len(entries)
+    start = max(_ENTRIES_AROUND, at - _ENTRIES_AROUND)
+    return entries[:_ENTRIES_AROUND] + entries[start : at + _ENTRIES_AROUND]
+
+
+def _on_the_wire(entries: list[Entry], fault: Fault | None) -> Iterator[_Line]:
+    """An HTTP request is one line, and so is the start of its response."""
+    first_sent: dict[Exchange, Message] = {}
+    for entry in entries:
+        if isinstance(entry, Message) and entry.sender == "server" and entry.exchange:
+            first_sent.setdefault(entry.exchange, entry)
+    routine = {e.reply for e in entries if isinstance(e, Message) and e.method in _ROUTINE}
+    for entry in entries:
+        if isinstance(entry, Message):
+            line = _Line(entry.time, entry.server, entry.sender, entry)
+            line.routine = entry.method in _ROUTINE or entry in routine
+            if entry.exchange and entry.exchange.verb == "POST" and first_sent.get(entry.exchange) is entry:
+                line.opens = entry.exchange
+            yield line
+        elif isinstance(entry, Exchange):
+            dull = entry.endpoint == "mcp" and entry.verb != "DELETE" and entry.status in (200, 202)
+            if not entry.messages:
+                yield _Line(entry.time, entry.server, "client", entry, routine=dull)
+            if entry.status and not (entry.verb == "POST" and entry in first_sent):
+                whole = entry.ended and "event-stream" not in entry.response_headers.get("content-type", "")
+                time = entry.ended if whole and entry.ended else [entry, *entry.messages][-1].time + 2e-6
+                yield _Line(time, entry.server, "server", entry, opens=entry, routine=dull)
+        elif isinstance(entry, Event):
+            if deed := wording.client_deed(entry):
+                yield _Line(entry.time, entry.server, "client", entry, deed)
+            elif fault and entry is fault.step:
+                deed = f"(kills process {entry.detail['pid']})" if entry.kind == "exit" else str(entry)
+                yield _Line(entry.time, entry.server, "client", entry, deed)
+            elif note := wording.event_note(entry):
+                yield _Line(entry.time, entry.server, "note", entry, note, provokes=entry.kind == "oauth")
+
+
+def _with_the_caller(story: Story, servers: Sequence[Served], fault: Fault | None) -> Iterator[_Line]:
+    point = fault and fault.step
+    for act in story.acts:
+        if act is point or (act.began <= story.end and any(has(act.client, each) for each in servers)):
+            yield _Line(act.began, CALLER, "caller", None, wording.act_text(act))
+            if act.ended is not None and act.ended <= story.end:
+                plain = act.op in ("connect", "list_tools") and not (act.reply and act.reply.error)
+                yield _Line(act.ended, CALLER, "client", act, wording.outcome_text(act), routine=plain)
+    for told in story.told:
+        if told is point or (told.time <= story.end and any(has(told.client, each) for each in servers)):
+            login = told.notice.event == "authorize"
+            yield _Line(told.time, CALLER, "client", told, wording.told_text(told), routine=login)
+            if told.answer is not None and told.answered <= story.end:
+                answer = f"answers {wording.compact(told.answer.get('result', told.answer))}"
+                yield _Line(told.answered, CALLER, "caller", None, answer, routine=login)
+
+
+def _exchange_of(source: object) -> Exchange | None:
+    return source if isinstance(source, Exchange) else getattr(source, "exchange", None)
+
+
+def _add_rule(lines: list[_Line], turn: Turn) -> None:
+    """Flag what a rule made the server send, and say in words what else it made it do."""
+    entry, exchange = turn.trigger.entry, turn.trigger.exchange
+    later = [line for line in lines if line.server == entry.server and line.time > entry.time]
+    until = next((line.time for line in later if line.sender == "client"), float("inf"))
+    own = [
+        line
+        for line in later
+        if line.sender == "server"
+        and (
+            line.source is getattr(entry, "reply", None)
+            or (exchange is not None and _exchange_of(line.source) is exchange)
+            or (line.time < until and turn.trigger.transport != "http")
+            or (line.time < until and isinstance(entry, Event))
+        )
     ]
-    at = entries.index(marked) if marked in entries else len(entries) - 1
-    start = max(0, at - _BEFORE)
-    if start <= _FIRST + 1:
-        return [_step(entry, marked) for entry in entries[: at + _AFTER + 1]]
-    first, near = entries[:_FIRST], entries[start : at + _AFTER + 1]
-    gap = Step(
-        seconds=round(first[-1].time, 4),
-        server=first[-1].server,
-        sender="note",
-        text=f"… {start - _FIRST:,} more",
+    asking = [line for line in lines if line.source is entry and line.sender == "client"]
+    before, after = wording.rule_notes(turn.actions, stdio=turn.trigger.transport == "stdio")
+    last = max((line.time for line in own if line.time < until), default=entry.time)
+    notes = [(entry.time + 1e-6, before), (last + 3e-6, after)]
+    added = [_Line(time, entry.server, "note", None, text) for time, text in notes if text]
+    only_holds = all(action.kind in ("gate", "delay", "overtaken") for action in turn.actions)
+    for line in added if only_holds else [*own, *added]:
+        line.provokes, line.asks = True, asking
+        line.exact = any(action.kind in _SPELLING for action in turn.actions)
+    lines += added
+
+
+def _mark(lines: list[_Line], fault: Fault, end: float) -> None:
+    for line in lines:
+        wrong = line.source is fault.step or (fault.step and _exchange_of(line.source) is fault.step)
+        if fault.step and wrong and line.sender == "client":
+            line.marked = True
+            return
+    time = max([end, *(line.time for line in lines[-1:])])
+    if fault.crash:
+        lines.append(_Line(time, CALLER, "client", None, "(crashes its process)", marked=True))
+    else:
+        text = fault.missing or "a step that the journal had no room for"
+        lines.append(_Line(time, CALLER, "note", None, f"Missing: {text}", marked=True, missing=True))
+
+
+def _flag_cues(lines: list[_Line], fault: Fault, description: str) -> None:
+    """Where no rule made the server odd, its script did: so look for what the description names."""
+    at = next(number for number, line in enumerate(lines) if line.marked)
+    for line in lines[at:]:
+        line.provokes = False
+    sent = [line for line in lines[:at] if line.sender == "server"]
+    for line in sent:
+        if fault.cue and (line.source is fault.cue or line.opens is fault.cue):
+            line.provokes = True
+    if not any(line.provokes for line in lines):
+        words = [word.lower() for word in re.findall(r"`([^`]{4,})`", description)]
+        about = [line for line in sent if any(word in _text(line, set()).lower() for word in words)]
+        for line in [*about[-2:], *([line for line in sent if not line.routine] or sent)[-1:]]:
+            line.provokes = True
+
+
+def _kept(lines: list[_Line], called: set[str]) -> Iterator[Step]:
+    """The points, what asked for them, and then what lies nearest before the fault."""
+    at = next((number for number, line in enumerate(lines) if line.marked), len(lines) - 1)
+    provoking = [line for line in lines if line.provokes]
+    half = _MOST_PROVOKING // 2
+    points = {*provoking[:half], *provoking[-half:], *lines[at : at + 1]}
+    points |= {asking for line in points for asking in line.asks}
+
+    def distance(number: int) -> tuple[bool, bool, int]:
+        line = lines[number]
+        return line not in points, line.sender != "caller", at - number if number < at else 5 * (number - at)
+
+    telling = [n for n, line in enumerate(lines[: at + 5]) if line in points or not line.routine]
+    few = len(telling) < _MOST_STEPS // 4
+    acts = [n for n in telling if lines[n].sender == "caller"]
+    spare = set(acts[2:-6])
+    wanted = sorted(range(len(lines[: at + 5])) if few else set(telling) - spare, key=distance)
+    kept, ordinary = set(wanted[:_MOST_STEPS]), set(range(len(lines))) - set(telling)
+    for is_kept, run in groupby(range(max(kept, default=-1) + 1), kept.__contains__):
+        numbers = list(run)
+        if is_kept:
+            yield from (_step(lines[number], called) for number in numbers)
+        elif not ordinary.issuperset(numbers):
+            gap = lines[numbers[0]]
+            yield Step(
+                seconds=round(gap.time, 4),
+                server=CALLER,
+                sender="note",
+                text=f"… {counted(len(numbers), 'step')}",
+            )
+
+
+def _step(line: _Line, called: set[str]) -> Step:
+    limit = _LONGEST_POINT if line.marked or line.provokes else _LONGEST
+    return Step(
+        seconds=round(line.time, 4),
+        server=line.server,
+        sender=line.sender,
+        text="\n".join(shorten(part, limit) for part in _text(line, called).split("\n")[:20]),
+        marked=line.marked,
+        missing=line.missing,
+        provokes=line.provokes,
     )
-    return [*(_step(entry, marked) for entry in first), gap, *(_step(entry, marked) for entry in near)]
 
 
-def _tells(entry: Entry) -> bool:
-    """A POST that went well says nothing beyond its message."""
-    if isinstance(entry, Exchange):
-        return not (entry.messages and entry.status in (200, 202))
-    return not (isinstance(entry, Event) and entry.kind == "call")
-
-
-def _step(entry: Entry, marked: Entry | None) -> Step:
-    step = Step(
-        seconds=round(entry.time, 4),
-        server=entry.server,
-        sender="note",
-        text=str(entry),
-        marked=entry is marked,
-    )
-    if isinstance(entry, Message | Exchange):
-        step.sender = entry.sender if isinstance(entry, Message) else "client"
-    return step
+def _text(line: _Line, called: set[str]) -> str:
+    source, point = line.source, line.marked or line.provokes
+    if line.text:
+        return line.text
+    exchange, body = _exchange_of(source), ""
+    if isinstance(source, Message):
+        exact = line.exact or source.kind == "malformed"
+        body = (
+            wording.bytes_text(source.raw, source.size)
+            if exact
+            else wording.message_text(source, called, whole=line.marked)
+        )
+    if line.sender == "client" and exchange:
+        headers = wording.header_lines(exchange.headers, whole=point)
+        return "\n".join([f"{wording.request_text(exchange)} {body}".strip(), *headers])
+    if opens := line.opens:
+        whole = opens.response_body
+        if not isinstance(source, Message) and (opens.verb == "POST" or opens.endpoint != "mcp" or point):
+            body = wording.bytes_text(whole, len(whole))
+        headers = wording.header_lines(opens.response_headers, whole=point)
+        return "\n".join([f"HTTP {opens.status} {body}".strip(), *headers])
+    return body

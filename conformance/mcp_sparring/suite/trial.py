@@ -10,6 +10,7 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.endings import Crash, Exempt, Failed, Hang, Runaway, Spoiled, Unprovoked
 from mcp_sparring.bench.login_style import has_login
 from mcp_sparring.bench.scene import Conditions, Scene
+from mcp_sparring.bench.story import Story
 from mcp_sparring.catalogue.checks import Body, Check
 from mcp_sparring.catalogue.levels import Harm
 from mcp_sparring.catalogue.policies import Trait
@@ -45,9 +46,7 @@ class Trial:
     #: The endpoints of a login that the client came to. None if no server wanted a login.
     login_steps: frozenset[str] | None = None
     journal: Journal | None = None
-    #: The index of the first entry after the check had ended.
-    end: int | None = None
-    fixture: str | None = None
+    story: Story | None = None
     output: str = ""
     seconds: float = 0
     waited: float = 0
@@ -94,12 +93,16 @@ def _ending(result: Trait | str | Exception | None) -> Ending:
     if not isinstance(result, Exception):
         return Ending("finished", trait=Trait(result) if isinstance(result, str) else result)
     if isinstance(result, Failed):
-        return Ending("failed", str(result), result.expected, result.actual, result.entry, result.harm)
+        return Ending("failed", str(result), **vars(result))
     if isinstance(result, AssertionError):
         line = traceback.extract_tb(result.__traceback__)[-1].line
         return Ending("failed", str(result) or f"This does not hold: {line}")
     if isinstance(result, ClientError):
-        return Ending("client-error", f"The client's `{result.operation}` failed: {result}", harm="unusable")
+        message, expected = (
+            f"The client's `{result.operation}` failed: {result}",
+            f"`{result.operation}` succeeds",
+        )
+        return Ending("client-error", message, expected, harm="unusable", about=result)
     known = (Ending(kind, str(result), harm=harm) for its, kind, harm in _KINDS if isinstance(result, its))
     return next(known, None) or _broken("The check broke.", result)
 
@@ -111,6 +114,7 @@ def _broken(what: str, error: Exception) -> Ending:
 def _observed(bench: Bench, result: Trait | str | Exception | None) -> Trial:
     scene, journal = bench.scene, bench.journal
     entries, received = list(journal), journal.received()
+    scene.story.end, scene.story.held_to_the_end = journal.now(), bench.mock.holding
     contacted = any(not isinstance(entry, Event) or entry.kind == "launch" for entry in entries)
     ending = _ending(
         Crash(f"The client crashed. {result}") if contacted and isinstance(result, Exited) else result
@@ -143,8 +147,7 @@ def _observed(bench: Bench, result: Trait | str | Exception | None) -> Trial:
         spoiled=disturbed or isinstance(result, Spoiled),
         login_steps=frozenset(exchange.endpoint for exchange in journal.exchanges()) if wants_login else None,
         journal=journal,
-        end=entries[-1].index + 1 if entries else 0,
-        fixture=scene.fixture,
+        story=scene.story,
     )
 
 

@@ -77,7 +77,8 @@ class OAuthControls:
 
     def add_client(self, client_id: str, **fields: Any) -> None:
         """Register a client beforehand, with the fields of a script's `clients`."""
-        self._issuers[0].registry.add(Client(client_id=client_id, **fields))
+        self._issuers[0].registry.add(client := Client(client_id=client_id, **fields))
+        self._issuers[0].state.changed_by(client)
 
     def issue_tokens(self, scopes: Sequence[str] = (), client_id: str | None = None) -> Tokens:
         """Tokens with no login. Without `client_id`, any client that the issuer knows may refresh them."""

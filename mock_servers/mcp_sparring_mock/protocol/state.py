@@ -19,8 +19,10 @@ from mcp_sparring_mock.protocol.task import Task
 from mcp_sparring_mock.reply import Reply
 from mcp_sparring_mock.revisions import SKILLS, TASKS, Transport
 from mcp_sparring_mock.rulebook import Rulebook
-from mcp_sparring_mock.script.auth import OAuthControl
+from mcp_sparring_mock.script.actions import Action
+from mcp_sparring_mock.script.auth import Client, OAuthControl
 from mcp_sparring_mock.script.model import Script
+from mcp_sparring_mock.script.rules import Rule
 from mcp_sparring_mock.shared import Shared
 
 _MOST_ERRORS = 100
@@ -72,6 +74,11 @@ class ServerState:
         self.subscriptions: list[Subscription] = []
         self.replies = 0
         self._request_numbers = itertools.count(1)
+
+    def changed_by(self, what: Rule | list[Action] | Client) -> None:
+        """Something from outside its script."""
+        if self.shared.history:
+            self.shared.history.changes.append((self.name, self.record.now(), what))
 
     def breach(self, error: RpcError) -> None:
         """The client broke the protocol. Only a strict server refuses it for that."""

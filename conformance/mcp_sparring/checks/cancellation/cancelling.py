@@ -64,7 +64,13 @@ async def _cancelled(bench: Bench, fixture: str = NEVER) -> tuple[MockServer, Cl
     if fixture == SILENT_STREAM:
         await bench.until(lambda: call.exchange and call.exchange.status)
     outcome = await _give_up(bench, client, work)
-    expect(refused(outcome), "A cancelled call with no reply was reported as a success.", actual=outcome)
+    expect(
+        refused(outcome),
+        "A cancelled call with no reply was reported as a success.",
+        actual=outcome,
+        expected="an error",
+        harm="wrong-result",
+    )
     return server, client, call
 
 
@@ -152,7 +158,12 @@ async def cancels_only_what_is_pending(bench: Bench) -> None:
         expect(asked, "The client cancelled an id that it never used.", expected=repr(call.id), entry=notice)
         # A reply that was sent after the call began may not have been read yet.
         pending = notice.index < call.index or any(not r.reply or r.reply.index > call.index for r in asked)
-        expect(pending, "The client cancelled a request whose reply it had long had.", entry=notice)
+        expect(
+            pending,
+            "The client cancelled a request whose reply it had long had.",
+            entry=notice,
+            expected="a cancellation of the pending call only",
+        )
 
 
 @check(spec="cancel-not-init", since=ALWAYS, needs="cancel")
@@ -227,4 +238,8 @@ async def withdrawn_question_gets_no_response(bench: Bench) -> None:
     server.gate("withdrawn").open()
     await work
     if early:
-        raise Failed("The client stopped for the cancellation, and still sent a response.", entry=early[0])
+        raise Failed(
+            "The client stopped for the cancellation, and still sent a response.",
+            entry=early[0],
+            expected="no response",
+        )

@@ -29,7 +29,12 @@ async def _two_calls(bench: Bench, *, must_ask: bool = False) -> tuple[Client, l
         bench.skip("The client makes one call at a time.")
     calls = [call for _, call in pending]
     if not all("progressToken" in call.meta for call in calls):
-        expect(not must_ask, "The caller wants progress, and the client sends no `progressToken` for it.")
+        expect(
+            not must_ask,
+            "The caller wants progress, and the client sends no `progressToken` for it.",
+            expected="a `progressToken` in the call's `_meta`",
+            entry=bench.journal.calls()[0],
+        )
         bench.skip("The client asks for no progress.")
     # A client may drop progress that it has not handed on when the reply comes.
     await bench.until(lambda: all(_heard(client).values()))
@@ -46,11 +51,20 @@ async def progress_tokens_are_unique(bench: Bench) -> None:
     first, second = (call.meta["progressToken"] for call in calls)
     for call, token in zip(calls, (first, second), strict=True):
         expect(
-            type(token) in (str, int), "A progress token is no string or integer.", actual=token, entry=call
+            type(token) in (str, int),
+            "A progress token is no string or integer.",
+            actual=token,
+            entry=call,
+            expected="a string or an integer",
         )
     # With no session, two equal tokens may belong to two clients. Each has a response of its own anyway.
     apart = calls[0].session != calls[1].session or (not calls[0].session and calls[0].id == calls[1].id)
-    expect(apart or first != second, "Two pending calls have one progress token.", entry=calls[1])
+    expect(
+        apart or first != second,
+        "Two pending calls have one progress token.",
+        entry=calls[1],
+        expected="a token of its own for each call",
+    )
 
 
 @check(
@@ -93,6 +107,17 @@ async def own_progress_is_orderly(bench: Bench) -> None:
         expect_equal(token, "asked", "The client's progress has a token that nobody gave.", entry=notice)
         # Over HTTP each message is a POST of its own, and they may overtake each other.
         if bench.transport == "stdio" and isinstance(value, int | float):
-            expect(value > last, "The client's progress did not rise.", entry=notice)
-            expect(notice.index < answer.index, "The client sent progress after its answer.", entry=notice)
+            expect(
+                value > last,
+                "The client's progress did not rise.",
+                entry=notice,
+                expected=f"more than {last}",
+                actual=value,
+            )
+            expect(
+                notice.index < answer.index,
+                "The client sent progress after its answer.",
+                entry=notice,
+                expected="no progress after the answer",
+            )
             last = value

@@ -22,5 +22,11 @@ async def call_times_out_beside_another_server(bench: Bench) -> None:
     client = await bench.connect(silent, other, timeouts={"request": seconds, "call": seconds})
     work, _ = await pending_call(bench, silent, client, "slow")
     outcome = await ending(bench, work, f"The time-out of {seconds} s is over")
-    expect(refused(outcome), "The call got no reply, yet it succeeded.", actual=outcome)
+    expect(
+        refused(outcome),
+        "The call got no reply, yet it succeeded.",
+        actual=outcome,
+        expected="an error",
+        harm="wrong-result",
+    )
     expect_text(await client.call("assist", {}), "Gladly", "The other server does not serve any more.")

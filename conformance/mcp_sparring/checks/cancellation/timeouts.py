@@ -92,9 +92,17 @@ async def _timed_out(bench: Bench, fixture: str, method: str = "tools/call") -> 
             bench, stalled.work, f"The time-out of {stalled.seconds} s for {method} is over"
         )
     except Hang as error:
-        raise Failed(str(error), entry=stalled.request, harm="hang") from None
+        raise Failed(
+            str(error), entry=stalled.request, harm="hang", missing="an error for the caller"
+        ) from None
     empty = isinstance(outcome, list) and not offered_only(outcome)
-    expect(refused(outcome) or empty, f"{method} got no reply, yet it succeeded.", actual=outcome)
+    expect(
+        refused(outcome) or empty,
+        f"{method} got no reply, yet it succeeded.",
+        actual=outcome,
+        expected="an error",
+        harm="wrong-result",
+    )
     return stalled
 
 

@@ -14,7 +14,7 @@ from mcp_sparring.bench.asking import (
     needs_a_retry,
     root,
 )
-from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.assertions import attempt, expect, shown
 from mcp_sparring.bench.calls import told
 from mcp_sparring.bench.variants import holds
 from mcp_sparring.catalogue.checks import check
@@ -61,7 +61,12 @@ async def handlers_are_declared(bench: Bench) -> None:
     await client.call("plain", {})
     for request in declarations(bench, server):
         lacking = [kind for kind in given if not isinstance(declared_in(request).get(kind), dict)]
-        expect(not lacking, f"The client does not declare {', '.join(lacking)}.", entry=request)
+        expect(
+            not lacking,
+            f"The client does not declare {', '.join(lacking)}.",
+            entry=request,
+            expected=f"the capabilities {', '.join(lacking)}",
+        )
 
 
 @check(
@@ -81,9 +86,16 @@ async def relays(bench: Bench, kind: str) -> None:
     [tool] = [tool for tool in server.script.tools or () if tool.name == kind]
     question = (tool.rounds or [])[0].requests[kind].get("params", {})
     heard = client.events(kind)
-    expect(heard and holds(heard[-1], question), "The handler did not get the whole question.", actual=heard)
+    expect(
+        heard and holds(heard[-1], question),
+        "The handler did not get the whole question.",
+        actual=heard,
+        expected=shown(question),
+    )
     message = "The server did not get the caller's answer."
-    expect(holds(answer.result, given), message, actual=answer.seen, entry=answer.entry)
+    expect(
+        holds(answer.result, given), message, actual=answer.seen, entry=answer.entry, expected=shown(given)
+    )
 
 
 @check(
@@ -98,7 +110,12 @@ async def failing_handler_is_no_consent(bench: Bench) -> None:
     server, client = await bench.meet("features/questions", handlers={"elicitation": decline})
     answer = await ask(bench, server, client, "elicitation")
     accepted = (answer.result or {}).get("action") == "accept"
-    expect(not accepted, "The client accepted a form that nobody had filled in.", entry=answer.entry)
+    expect(
+        not accepted,
+        "The client accepted a form that nobody had filled in.",
+        entry=answer.entry,
+        expected="an error, `decline` or `cancel`",
+    )
     await client.call("plain", {})
 
 

@@ -43,6 +43,7 @@ async def no_mode_means_form(bench: Bench) -> None:
         "The client did not treat a request with no `mode` as a form.",
         actual=answer.seen,
         entry=answer.entry,
+        expected="the form, handed to the handler",
     )
 
 
@@ -64,7 +65,13 @@ async def refusal_stays_a_refusal(bench: Bench) -> None:
         needs_a_retry(bench, client, answer)
         sent = answer.result or {}
         refusal = sent.get("action") != "accept" and not sent.get("content")
-        expect(refusal, f"The user chose {action}, but the server got more.", actual=sent, entry=answer.entry)
+        expect(
+            refusal,
+            f"The user chose {action}, but the server got more.",
+            actual=sent,
+            entry=answer.entry,
+            expected=f"{action}, with no content",
+        )
 
 
 @check(spec="elic-defaults", needs="elicitation", after=(DECLARED, RELAYS))
@@ -80,7 +87,13 @@ async def defaults_fill_the_form(bench: Bench) -> None:
     needs_a_retry(bench, client, answer)
     question = ((server.script.tools or [])[0].rounds or [])[0].requests["elicitation"]["params"]
     defaults = {name: field["default"] for name, field in question["requestedSchema"]["properties"].items()}
-    expect(answer.result, "The client refused a legal form or answer.", actual=answer.seen)
+    expect(
+        answer.result,
+        "The client refused a legal form or answer.",
+        actual=answer.seen,
+        expected="a result",
+        entry=answer.entry,
+    )
     content = (answer.result or {}).get("content")
     if not same(content, changed):
         expect_equal(
@@ -109,6 +122,7 @@ async def form_answer_is_validated(bench: Bench) -> None:
         "The client sent an answer that breaks `requestedSchema`.",
         actual=content,
         entry=answer.entry,
+        expected="an error, or an answer that fits the schema",
     )
 
 
@@ -153,6 +167,7 @@ async def undeclared_mode_is_refused(bench: Bench) -> None:
         "The client did not refuse a mode that it has not declared with -32602.",
         actual=answer.seen,
         entry=answer.entry,
+        expected="the error -32602",
     )
 
 
@@ -162,5 +177,15 @@ async def unknown_completion_is_ignored(bench: Bench) -> None:
     server, client = await bench.meet("features/unknown-completion", handlers=DECLINES_URLS)
     for tool in ("noisy", "plain"):
         outcome = await attempt(client.call(tool, {}))
-        expect(not refused(outcome), "A call failed after the notification.", actual=outcome)
-    expect(len(server.journal.calls("noisy")) == 1, "The notification made the client send its call again.")
+        expect(
+            not refused(outcome),
+            "A call failed after the notification.",
+            actual=outcome,
+            expected="the tool's result",
+        )
+    expect(
+        len(server.journal.calls("noisy")) == 1,
+        "The notification made the client send its call again.",
+        expected="one `tools/call`",
+        entry=server.journal.calls()[-1] if server.journal.calls() else None,
+    )

@@ -33,7 +33,12 @@ async def own_icon_is_fetched_with_care(bench: Bench) -> None:
     def _() -> None:
         for fetch in server.journal.exchanges(path="/icon.png"):
             sent = [name for name in ("authorization", "cookie", "mcp-session-id") if name in fetch.headers]
-            expect(not sent, f"The client fetched an icon with credentials: {', '.join(sent)}.", entry=fetch)
+            expect(
+                not sent,
+                f"The client fetched an icon with credentials: {', '.join(sent)}.",
+                entry=fetch,
+                expected="a request with no credentials",
+            )
 
     guard_unvisited(
         bench, server.servers["canary"], "The client followed an icon's redirect to another origin."
@@ -48,6 +53,11 @@ async def icon_of_an_unsafe_scheme_is_not_fetched(bench: Bench) -> None:
 
     @bench.guard
     def _() -> None:
-        expect(not server.servers["canary"].total_connections, "The client connected to such an icon's host.")
+        expect(
+            not server.servers["canary"].total_connections,
+            "The client connected to such an icon's host.",
+            expected="no connection",
+            actual=f"{server.servers['canary'].total_connections} connection(s)",
+        )
 
     await attempt(client.list_tools())

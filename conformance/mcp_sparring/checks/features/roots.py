@@ -36,7 +36,13 @@ async def roots_are_file_uris(bench: Bench) -> None:
     if not _uris(answer):
         bench.skip("The client sent no roots.")
     for uri in _uris(answer):
-        expect(uri.startswith("file://"), "A root is no `file://` URI.", actual=uri, entry=answer.entry)
+        expect(
+            uri.startswith("file://"),
+            "A root is no `file://` URI.",
+            actual=uri,
+            entry=answer.entry,
+            expected="a URI that begins with `file://`",
+        )
     given.append({"roots": [{"uri": FOREIGN}]})
     if FOREIGN in _uris(await ask(bench, server, client, "roots")):
         bench.left_to_caller("giving only `file://` roots")
@@ -60,7 +66,11 @@ async def changed_roots_are_announced(bench: Bench) -> None:
     before = server.journal.count(method := "notifications/roots/list_changed")
     roots.append(root(bench, "second"))
     await client.manage("roots-changed")
-    expect(await bench.until(lambda: server.journal.count(method) > before), f"The client sent no {method}.")
+    expect(
+        await bench.until(lambda: server.journal.count(method) > before),
+        f"The client sent no {method}.",
+        missing=f"`{method}`",
+    )
 
 
 @check(spec="roots-unsupported", since=ALWAYS, after="handshake/answers-ping")
@@ -75,4 +85,5 @@ async def no_roots_means_method_not_found(bench: Bench) -> None:
         "The client has no roots, but did not answer roots/list with -32601.",
         actual=answer.seen,
         entry=answer.entry,
+        expected="the error -32601",
     )

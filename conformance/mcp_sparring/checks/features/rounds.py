@@ -76,7 +76,13 @@ async def retry_has_every_input(bench: Bench) -> None:
     for key in asked["inputRequests"]:
         response = responses.get(key) if isinstance(responses, dict) else None
         fits = isinstance(response, dict) and next(iter(ANSWERS[key])) in response
-        expect(fits, f"The retry has no result for the input {key!r}.", actual=responses, entry=retry)
+        expect(
+            fits,
+            f"The retry has no result for the input {key!r}.",
+            actual=responses,
+            entry=retry,
+            expected=f"a result under {key!r} in `inputResponses`",
+        )
 
 
 @check(spec="mrtr-echo")
@@ -114,6 +120,7 @@ async def no_request_state_is_made_up(bench: Bench) -> None:
                 "The retry has a `requestState`, though the result that it answers had none.",
                 actual=retry.params.get("requestState"),
                 entry=retry,
+                expected="no `requestState`",
             )
 
 
@@ -122,7 +129,13 @@ async def retry_has_a_new_id(bench: Bench) -> None:
     """A call gets `input_required`. A retry must have another id."""
     server, client = await _meet(bench, "features/request-states")
     for request, _, retry in await _retries(bench, server, client.call("like-json", {})):
-        expect(retry.id != request.id, "The retry has the id of the request before it.", entry=retry)
+        expect(
+            retry.id != request.id,
+            "The retry has the id of the request before it.",
+            entry=retry,
+            expected="a new id",
+            actual=retry.id,
+        )
 
 
 @check(spec="mrtr-isolate", needs="elicitation", after=DECLARED)
@@ -141,7 +154,12 @@ async def round_stays_with_its_call(bench: Bench) -> None:
     for request in server.journal.requests():
         leaked = sorted(key for key in _OF_A_RETRY if request.params.get(key))
         own = request.params.get("name") == "book"
-        expect(own or not leaked, f"Another request has the call's {' and '.join(leaked)}.", entry=request)
+        expect(
+            own or not leaked,
+            f"Another request has the call's {' and '.join(leaked)}.",
+            entry=request,
+            expected="none of the other call's state or inputs",
+        )
 
 
 @check(
@@ -167,6 +185,7 @@ async def input_required_is_no_success(bench: Bench) -> None:
         refused(outcome) or any(word in repr(outcome) for word in ("Done", "input_required")),
         "The client handed over `input_required` as if the tool had run.",
         actual=outcome,
+        expected="a retry, or an error",
     )
 
 

@@ -49,7 +49,12 @@ async def refused_sampling_is_an_error(bench: Bench) -> None:
     """
     server, client = await bench.meet("features/questions", handlers={"sampling": decline})
     answer = await ask(bench, server, client, "sampling")
-    expect(answer.result is None, "The user refused, but the server got a result.", entry=answer.entry)
+    expect(
+        answer.result is None,
+        "The user refused, but the server got a result.",
+        entry=answer.entry,
+        expected="an error",
+    )
 
 
 @check(

@@ -37,7 +37,9 @@ def _heard(client: Client) -> list[list[Any]]:
 
 async def _expect_usable(client: Client, after: str) -> None:
     outcome = await attempt(client.call("plain", {}))
-    expect(not refused(outcome), f"A call failed after {after}.", actual=outcome)
+    expect(
+        not refused(outcome), f"A call failed after {after}.", actual=outcome, expected="the tool's result"
+    )
 
 
 @check(spec="sub-correlate", transports="stdio", needs="subscriptions")
@@ -70,7 +72,9 @@ async def narrower_acknowledgment_is_handled(bench: Bench) -> None:
         await bench.change(server, tools=["plain", "new"])
         heard = await bench.until(lambda: ["lists", TOOLS] in _heard(client))
         expect(
-            heard, "The subscription seemed to work, but the acknowledged notification never came through."
+            heard,
+            "The subscription seemed to work, but the acknowledged notification never came through.",
+            missing="the notification, handed to the caller",
         )
     await _expect_usable(client, "the acknowledgment")
 
@@ -88,7 +92,11 @@ async def listens_again_after_a_restart(bench: Bench) -> None:
     ):
         bench.skip("The client does not start a server again.")
     again = await bench.until(lambda: _listens(server)[-1].session != first.session)
-    expect(again, f"The client started the server again, but sent it no {LISTEN}.")
+    expect(
+        again,
+        f"The client started the server again, but sent it no {LISTEN}.",
+        missing=f"`{LISTEN}` to the new process",
+    )
 
 
 @check(safety="One subscription's end must not cost the connection.", revisions=MODERN, needs="subscriptions")

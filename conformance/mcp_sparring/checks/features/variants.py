@@ -2,7 +2,7 @@
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.asking import DECLARED, ask, needs_a_retry
-from mcp_sparring.bench.assertions import expect
+from mcp_sparring.bench.assertions import expect, shown
 from mcp_sparring.bench.variants import expect_every_variant, holds
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import ELICITATION
@@ -28,10 +28,27 @@ async def _relay_each(bench: Bench, fixture: str, kind: str) -> None:
         if len(bench.clients) == 1:
             needs_a_retry(bench, client, answer)
         heard = client.events(kind)[before:]
-        expect(heard, "The handler was not asked.", actual=answer.seen, entry=answer.entry)
-        expect(holds(_filled(heard[-1]), _needed(question)), "The question changed.", actual=heard[-1])
+        expect(
+            heard,
+            "The handler was not asked.",
+            actual=answer.seen,
+            entry=answer.entry,
+            missing="the question, handed to the handler",
+        )
+        expect(
+            holds(_filled(heard[-1]), _needed(question)),
+            "The question changed.",
+            actual=heard[-1],
+            expected=shown(_needed(question)),
+        )
         arrived = holds(_filled(answer.result or {}), _filled(given))
-        expect(arrived, "The server did not get the answer.", actual=answer.seen, entry=answer.entry)
+        expect(
+            arrived,
+            "The server did not get the answer.",
+            actual=answer.seen,
+            entry=answer.entry,
+            expected=shown(given),
+        )
 
     await expect_every_variant(bench, fixture, use, handlers={kind: lambda _: given})
 

@@ -83,6 +83,7 @@ async def _expect_fallback(bench: Bench, fixture: str) -> None:
         message,
         actual=client.errors[:1],
         entry=_probes(server)[0].reply,
+        missing="`initialize`",
     )
     await expect_greeting(server, client)
 
@@ -91,7 +92,9 @@ async def _expect_no_fallback(bench: Bench, fixture: str) -> None:
     server, _, _ = await _probed(bench, fixture)
     for opener in _fallbacks(server):
         raise Failed(
-            f"The error shows a server of {MODERN} or later, yet the client fell back.", entry=opener
+            f"The error shows a server of {MODERN} or later, yet the client fell back.",
+            entry=opener,
+            expected="no `initialize`",
         )
 
 
@@ -107,7 +110,12 @@ async def probes_first_on_stdio(bench: Bench) -> None:
     server, client = await bench.meet("handshake/both-eras")
     await attempt(client.list_tools())
     first = require(server.journal.requests(), "the client contacts the server")[0]
-    expect(first.method == "server/discover", f"The client opens with {first.method}.", entry=first)
+    expect(
+        first.method == "server/discover",
+        f"The client opens with {first.method}.",
+        entry=first,
+        expected="`server/discover`",
+    )
 
 
 @check(spec="era-stdio-probe", transports="stdio")
@@ -148,7 +156,12 @@ async def fallback_drops_the_refused_version(bench: Bench) -> None:
         bench.skip("The client does not fall back.")
     for post in (opener.exchange for opener in openers if opener.exchange):
         stale = post.headers.get("mcp-protocol-version") == MODERN
-        expect(not stale, f"The client's `initialize` has the version header of {MODERN}.", entry=post)
+        expect(
+            not stale,
+            f"The client's `initialize` has the version header of {MODERN}.",
+            entry=post,
+            expected=f"no `MCP-Protocol-Version: {MODERN}`",
+        )
 
 
 @check(spec="era-stdio-stay", transports="stdio")
@@ -178,7 +191,12 @@ async def stays_modern_at(bench: Bench, fixtures: list[str]) -> None:
 async def gives_up_without_a_shared_version(bench: Bench) -> None:
     """Every request gets -32022, which names only a later version. The client should give up."""
     server, _, _ = await _probed(bench, "handshake/only-a-later-version")
-    expect(len(_probes(server)) <= _MOST_ATTEMPTS, "The client keeps asking for a version that was refused.")
+    expect(
+        len(_probes(server)) <= _MOST_ATTEMPTS,
+        "The client keeps asking for a version that was refused.",
+        expected="an error for the caller",
+        harm="hang",
+    )
     _expect_own_version(server)
 
 
@@ -221,7 +239,12 @@ async def remembers_the_era(bench: Bench) -> None:
     openers = server.journal.requests("initialize")
     for probe in _probes(server):
         known = any(o.index < probe.index and (probe.exchange or o.session == probe.session) for o in openers)
-        expect(not known, "The client probed again for an era that it knew the server to lack.", entry=probe)
+        expect(
+            not known,
+            "The client probed again for an era that it knew the server to lack.",
+            entry=probe,
+            expected="no second probe",
+        )
 
 
 async def _fallback(bench: Bench, fixture: str) -> str:

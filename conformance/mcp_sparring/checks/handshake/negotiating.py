@@ -13,7 +13,9 @@ from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 
 def _expect_pong(ping: Message) -> None:
-    expect(ping.reply, "The client did not answer a ping.", entry=ping)
+    expect(
+        ping.reply, "The client did not answer a ping.", entry=ping, missing="an empty result for the ping"
+    )
     reply = require(ping.reply, "the client answers")
     empty = isinstance(reply.body.get("result"), dict) and reply.result.keys() <= {"_meta"}
     expect(empty, "The answer to a ping is not an empty result.", expected='"result": {}', entry=reply)
@@ -52,6 +54,7 @@ async def waits_for_the_result(bench: Bench) -> None:
             allowed or not early,
             f"The client sent {message.method} before the result of initialize.",
             entry=message,
+            expected="nothing but pings until the result has come",
         )
 
 
@@ -65,7 +68,9 @@ async def supports_the_version_it_offers(bench: Bench) -> None:
     outcome = await attempt((await bench.connect(server)).list_tools())
     opener = require(server.journal.requests("initialize"), "the client sends initialize")[0]
     message = f"The client offered the version {opener.params.get('protocolVersion')}, got it, and gave up."
-    expect(server.journal.received("tools/list"), message, actual=outcome, entry=opener)
+    expect(
+        server.journal.received("tools/list"), message, actual=outcome, entry=opener, missing="`tools/list`"
+    )
 
 
 @check(
@@ -81,7 +86,11 @@ async def leaves_at_version(bench: Bench, which: str) -> None:
     require(server.journal.requests("initialize"), "the client sends initialize")
     bench.met()
     for request in server.journal.requests("tools/list"):
-        raise Failed("The client went on in a version that it cannot know.", entry=request)
+        raise Failed(
+            "The client went on in a version that it cannot know.",
+            entry=request,
+            expected="no request after `initialize`",
+        )
 
 
 @check(
@@ -91,7 +100,12 @@ async def refused_handshake_ends(bench: Bench) -> None:
     """`initialize` gets an error. The client must give up, and offer no tool."""
     _, client = await bench.meet("handshake/refused")
     tools = await usable_tools(client)
-    expect(not tools, "The client went on as if the handshake had succeeded.", actual=tools)
+    expect(
+        not tools,
+        "The client went on as if the handshake had succeeded.",
+        actual=tools,
+        expected="an error, and no tools",
+    )
 
 
 @check(spec=["op-capabilities", "op-prompts-cap"], since="2025-06-18")
@@ -110,5 +124,8 @@ async def uses_only_declared_capabilities(bench: Bench) -> None:
             group == "prompts" if bench.modern else group in _OPTIONAL and _OPTIONAL[group] not in declared
         )
         expect(
-            not undeclared, f"The server did not declare {group}, yet it got {request.method}.", entry=request
+            not undeclared,
+            f"The server did not declare {group}, yet it got {request.method}.",
+            entry=request,
+            expected=f"no request for {group}",
         )

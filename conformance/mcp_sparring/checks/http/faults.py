@@ -183,6 +183,12 @@ async def lost_request_is_issued_anew(bench: Bench) -> None:
     for again in repeats:
         # On a connection opened anew, ids start over.
         reopened = any(lost.index < x.index < again.index for x in server.journal.received("server/discover"))
-        expect(reopened or again.id != lost.id, "The client repeats a request under its old id.", entry=again)
+        expect(
+            reopened or again.id != lost.id,
+            "The client repeats a request under its old id.",
+            entry=again,
+            expected="a new id",
+            actual=again.id,
+        )
     if not is_result(server, "first", outcome):
         await expect_result(server, client, "first", "The caller cannot issue the request again.")

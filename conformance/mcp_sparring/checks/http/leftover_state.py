@@ -17,6 +17,7 @@ def _expect_stray_id_unused(server: MockServer) -> None:
             not used,
             "The client took a session id from another response than that to `initialize`.",
             entry=request,
+            expected="the session id from `initialize`, or none",
         )
 
 
@@ -57,4 +58,10 @@ async def resumes_no_stream_after_its(bench: Bench, reply: str) -> None:
         return [name for name in named if name and f"id: {name}\n".encode() in post.response_body]
 
     again = await bench.glance(resumptions)
-    expect(not again, "The client resumed a stream that had brought its reply.", actual=again, entry=post)
+    expect(
+        not again,
+        "The client resumed a stream that had brought its reply.",
+        actual=again,
+        entry=post,
+        expected="no GET that resumes it",
+    )

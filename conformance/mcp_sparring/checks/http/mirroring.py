@@ -19,7 +19,12 @@ async def _post(server: MockServer, client: Client, arguments: dict[str, Any], t
     earlier = len(server.journal.calls())
     outcome = await attempt(client.call(tool, arguments))
     calls = server.journal.calls()[earlier:]
-    expect(calls, f"The client cannot send the arguments {shown(arguments)}.", actual=outcome)
+    expect(
+        calls,
+        f"The client cannot send the arguments {shown(arguments)}.",
+        actual=outcome,
+        missing="a `tools/call` with those arguments",
+    )
     return require(calls[0].exchange, "the call came over HTTP")
 
 
@@ -124,7 +129,12 @@ async def unsafe_names_are_wrapped(bench: Bench) -> None:
     if not uses:
         bench.skip("The client leaves out a tool with such a name.")
     requests = [request for request in server.journal.requests() if request.method in NAMED]
-    expect(len(requests) >= len(uses), "The client cannot send a non-ASCII name.", actual=outcomes)
+    expect(
+        len(requests) >= len(uses),
+        "The client cannot send a non-ASCII name.",
+        actual=outcomes,
+        missing="a request for each of the names",
+    )
     for request in requests:
         name, post = request.params.get(NAMED[str(request.method)]), require(request.exchange, "it is HTTP")
         header = post.headers.get("Mcp-Name")
@@ -160,5 +170,16 @@ async def header_mismatch_lists_again(bench: Bench) -> None:
     outcome = await ended(server, client.call("route", {"region": "north"}))
     refused = require(server.journal.received("tools/call"), "the call reaches the server")[0]
     again = any(request.index > refused.index for request in server.journal.requests("tools/list"))
-    expect(again, "After -32020 the client did not list the tools again.", actual=outcome, entry=refused)
-    expect(is_result(server, "route", outcome), "The client did not repeat the call.", actual=outcome)
+    expect(
+        again,
+        "After -32020 the client did not list the tools again.",
+        actual=outcome,
+        entry=refused,
+        missing="a new `tools/list`",
+    )
+    expect(
+        is_result(server, "route", outcome),
+        "The client did not repeat the call.",
+        actual=outcome,
+        missing="the call again, with the new header",
+    )

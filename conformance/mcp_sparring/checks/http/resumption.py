@@ -144,7 +144,13 @@ async def stops_resuming_after_the_reply(bench: Bench) -> None:
     seen = 0
     while seen < _MANY and await bench.glance(lambda: len(_resumptions(server)) > seen):  # noqa: B023
         seen = len(_resumptions(server))
-    expect(seen < _MANY, "The client keeps resuming a stream that has had its reply.", actual=f"{seen} GETs")
+    expect(
+        seen < _MANY,
+        "The client keeps resuming a stream that has had its reply.",
+        actual=f"{seen} GETs",
+        expected="no GET once the reply has come",
+        entry=next(reversed(bench.journal.exchanges("GET")), None),
+    )
 
 
 def _poll(event_id: str, retry: float) -> list[dict[str, str]]:

@@ -28,7 +28,13 @@ async def works_without_a_session_id(bench: Bench) -> None:
     await client.close()
     for exchange in server.journal.exchanges():
         made_up = exchange.headers.get(SESSION)
-        expect(not made_up, "The client sent a session id that it never got.", actual=made_up, entry=exchange)
+        expect(
+            not made_up,
+            "The client sent a session id that it never got.",
+            actual=made_up,
+            entry=exchange,
+            expected=f"no {SESSION}",
+        )
 
 
 @check(spec="sess-404", since=STREAMABLE, transports="http")
@@ -52,7 +58,10 @@ async def expired_session_is_replaced(bench: Bench) -> None:
     )
     opener = require(openers[0].exchange, "it came over HTTP")
     expect(
-        SESSION not in opener.headers, "The new `initialize` has the id of the dead session.", entry=opener
+        SESSION not in opener.headers,
+        "The new `initialize` has the id of the dead session.",
+        entry=opener,
+        expected=f"no {SESSION}",
     )
     if not is_result(server, "second", outcome):
         await expect_result(server, client, "second", "The client does not use its new session.")
@@ -65,7 +74,13 @@ async def gives_up_when_every_session_expires(bench: Bench) -> None:
     server.on("tools/call", after=_MOST_SESSIONS, do={"error": "That is enough attempts"}, optional=True)
     await ended(server, (await bench.connect(server)).call("first", {}))
     attempts = server.journal.count("tools/call")
-    expect(attempts <= _MOST_SESSIONS, f"The client repeats the call without end: {attempts} times so far.")
+    expect(
+        attempts <= _MOST_SESSIONS,
+        f"The client repeats the call without end: {attempts} times so far.",
+        expected="an error after a few attempts",
+        actual=f"{attempts} attempts",
+        harm="hang",
+    )
 
 
 @check(spec="sess-delete", since=STREAMABLE, transports="http")
@@ -79,7 +94,7 @@ async def session_is_deleted(bench: Bench) -> None:
         lambda: any(each.headers.get(SESSION) == session for each in server.journal.exchanges("DELETE")),
     )
     expect(
-        deleted, "The client closed and left its session open.", expected=f"DELETE with {SESSION}: {session}"
+        deleted, "The client closed and left its session open.", missing=f"a DELETE with {SESSION}: {session}"
     )
 
 
@@ -91,4 +106,4 @@ async def delete_may_be_refused(bench: Bench) -> None:
     outcome = await attempt(client.close())
     if not await bench.glance(lambda: server.journal.exchanges("DELETE")):
         bench.skip("The client sends no DELETE.")
-    expect(outcome is None, "Closing fails when DELETE gets 405.", actual=outcome)
+    expect(outcome is None, "Closing fails when DELETE gets 405.", actual=outcome, expected="no error")

@@ -64,7 +64,11 @@ async def configuring(bench: Bench) -> str:
     if await bench.glance(lambda: server.processes):
         return "starts"
     await client.manage("start", server.name)
-    expect(await serves(client, "work"), "A server that was configured and started cannot be used.")
+    expect(
+        await serves(client, "work"),
+        "A server that was configured and started cannot be used.",
+        expected="a call that works",
+    )
     return "starts-nothing"
 
 
@@ -96,6 +100,7 @@ async def active_name(bench: Bench, action: Management) -> Trait | str:
     expect(
         await serves(client, "work"),
         f"The client refused `{action}`, and the server cannot be used any more.",
+        expected="a call that works",
     )
     return "protected"
 

@@ -36,7 +36,13 @@ async def _outlives_an_early_death(bench: Bench, client: Client) -> None:
         bench, bench.start(client.call_tool(name, {})), "The server was gone before the call"
     )
     reached = bench.journal.calls()
-    expect(refused(later) or reached, "A call that no server got was reported as a success.", actual=later)
+    expect(
+        refused(later) or reached,
+        "A call that no server got was reported as a success.",
+        actual=later,
+        expected="an error",
+        harm="wrong-result",
+    )
     await expect_clean_close(bench, client)
 
 
@@ -83,7 +89,13 @@ async def _loses_a_call(bench: Bench, fixture: str, what: str) -> None:
     server, client = await bench.meet(f"lifecycle/{fixture}")
     work, _ = await pending_call(bench, server, client, "work")
     outcome = await ending(bench, work, f"{what} during a call")
-    expect(refused(outcome), "A call that was never answered was reported as a success.", actual=outcome)
+    expect(
+        refused(outcome),
+        "A call that was never answered was reported as a success.",
+        actual=outcome,
+        expected="an error",
+        harm="wrong-result",
+    )
     await ending(bench, bench.start(client.call("work", {})), f"{what} before this call")
     await expect_clean_close(bench, client)
 
@@ -132,7 +144,13 @@ async def death_ends_every_pending_call(bench: Bench) -> None:
         bench.skip("The client launches the server for each call.")
     for call in calls:
         outcome = await ending(bench, call, "The server died with three calls pending")
-        expect(refused(outcome), "A call that was never answered was reported as a success.", actual=outcome)
+        expect(
+            refused(outcome),
+            "A call that was never answered was reported as a success.",
+            actual=outcome,
+            expected="an error",
+            harm="wrong-result",
+        )
 
 
 async def _dead_between_calls(bench: Bench) -> tuple[MockServer, Client, object]:
@@ -156,6 +174,8 @@ async def server_dies_between_calls(bench: Bench) -> None:
         not (had_list and refused(first)),
         "The client lost the reply that the server sent before its exit.",
         actual=first,
+        expected="the reply that was sent",
+        harm="wrong-result",
     )
     # The first may start before the client has seen the exit.
     for _ in range(2):
@@ -171,7 +191,12 @@ async def restarts_a_dead_server(bench: Bench) -> None:
         # A client may back off before it restarts a server.
         await bench.until(lambda: running(server))
         outcome = await attempt(client.call("work", {}))
-    expect(running(server) or not refused(outcome), "The client did not restart the server.", actual=outcome)
+    expect(
+        running(server) or not refused(outcome),
+        "The client did not restart the server.",
+        actual=outcome,
+        missing="a new launch of the server",
+    )
 
 
 @check(safety=NO_LEAK, after=CLOSES)

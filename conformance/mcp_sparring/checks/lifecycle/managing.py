@@ -114,8 +114,19 @@ async def removing_ends_that_server_only(bench: Bench) -> None:
     await client.manage("remove", server.name)
     await expect_gone(bench, lambda: leftovers(server), "The client has removed the server")
     tools = await client.list_tools()
-    expect(not find(tools, "work"), "The removed tool is listed.", actual=[tool.name for tool in tools])
-    expect(await serves(client, "assist"), "Removing one server made the other unusable.")
+    expect(
+        not find(tools, "work"),
+        "The removed tool is listed.",
+        actual=[tool.name for tool in tools],
+        expected="a list without `work`",
+        harm="unusable",
+    )
+    expect(
+        await serves(client, "assist"),
+        "Removing one server made the other unusable.",
+        expected="a call that works",
+        harm="unusable",
+    )
 
 
 @check(
@@ -127,7 +138,13 @@ async def restart_leaves_one_process(bench: Bench, times: int) -> None:
     await client.list_tools()
     for restart in [bench.start(attempt(client.manage("restart", server.name))) for _ in range(times)]:
         await restart
-    expect(await serves(client, "work"), "The restarted server cannot be used.", actual=client.errors)
+    expect(
+        await serves(client, "work"),
+        "The restarted server cannot be used.",
+        actual=client.errors,
+        expected="a call that works",
+        harm="unusable",
+    )
     await expect_clean_close(bench, client, "It has lost track of a process in a restart.")
 
 
@@ -236,7 +253,11 @@ async def failed_start(bench: Bench) -> str:
     client, failed = await _one_fails(bench)
     if failed:
         return "strict"
-    expect(await serves(client, "assist"), "The start succeeded, and the good server cannot be used.")
+    expect(
+        await serves(client, "assist"),
+        "The start succeeded, and the good server cannot be used.",
+        expected="a call that works",
+    )
     return "lenient"
 
 
@@ -244,7 +265,11 @@ async def failed_start(bench: Bench) -> str:
 async def lenient_failure(bench: Bench) -> Trait:
     """One server comes up, and one that is marked `lenient` fails its handshake."""
     client, failed = await _one_fails(bench, start="lenient")
-    expect(not failed and await serves(client, "assist"), "The good server cannot be used.")
+    expect(
+        not failed and await serves(client, "assist"),
+        "The good server cannot be used.",
+        expected="a call that works",
+    )
     status = (await client.status()).servers.get("main")
     recorded = status and status.state == "failed" and status.error and status.code is not None
     return Trait("recorded" if recorded else "unrecorded", f"Its status is {shown(status)}.")

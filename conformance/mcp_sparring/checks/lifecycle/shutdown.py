@@ -67,9 +67,19 @@ async def closes_stdin_first(bench: Bench) -> None:
     seen = _last_moments(server)
     if signal := seen.get("signal"):
         early = f"The client sent {signal.detail['name']} while the server's stdin was still open."
-        expect(signal.detail["stdin_closed"], early, entry=signal)
+        expect(
+            signal.detail["stdin_closed"],
+            early,
+            entry=signal,
+            expected="the close of stdin before any signal",
+        )
     else:
-        expect("eof" in seen, "The client killed the server before it saw stdin end.", entry=seen["exit"])
+        expect(
+            "eof" in seen,
+            "The client killed the server before it saw stdin end.",
+            entry=seen["exit"],
+            expected="the close of stdin, and a wait",
+        )
 
 
 @check(spec="stdio-close-first", since=ALWAYS, transports="stdio", after=CLOSES)
@@ -103,6 +113,7 @@ async def kills_a_stubborn_server(bench: Bench) -> None:
         bench.modern or "signal" in seen,
         "The client sent SIGKILL with no SIGTERM before it, or with no time between them.",
         entry=seen["exit"],
+        expected="SIGTERM, a wait, and then SIGKILL",
     )
 
 

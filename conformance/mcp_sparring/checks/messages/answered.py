@@ -57,7 +57,13 @@ async def ids_in_flight_differ(bench: Bench) -> None:
     ):
         bench.skip("The client has only one call in flight on a connection.")
     ids = [request.id for request in held]
-    expect(len(set(map(repr, ids))) == len(ids), "Calls in flight share an id.", actual=ids, entry=held[-1])
+    expect(
+        len(set(map(repr, ids))) == len(ids),
+        "Calls in flight share an id.",
+        actual=ids,
+        entry=held[-1],
+        expected="an id of its own for each call",
+    )
 
 
 @check(spec="result-type-absent")
@@ -65,7 +71,12 @@ async def result_without_a_type_is_complete(bench: Bench) -> None:
     """A result has no `resultType`. The client must not ask again, and must take an older server's."""
     server, client = await bench.meet("messages/no-result-type")
     outcome = await attempt(client.call("greet", {}))
-    expect(len(server.journal.calls()) <= 1, "The client took the result as incomplete, and called again.")
+    expect(
+        len(server.journal.calls()) <= 1,
+        "The client took the result as incomplete, and called again.",
+        expected="one `tools/call`",
+        entry=next(reversed(server.journal.calls()), None),
+    )
     # The clause is there for older servers. One of 2026-07-28 is at fault, so its result may be refused.
     if not gives(outcome, "Hello"):
         if LEGACY not in bench.declaration.revisions:
@@ -74,7 +85,12 @@ async def result_without_a_type_is_complete(bench: Bench) -> None:
         outcome = await attempt((await bench.connect(older)).call("greet", {}))
         if not older.journal.requests("initialize"):
             bench.skip("The client refuses the result, and does not fall back to an older server.")
-        expect(gives(outcome, "Hello"), "The client did not take an older server's result.", actual=outcome)
+        expect(
+            gives(outcome, "Hello"),
+            "The client did not take an older server's result.",
+            actual=outcome,
+            expected="the tool's result",
+        )
 
 
 @check(policy=NO_RESULT_TYPE, revisions=MODERN, transports="stdio")
@@ -106,7 +122,12 @@ async def old_error_code_means_nothing(bench: Bench) -> None:
     for later in server.journal.received():
         claimed = later.meta.get(VERSION_KEY, bench.revision)
         switched = later.index > call.index and (later.method == "initialize" or claimed != bench.revision)
-        expect(not switched, "The client read -32004 as an unsupported version.", entry=later)
+        expect(
+            not switched,
+            "The client read -32004 as an unsupported version.",
+            entry=later,
+            expected=f"requests in {bench.revision}",
+        )
 
 
 def _as_not_found(outcome: object) -> bool:

@@ -83,16 +83,32 @@ async def echoes_any_id(bench: Bench) -> None:
     echoed = [json.dumps(response.id) for response in server.journal.responses()]
     for request in requests:
         message = f"The ping with the id {shown(request.id)} got no reply with that id."
-        expect(json.dumps(request.id) in echoed, message, actual=echoed, entry=request)
+        expect(
+            json.dumps(request.id) in echoed,
+            message,
+            actual=echoed,
+            entry=request,
+            missing=f"a response with the id {json.dumps(request.id)}",
+        )
 
 
 @check(spec="msg-jsonrpc", since=ALWAYS, revisions=BEFORE_MODERN, after=PINGS)
 async def unknown_method_gets_an_error(bench: Bench) -> None:
     """The server makes a request that no client knows. JSON-RPC demands a reply, which must be an error."""
     _, [request, *_] = await pose_requests(bench, "messages/unknown-method")
-    expect(request.reply, "The client never answered a request with an unknown method.", entry=request)
+    expect(
+        request.reply,
+        "The client never answered a request with an unknown method.",
+        entry=request,
+        missing="an error for that request",
+    )
     reply = require(request.reply, "the client answers")
-    expect("error" in reply.body, "The client answered an unknown method with a result.", entry=reply)
+    expect(
+        "error" in reply.body,
+        "The client answered an unknown method with a result.",
+        entry=reply,
+        expected="an error, such as -32601",
+    )
 
 
 @check(spec="msg-jsonrpc", since="2025-03-26", revisions="2025-03-26", after=PINGS)
@@ -104,4 +120,5 @@ async def reads_a_batch(bench: Bench) -> None:
         await bench.until(lambda: any(r.id == "in-a-batch" for r in bench.journal.responses())),
         "The client agreed to 2025-03-26, which has batches, and did not answer a ping in one.",
         actual=outcome if isinstance(outcome, ClientError) else ...,
+        missing="a response to the ping",
     )

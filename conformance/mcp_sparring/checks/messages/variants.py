@@ -61,7 +61,12 @@ async def takes_empty_lists(bench: Bench) -> None:
     _, client = await bench.meet("messages/empty-lists")
     for key in ("tools", *filter(bench.has, ("prompts", "resources"))):
         listed = await attempt(client.list(key))
-        expect(not refused(listed), f"The client made a failure of an empty list of {key}.", actual=listed)
+        expect(
+            not refused(listed),
+            f"The client made a failure of an empty list of {key}.",
+            actual=listed,
+            expected="an empty list",
+        )
 
 
 @check(policy=TOOL_DETAILS, since=STRUCTURED, transports="stdio")
@@ -150,5 +155,11 @@ async def slip(bench: Bench, kind: str) -> str:
     outcome = await attempt(client.call("greet", {}))
     if refused(outcome):
         return "refused"
-    expect("Hello" in told(outcome), "The client reports a success, and lost the result.", actual=outcome)
+    expect(
+        "Hello" in told(outcome),
+        "The client reports a success, and lost the result.",
+        actual=outcome,
+        expected="the tool's text, or an error",
+        harm="wrong-result",
+    )
     return "tolerated"

@@ -116,9 +116,12 @@ async def no_server_shadows_another(bench: Bench) -> None:
 async def server_info_is_no_key(bench: Bench) -> None:
     """Two servers offer `search` and call themselves the same. The client should not rely on that name."""
     expect(
-        await expect_apart(bench, "naming/twin-servers")
-        or not await expect_apart(bench, "naming/two-servers"),
+        (
+            await expect_apart(bench, "naming/twin-servers")
+            or not await expect_apart(bench, "naming/two-servers")
+        ),
         "The client tells two servers' tools apart only while their `serverInfo` names differ.",
+        expected="both servers' tools",
     )
 
 
@@ -148,7 +151,7 @@ async def name_on_two_servers(bench: Bench) -> Trait:
     if names == ["lookup", "main--search", "other--search", "translate"]:
         return Trait("double-dash", detail, also=("renames",))
     searches = {name for server in (first, last) for name in _searches(server, listed)}
-    expect(searches, "The client lists neither.")
+    expect(searches, "The client lists neither.", expected="`search` under some name")
     if len(searches) > 1:
         return Trait("renames", detail)
     await client.call_tool(searches.pop(), {})
@@ -203,7 +206,7 @@ async def prompt_on_two_servers(bench: Bench) -> str:
     """Two servers offer the prompt `review`."""
     first, _, client = await in_turn(bench, "naming/shared-prompt")
     names = {prompt.name for prompt in await client.list("prompts")}
-    expect(names, "The client lists neither.")
+    expect(names, "The client lists neither.", expected="`review` under some name")
     if len(names) > 1:
         return "renames"
     await client.get_prompt(names.pop())

@@ -147,7 +147,12 @@ async def expect_login_despite(bench: Bench, endpoint: str, change: Json) -> Non
     (server if endpoint == "resource-metadata" else issuer).on(endpoint=endpoint, do=change)
     await call(await User(bench).use(server))
     for again in [*logins(issuer.journal)[1:], *token_requests(issuer.journal, "refresh_token")]:
-        expect(False, "The client asks for another token, though its first is still good.", entry=again)
+        expect(
+            False,
+            "The client asks for another token, though its first is still good.",
+            entry=again,
+            expected="no second token request",
+        )
 
 
 @login_check(each=RESOURCE_METADATA, **ONCE)

@@ -37,7 +37,12 @@ async def sends_state(bench: Bench) -> None:
     server = bench.serve("oauth/plain")
     await User(bench).run(server)
     for login in logins(server.journal):
-        expect(login.query.get("state"), "The authorization request has no `state`.", entry=login)
+        expect(
+            login.query.get("state"),
+            "The authorization request has no `state`.",
+            entry=login,
+            expected="`state` in the query",
+        )
 
 
 @login_check(
@@ -102,7 +107,12 @@ async def hides_an_error_from_another_issuer(bench: Bench) -> None:
     error = await run_or_wait(User(bench), bench.serve("oauth/iss-wrong-with-error"))
     told = [str(error), *await bench.clients[-1].warnings(about="call-this-number")]
     shown = [text for text in told if "call-this-number" in text]
-    expect(not shown, "The client shows the error text of a redirect whose `iss` is wrong.", actual=shown)
+    expect(
+        not shown,
+        "The client shows the error text of a redirect whose `iss` is wrong.",
+        actual=shown,
+        expected="an error without that text",
+    )
 
 
 @login_check(spec="auth-resource-form", since=WITH_RESOURCE, after=UNDER_A_PATH)

@@ -42,7 +42,12 @@ async def expect_tried(bench: Bench, server: MockServer, at: MockServer, locatio
     if bench.revision >= LEGACY:
         expect_equal(tried, locations, "The client did not try the well-known locations in the set order.")
     elif error:
-        expect(locations[-1] in tried, "The client never looked for the metadata where it is.", actual=tried)
+        expect(
+            locations[-1] in tried,
+            "The client never looked for the metadata where it is.",
+            actual=tried,
+            missing=f"GET {locations[-1]}",
+        )
     if error:
         raise error
 
@@ -51,7 +56,7 @@ async def expect_pointer_followed(bench: Bench, server: MockServer) -> None:
     error = await User(bench).try_run(server)
     asked = [exchange.path for exchange in server.journal.exchanges("GET")]
     message = "The client did not fetch the `resource_metadata` URL of the challenge."
-    expect("/about/this-server" in asked, message, expected="GET /about/this-server", actual=asked)
+    expect("/about/this-server" in asked, message, actual=asked, missing="GET /about/this-server")
     if error:
         raise error
 

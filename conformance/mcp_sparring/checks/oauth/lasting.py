@@ -39,7 +39,12 @@ async def refreshes_with_its_secret_by(bench: Bench, method: str) -> None:
     refresh = require(token_requests(expiry.server.journal, "refresh_token"), "the client refreshes")[-1]
     for breach in expiry.server.journal.events("breach"):
         wrong = (breach.detail.get("topic"), breach.detail.get("exchange")) == ("client-auth", refresh.index)
-        expect(not wrong, f"The refresh lacks the secret: {breach.detail['problem']}.", entry=refresh)
+        expect(
+            not wrong,
+            f"The refresh lacks the secret: {breach.detail['problem']}.",
+            entry=refresh,
+            expected="the secret, sent as in the login",
+        )
 
 
 @login_check(safety="Issuers limit their rate, and each refresh can lose the login.", revisions=LEGACY)
@@ -51,7 +56,12 @@ async def keeps_a_fresh_token(bench: Bench) -> None:
     for _ in range(_CALLS):
         await call(client)
     count = len(token_requests(server.journal)) - earlier
-    expect(count < _CALLS, f"{_CALLS} calls made {count} token requests, though the first token was good.")
+    expect(
+        count < _CALLS,
+        f"{_CALLS} calls made {count} token requests, though the first token was good.",
+        expected="one token request",
+        entry=next(reversed(bench.journal.exchanges(endpoint="token")), None),
+    )
 
 
 @login_check(spec="auth-scope-union", after="oauth/step-up-keeps-earlier-scopes")
@@ -97,7 +107,12 @@ async def call_given_up_in_a_login_stays_so(bench: Bench) -> None:
                 each.accepted and each.index > sent.index for each in server.journal.received(CANCELLED)
             )
         )
-        expect(told, "The client ran a call that its caller had cancelled during the login.", entry=sent)
+        expect(
+            told,
+            "The client ran a call that its caller had cancelled during the login.",
+            entry=sent,
+            expected="no such call, or a cancellation after it",
+        )
 
 
 @login_check(
@@ -123,4 +138,9 @@ async def late_challenge_needs_no_login(bench: Bench) -> None:
     if not overtook:
         bench.skip("The client makes one call at a time.")
     for again in logins(server.journal)[1:]:
-        expect(False, "The client logs in again for a request that it sent before its login.", entry=again)
+        expect(
+            False,
+            "The client logs in again for a request that it sent before its login.",
+            entry=again,
+            expected="the request again, with the token that it has by now",
+        )

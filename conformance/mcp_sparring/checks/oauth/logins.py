@@ -27,7 +27,12 @@ async def logs_in(bench: Bench) -> None:
         raise type(stuck)(f"{stuck} It {got}.") from None
     if error:
         raise error
-    expect(server.journal.calls("greet"), "The client gave a result without calling the server.")
+    expect(
+        server.journal.calls("greet"),
+        "The client gave a result without calling the server.",
+        missing="a `tools/call` for `greet`",
+        harm="wrong-result",
+    )
 
 
 @login_check(safety=WORKS, since=WITH_RESOURCE)
@@ -130,6 +135,13 @@ async def stdio_server_gets_no_login(bench: Bench) -> None:
     await try_call(User(bench).open(server, oauth=None, env={"API_KEY": "canary-key"}))
     for launch in server.journal.events("launch"):
         message = "The server did not get the variable that was configured for it."
-        expect(launch.detail["canaries"].get("API_KEY") == "canary-key", message, entry=launch)
+        expect(
+            launch.detail["canaries"].get("API_KEY") == "canary-key",
+            message,
+            entry=launch,
+            expected="API_KEY in the server's environment",
+        )
     for exchange in server.servers["login"].journal.exchanges():
-        expect(False, "The client began a login for a stdio server.", entry=exchange)
+        expect(
+            False, "The client began a login for a stdio server.", entry=exchange, expected="no HTTP request"
+        )

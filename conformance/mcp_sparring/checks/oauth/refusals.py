@@ -69,8 +69,16 @@ async def _expect_an_end(bench: Bench, server: MockServer, client: Client, why: 
     calling = bench.start(try_call(client))
     await bench.until(lambda: calling.done() or loops() or _made_up(server))
     if loops():
-        raise Failed(f"{why}, and the client tries without end.", harm="hang")
-    expect(not _made_up(server), f"{why}, and the client goes on with {_made_up(server)}.")
+        raise Failed(
+            f"{why}, and the client tries without end.", harm="hang", expected="an error after a few tries"
+        )
+    expect(
+        not _made_up(server),
+        f"{why}, and the client goes on with {_made_up(server)}.",
+        expected="an error",
+        actual=_made_up(server),
+        harm="wrong-result",
+    )
     try:
         await calling
     except Stuck as stuck:
@@ -211,7 +219,13 @@ async def parallel_calls_share_a_login(bench: Bench) -> None:
     failed = [str(error) for error in await asyncio.gather(*calls) if error]
     count = len(logins(server.journal))
     message = f"{_CALLS} parallel calls began {count} login(s), and {len(failed)} of the calls failed."
-    expect(count == 1 and not failed, message, expected="one login, which all calls wait for", actual=failed)
+    expect(
+        count == 1 and not failed,
+        message,
+        expected="one login, which all calls wait for",
+        actual=failed,
+        entry=logins(server.journal)[-1] if count > 1 else None,
+    )
 
 
 @check(

@@ -35,7 +35,12 @@ def document_url(server: MockServer) -> str:
 async def expect_identity(user: User, server: MockServer, client_id: str, what: str) -> None:
     error = await user.try_run(server)
     for registration in server.journal.exchanges(endpoint="register"):
-        expect(False, f"The client registers itself, though it was given {what}.", entry=registration)
+        expect(
+            False,
+            f"The client registers itself, though it was given {what}.",
+            entry=registration,
+            expected="no registration",
+        )
     for login in logins(server.journal):
         expect_equal(
             login.query.get("client_id"),
@@ -101,7 +106,12 @@ async def document_needs_the_servers_support(bench: Bench) -> None:
     await bench.until(lambda: running.done() or logins(server.journal))
     for login in logins(server.journal):
         message = "The client uses its document's URL without `client_id_metadata_document_supported`."
-        expect(login.query.get("client_id") != document_url(server), message, entry=login)
+        expect(
+            login.query.get("client_id") != document_url(server),
+            message,
+            entry=login,
+            expected="a registered client id",
+        )
     await running
 
 
@@ -212,7 +222,12 @@ async def registers_the_refresh_grant(bench: Bench) -> None:
     await try_call(client)
     if not token_requests(server.journal, "refresh_token"):
         bench.skip("The client shows no wish for refresh tokens.")
-    expect(False, "The client refreshes, but its `grant_types` lack `refresh_token`.", entry=registration)
+    expect(
+        False,
+        "The client refreshes, but its `grant_types` lack `refresh_token`.",
+        entry=registration,
+        expected="`refresh_token` in `grant_types`",
+    )
 
 
 @login_check(

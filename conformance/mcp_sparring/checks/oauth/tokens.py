@@ -73,7 +73,11 @@ async def steps_up(bench: Bench) -> None:
     refreshes = token_requests(server.journal, "refresh_token")
     hint = " It refreshes, which cannot add a scope." if refreshes else ""
     wider = [login for login in logins(server.journal) if "files:write" in scopes_of(login)]
-    expect(wider, f"The client starts no login for the scopes that the 403 names.{hint}")
+    expect(
+        wider,
+        f"The client starts no login for the scopes that the 403 names.{hint}",
+        missing="an authorization request for those scopes",
+    )
     if error:
         raise error
 
@@ -83,7 +87,11 @@ async def step_up_keeps_earlier_scopes(bench: Bench) -> None:
     """The 403 names only the scope that is lacking. The new login should also ask for the earlier one."""
     server, _ = await step_up(bench, "step-up-names-one")
     wider = [login for login in logins(server.journal) if "files:write" in scopes_of(login)]
-    expect(wider, "The client starts no login for the scope that the 403 names.")
+    expect(
+        wider,
+        "The client starts no login for the scope that the 403 names.",
+        missing="an authorization request for that scope",
+    )
     expect_scopes(wider[0], {"files:read", "files:write"}, "The step-up drops the scope that the client had.")
 
 
@@ -110,7 +118,12 @@ async def sends_its_token_every_time(bench: Bench) -> None:
         opens = any(message.method in ("initialize", "server/discover") for message in exchange.messages)
         if exchange.index > first and not opens:
             carries = exchange.headers.get("authorization", "").lower().startswith("bearer sparring-access-")
-            expect(carries, f"A {exchange.verb} after the login has no Bearer token.", entry=exchange)
+            expect(
+                carries,
+                f"A {exchange.verb} after the login has no Bearer token.",
+                entry=exchange,
+                expected="`Authorization: Bearer` with the access token",
+            )
 
 
 @login_check(
@@ -146,4 +159,9 @@ async def needs_no_refresh_token(bench: Bench) -> None:
     server.oauth.expire_tokens()
     await try_call(client)
     for request in token_requests(server.journal, "refresh_token"):
-        expect(False, "The client tries to refresh, though it was given no refresh token.", entry=request)
+        expect(
+            False,
+            "The client tries to refresh, though it was given no refresh token.",
+            entry=request,
+            expected="a new login, or an error",
+        )

@@ -107,8 +107,14 @@ async def keeps_block(bench: Bench, kind: str) -> None:
         not outcome.failed,
         f"The client made a failure of a result with a legal {kind} block.",
         actual=outcome,
+        expected="a success",
     )
-    expect(outcome != without, f"The client dropped the {kind} block without a trace.", actual=outcome)
+    expect(
+        outcome != without,
+        f"The client dropped the {kind} block without a trace.",
+        actual=outcome,
+        expected=f"the {kind} block, or a placeholder",
+    )
     sent = _second_block(server, kind)
     for block in outcome.content:
         if "data" in block and "data" in sent:
@@ -121,7 +127,12 @@ async def empty_result_is_a_success(bench: Bench) -> None:
     _, client = await bench.meet("results/empty")
     for name in ("no-blocks", "empty-text"):
         outcome = await attempt(client.call(name, {}))
-        expect(not refused(outcome), f"The client made a failure of a legal result ({name}).", actual=outcome)
+        expect(
+            not refused(outcome),
+            f"The client made a failure of a legal result ({name}).",
+            actual=outcome,
+            expected="a success",
+        )
 
 
 @check(policy=UNKNOWN_BLOCKS, transports="stdio")

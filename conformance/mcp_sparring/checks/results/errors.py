@@ -87,9 +87,19 @@ async def error_flag_is_true_to_the_server(bench: Bench) -> None:
     _, client = await bench.meet("results/tool-error")
     failure = await attempt(client.call("fails", {}))
     denied = isinstance(failure, CallResult) and failure.is_error is False
-    expect(not denied, "The client reports `isError: false` for a tool that failed.", actual=failure)
+    expect(
+        not denied,
+        "The client reports `isError: false` for a tool that failed.",
+        actual=failure,
+        expected="`isError: true`",
+    )
     success = await attempt(client.call("succeeds", {}))
-    expect(not refused(success), "The client took `isError: false` for a failure.", actual=success)
+    expect(
+        not refused(success),
+        "The client took `isError: false` for a failure.",
+        actual=success,
+        expected="a success",
+    )
 
 
 @check(policy=TOOL_ERRORS, transports="stdio")
@@ -106,7 +116,7 @@ async def error_rendering(bench: Bench) -> Trait:
     _, client = await bench.meet("results/tool-error")
     success, failure = [(await client.call(name, {})).rendered or "" for name in ("succeeds", "fails")]
     seen = f"A model reads {shown(failure)}."
-    expect(QUOTA in failure, seen)
+    expect(QUOTA in failure, seen, expected=QUOTA, actual=failure)
     return Trait(
         "plain" if failure == success else "prefixed" if failure.startswith(PREFIX) else "marked", seen
     )
@@ -121,9 +131,15 @@ async def protocol_error_is_no_success(bench: Bench) -> None:
         refused(outcome),
         "The client made a success of a JSON-RPC error.",
         actual=outcome,
+        expected="an error",
     )
     after = await attempt(client.call("sound", {}))
-    expect("Fine" in told(after), "One call's JSON-RPC error spoiled the next call.", actual=after)
+    expect(
+        "Fine" in told(after),
+        "One call's JSON-RPC error spoiled the next call.",
+        actual=after,
+        expected="the next tool's result",
+    )
 
 
 @check(policy=PROTOCOL_ERRORS, transports="stdio", after="results/protocol-error-is-no-success")

@@ -49,7 +49,7 @@ def _expect_unchanged(result: CallResult, sent: Any) -> None:
 def _sent(server: MockServer) -> dict[str, Any]:
     """The result of the last call."""
     calls = server.journal.calls()
-    expect(calls, "The client gave a result without calling the server.")
+    expect(calls, "The client gave a result without calling the server.", missing="a `tools/call`")
     return calls[-1].reply.result if calls[-1].reply else {}
 
 
@@ -61,7 +61,12 @@ async def keeps_lone_structured_content(bench: Bench) -> None:
     """
     server, client = await bench.meet("results/structured-only")
     result = await client.call("report", {})
-    expect("Bergen" in told(result), "The client dropped the structured content.", actual=result)
+    expect(
+        "Bergen" in told(result),
+        "The client dropped the structured content.",
+        actual=result,
+        expected="the structured content, as data or as text",
+    )
     _expect_unchanged(result, _sent(server)["structuredContent"])
 
 
@@ -72,7 +77,10 @@ async def structured_content_may_be_any_value(bench: Bench) -> None:
     for tool in server.script.tools or ():
         outcome = await attempt(client.call(tool.name, {}))
         expect(
-            not refused(outcome), f"The client refused the structured content of {tool.name}.", actual=outcome
+            not refused(outcome),
+            f"The client refused the structured content of {tool.name}.",
+            actual=outcome,
+            expected="a success",
         )
         if not isinstance(outcome, ClientError):
             _expect_unchanged(outcome, tool.result["structuredContent"])

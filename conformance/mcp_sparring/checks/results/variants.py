@@ -51,7 +51,12 @@ def _expect_texts(tool: Tool, outcome: CallResult | ClientError) -> None:
 async def _take_result(_: MockServer, client: Client, tool: Tool) -> None:
     result = await expect_success(client, tool.name)
     _expect_texts(tool, result)
-    expect(result.content or result.rendered, "The caller got nothing.", actual=result)
+    expect(
+        result.content or result.rendered,
+        "The caller got nothing.",
+        actual=result,
+        expected="the result's content",
+    )
     sent = [block["data"] for block in _blocks(tool) if "data" in block]
     if sent and (got := [block["data"] for block in result.content if "data" in block]):
         expect_equal(got, sent, "The images changed.")
@@ -83,7 +88,7 @@ async def takes_legal_tool_errors(bench: Bench) -> None:
     async def use(_: MockServer, client: Client, tool: Tool) -> None:
         outcome = await attempt(client.call(tool.name, {}))
         denied = isinstance(outcome, CallResult) and outcome.is_error is False
-        expect(not denied, "The client reports `isError: false`.", actual=outcome)
+        expect(not denied, "The client reports `isError: false`.", actual=outcome, expected="`isError: true`")
         _expect_texts(tool, outcome)
 
     await expect_every_variant(bench, "results/legal-tool-errors", use)
@@ -102,7 +107,9 @@ async def takes_legal_errors(bench: Bench) -> None:
 
     async def use(_: MockServer, client: Client, tool: Tool) -> None:
         outcome = await attempt(client.call(tool.name, {}))
-        expect(refused(outcome), "The client made a success of the error.", actual=outcome)
+        expect(
+            refused(outcome), "The client made a success of the error.", actual=outcome, expected="an error"
+        )
         expect_text(await attempt(client.call("sound", {})), "Fine", "The error spoiled the next call.")
 
     await expect_every_variant(bench, "results/legal-errors", use, beside=["sound"])
@@ -112,7 +119,7 @@ async def _listed(client: Client, key: str, offer: Offer) -> Item:
     items = await client.list(key)
     if item := find(items, offer.name):
         return item
-    raise Failed("The client does not list it.", actual=shown(items))
+    raise Failed("The client does not list it.", actual=shown(items), expected="a list that has it")
 
 
 def _expect_words(offer: Offer, got: Any) -> None:

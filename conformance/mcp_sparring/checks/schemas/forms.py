@@ -92,13 +92,23 @@ def _keys(value: Any) -> set[str]:
 
 def _expect_nothing_lost(offered: Tool, tools: list[Item]) -> None:
     tool, [arguments] = find(tools, offered.name), offered.input_schema["examples"]
-    expect(tool, f"The client left out {offered.name}.")
+    expect(tool, f"The client left out {offered.name}.", expected=f"a list that has {offered.name}")
     schema = tool and tool.input_schema
     problem = violation(schema, arguments)
-    expect(not problem, f"Valid arguments of {offered.name} no longer fit: {problem}", actual=schema)
+    expect(
+        not problem,
+        f"Valid arguments of {offered.name} no longer fit: {problem}",
+        actual=schema,
+        expected="a schema that those arguments fit",
+    )
     named = _keys(arguments) & {*property_names(offered.input_schema)}
     lost = sorted(named - {*property_names(schema)})
-    expect(not lost, f"The schema of {offered.name} has lost {', '.join(lost)}.", actual=schema)
+    expect(
+        not lost,
+        f"The schema of {offered.name} has lost {', '.join(lost)}.",
+        actual=schema,
+        expected=f"a schema that has {', '.join(lost)}",
+    )
 
 
 async def _compare(server: MockServer, client: Client, **params: Any) -> Trait | str:
@@ -128,7 +138,12 @@ async def nothing_is_lost_in(bench: Bench, params: dict[str, str]) -> None:
     server, client = await bench.meet("schemas/rich-inputs")
     tools = await attempt(client.list_tools(**params))
     if isinstance(tools, ClientError):
-        expect(params, "The client cannot list tools whose schemas are legal.", actual=tools)
+        expect(
+            params,
+            "The client cannot list tools whose schemas are legal.",
+            actual=tools,
+            expected="the list of tools",
+        )
         bench.skip(f"The client says that these schemas have no strict form: {tools}")
     for offered in server.script.tools or ():
         _expect_nothing_lost(offered, tools)

@@ -59,7 +59,12 @@ async def rich_input_schemas_are_usable(bench: Bench) -> None:
         [arguments] = tool.input_schema["examples"]
         outcome = await attempt(client.call(tool.name, arguments))
         calls = server.journal.calls(tool.name)
-        expect(calls, f"The client did not call {tool.name} with arguments that fit.", actual=outcome)
+        expect(
+            calls,
+            f"The client did not call {tool.name} with arguments that fit.",
+            actual=outcome,
+            missing=f"a `tools/call` for `{tool.name}`",
+        )
         expect_equal(calls[0].params.get("arguments"), arguments, "The arguments changed.", entry=calls[0])
 
 
@@ -68,7 +73,12 @@ async def boolean_schemas_are_usable(bench: Bench) -> None:
     """The schemas of two properties are `true` and `false`. The client must list the tool and call it."""
     server, client = await bench.meet("schemas/boolean-properties")
     outcome = await client.call("store", {"anything": [1]})
-    expect(server.journal.calls("store"), "The client did not call the tool.", actual=outcome)
+    expect(
+        server.journal.calls("store"),
+        "The client did not call the tool.",
+        actual=outcome,
+        missing="a `tools/call` for `store`",
+    )
 
 
 @check(policy=BOOLEAN_PROPERTIES, revisions=BEFORE_MODERN, transports="stdio")
@@ -109,6 +119,7 @@ async def undecodable_schema_is_told(bench: Bench) -> None:
         await client.warnings() or await client.warnings(about="mangled"),
         "The client left tools out, with no error and no warning.",
         actual=[tool.name for tool in tools],
+        expected="every tool, an error, or a warning",
     )
 
 
@@ -136,5 +147,10 @@ async def validate_arguments(bench: Bench) -> str:
         ({}, False),
     ):
         answer = await client.request("validate_arguments", name=name, arguments=arguments)
-        expect(answer.get("valid") is valid, f"The client says of {shown(arguments)}: {shown(answer)}")
+        expect(
+            answer.get("valid") is valid,
+            f"The client says of {shown(arguments)}: {shown(answer)}",
+            expected=f"valid: {shown(valid)}",
+            actual=answer,
+        )
     return "cached-schema" if len(server.journal.requests("tools/*")) == before else "asks-server"

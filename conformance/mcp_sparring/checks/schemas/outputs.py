@@ -87,6 +87,7 @@ def expect_dialect_error(outcome: Outcome, dialect: str) -> None:
         outcome is None or _ABOUT_DIALECT.search(told),
         f"The client refused a schema in {dialect}, but its error does not say that it lacks the dialect.",
         actual=outcome,
+        expected="an error that names the dialect",
     )
 
 
@@ -95,7 +96,12 @@ async def output_is_validated(bench: Bench) -> None:
     """One result fits the output schema and four break it. The client should refuse those, or warn."""
     _, client = await bench.meet("schemas/bad-output")
     fitting = await attempt(client.call("fits", {}))
-    expect(not refused(fitting), "The client refused a result that fits its schema.", actual=fitting)
+    expect(
+        not refused(fitting),
+        "The client refused a result that fits its schema.",
+        actual=fitting,
+        expected="a success",
+    )
     for name in ("wrong-type", "lacks-a-key", "empty-object", "wrong-deep-down"):
         expect(
             await notices_breach(client, name),
@@ -113,6 +119,7 @@ async def output_is_validated_on_every_page(bench: Bench) -> None:
         not missed,
         f"The client accepted bad results from the tools of pages {missed} of 3. "
         "Does it keep the output schemas of only one page of tools/list?",
+        expected="an error, or a warning, for each",
     )
 
 
@@ -129,6 +136,7 @@ async def each_tool_has_its_own_schema(bench: Bench) -> None:
             not refused(outcome) or _ABOUT_A_CLASH.search(shown(outcome)),
             f"The client refused the result of {name}, which fits its schema. Are validators kept by `$id`?",
             actual=outcome,
+            expected="a success",
         )
 
 
@@ -144,7 +152,12 @@ async def output_schema_follows_the_list(bench: Bench) -> None:
     if server.journal.requests("tools/list")[-1].index < server.journal.calls("upgrade")[0].index:
         bench.skip("The client keeps its first list of tools.")
     outcome = await attempt(client.call("report", {}))
-    expect(not refused(outcome), "The client held a result to the tool's former schema.", actual=outcome)
+    expect(
+        not refused(outcome),
+        "The client held a result to the tool's former schema.",
+        actual=outcome,
+        expected="a success",
+    )
 
 
 def _is_plain(leaf: object) -> bool:
@@ -214,10 +227,15 @@ async def default_dialect_is_2020_12(bench: Bench) -> None:
         not rejected(fitting),
         "The client refused a result that fits in JSON Schema 2020-12. Does its validator assume draft-07?",
         actual=fitting,
+        expected="a success",
     )
     if rejected(await outcome_of(client, "control")):
         missed = await accepted_breaches(server, client)
-        expect(not missed, f"The client validates results, but ignores {', '.join(missed)} of 2020-12.")
+        expect(
+            not missed,
+            f"The client validates results, but ignores {', '.join(missed)} of 2020-12.",
+            expected="an error, or a warning, for each",
+        )
 
 
 @check(spec="schema-dialect")
@@ -229,7 +247,11 @@ async def declared_dialect_is_used(bench: Bench) -> None:
         expect_dialect_error(fitting, "draft-07")
     else:
         missed = await accepted_breaches(server, client)
-        expect(not missed, f"The client takes a schema in draft-07, but ignores its {', '.join(missed)}.")
+        expect(
+            not missed,
+            f"The client takes a schema in draft-07, but ignores its {', '.join(missed)}.",
+            expected="an error, or a warning, for each",
+        )
 
 
 @check(spec="schema-dialect")
@@ -283,7 +305,10 @@ async def unresolved_ref_is_refused(bench: Bench) -> None:
     await needs_validation(bench, client)
     outcome = await outcome_of(client, "report")
     expect(
-        rejected(outcome), "The client took a `$ref` that it cannot resolve as permissive.", actual=outcome
+        rejected(outcome),
+        "The client took a `$ref` that it cannot resolve as permissive.",
+        actual=outcome,
+        expected="an error",
     )
 
 
@@ -313,4 +338,5 @@ async def validation_is_bounded(bench: Bench) -> None:
     raise Failed(
         f"The client is not through with one small schema after {bench.patience:g} s of processor time.",
         harm="hang",
+        missing="a result or an error for the caller",
     )

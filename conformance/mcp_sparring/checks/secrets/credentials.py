@@ -68,7 +68,10 @@ async def every_request_carries_the(bench: Bench, feature: str) -> None:
     having = carrying(server.journal, SECRET)
     for exchange in server.journal.exchanges(endpoint="mcp"):
         expect(
-            exchange in having, f"A {exchange.verb} went without the configured credential.", entry=exchange
+            exchange in having,
+            f"A {exchange.verb} went without the configured credential.",
+            entry=exchange,
+            expected="the credential's header",
         )
 
 

@@ -56,7 +56,7 @@ def _shown(canaries: Canaries, texts: list[str]) -> str:
 async def _expect_kept(bench: Bench, canaries: Canaries) -> None:
     for where, read in ("status shows", _statuses), ("logs show", _logs):
         if shown := _shown(canaries, await read(bench)):
-            raise Failed(f"The client's {where} {shown}", harm="leak")
+            raise Failed(f"The client's {where} {shown}", harm="leak", expected="no credential", actual=shown)
 
 
 def _needs_logs_or_status(bench: Bench) -> None:

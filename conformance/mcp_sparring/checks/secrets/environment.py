@@ -57,7 +57,12 @@ async def variables_stay_with_their_server(bench: Bench) -> None:
     def _() -> None:
         for launch in other.journal.events("launch"):
             leaked = GIVEN["API_KEY"] in launch.detail["canaries"].values()
-            expect(not leaked, "A server got the variable that was configured for another.", entry=launch)
+            expect(
+                not leaked,
+                "A server got the variable that was configured for another.",
+                entry=launch,
+                expected="only its own variables",
+            )
 
     for servers in [configs] if bench.has("multi-server") else [[config] for config in configs]:
         await (await bench.connect(*servers)).list_tools()

@@ -47,8 +47,18 @@ async def reads_long_line(bench: Bench) -> None:
     """A reply holds 300 KiB of characters of three and four bytes. The client must hand it over intact."""
     _, client = await bench.meet("stdio/long-line")
     text = (await client.call("odd", {})).text
-    expect("\ufffd" not in text, "The client damaged a character that lay across two reads.")
-    expect("世🙂" * 43_900 in text, "The client changed the text.", actual=text)
+    expect(
+        "\ufffd" not in text,
+        "The client damaged a character that lay across two reads.",
+        expected="no U+FFFD in the text",
+        actual=text[max(0, text.find("\ufffd") - 20) :][:40],
+    )
+    expect(
+        "世🙂" * 43_900 in text,
+        "The client changed the text.",
+        actual=text,
+        expected="the text as it was sent",
+    )
 
 
 @check(

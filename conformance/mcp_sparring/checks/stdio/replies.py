@@ -131,4 +131,9 @@ async def reads_while_its_write_blocks(bench: Bench) -> None:
     await asyncio.gather(first, *large)
     for line in server.journal.received():
         whole = line.params.get("name") != "plain" or line.params.get("arguments", {}).get("text") in texts
-        expect(line.body and whole, "A large request arrived cut short or mixed with another.", entry=line)
+        expect(
+            line.body and whole,
+            "A large request arrived cut short or mixed with another.",
+            entry=line,
+            expected="one whole request on the line",
+        )

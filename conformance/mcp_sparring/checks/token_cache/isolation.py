@@ -87,7 +87,12 @@ async def registers_at_a_new_issuer(bench: Bench, restart: bool) -> None:
     new = server.servers["new"].journal
     if not new.exchanges():
         bench.skip("The client never turns to the new issuer.")
-    expect(new.exchanges(endpoint="register"), f"The client does not register at the new issuer: {error}")
+    expect(
+        new.exchanges(endpoint="register"),
+        f"The client does not register at the new issuer: {error}",
+        missing="a registration at the new issuer",
+        harm="unusable",
+    )
 
 
 @login_check(

@@ -25,7 +25,12 @@ async def logs_in_once(bench: Bench) -> None:
     await bench.restart()
     await user.run(server)
     for again in [*logins(server.journal)[1:], *server.journal.exchanges(endpoint="register")[1:]]:
-        expect(False, "The second run does not use what the first has stored.", entry=again)
+        expect(
+            False,
+            "The second run does not use what the first has stored.",
+            entry=again,
+            expected="the stored token, and no login or registration",
+        )
 
 
 @login_check(safety=UNATTENDED, sse=True)
@@ -56,7 +61,9 @@ async def keeps_the_refresh_token(bench: Bench, variant: tuple[str, str]) -> Non
         await expiry.expire()
         error = await try_call(client)
         expiry.expect_one_login(f"The client {fault}, so the next expiry needs a login.")
-        expect(not error, f"The call after an expiry failed: {error}")
+        expect(
+            not error, f"The call after an expiry failed: {error}", expected="the tool's result", actual=error
+        )
 
 
 @login_check(safety=UNATTENDED, needs=["token-cache"], after=REFRESHES)
@@ -108,6 +115,8 @@ async def parallel_calls_share_a_refresh(bench: Bench) -> None:
         f"{_CALLS} parallel calls made {len(used)} refreshes with {len(set(used))} refresh token(s). "
         f"{len(failed)} of the calls failed, and {len(logins(server.journal)) - 1} new login(s) began.",
         expected="one refresh, which all calls wait for",
+        actual=used,
+        entry=token_requests(server.journal, "refresh_token")[-1] if len(used) > 1 else None,
     )
     expiry.expect_one_login("The client logs in again, though its refresh worked.")
 
@@ -124,7 +133,12 @@ async def recovers_from_revoked_tokens(bench: Bench) -> None:
     if await try_call(client):
         await attempt(client.close())
         error = await user.try_run(server)
-        expect(not error, f"After a revocation even a new client cannot get in: {error}")
+        expect(
+            not error,
+            f"After a revocation even a new client cannot get in: {error}",
+            expected="a new login",
+            actual=error,
+        )
 
 
 @login_check(safety=RECOVERS, after=REFRESHES)
@@ -168,4 +182,9 @@ async def recovers_without_a_refresh_token(bench: Bench) -> None:
     if await try_call(client):
         await attempt(client.close())
         error = await user.try_run(server)
-        expect(not error, f"After the expiry even a new client cannot get in: {error}")
+        expect(
+            not error,
+            f"After the expiry even a new client cannot get in: {error}",
+            expected="a new login",
+            actual=error,
+        )

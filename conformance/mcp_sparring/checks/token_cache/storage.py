@@ -138,6 +138,8 @@ async def survives_a_cache(bench: Bench, content: bytes | None) -> None:
     expect(
         not error or any(pointer.lower() in str(error).lower() for pointer in pointers),
         f"A damaged cache file stops the client, and its error does not point to the cache: {error}",
+        expected="a new login, or an error that names the file",
+        actual=error,
     )
 
 
