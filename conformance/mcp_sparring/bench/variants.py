@@ -64,7 +64,7 @@ async def expect_every_variant(
     raise Failed(
         f"The client fails on {', '.join(f'`{each}`' for each in faults)} of {fixture}. "
         f"At `{name}`: {shorten(' '.join(str(first).split()), _LONGEST_REASON)}",
-        expected=getattr(first, "expected", None),
+        expected=getattr(first, "expected", "a success"),
         actual=getattr(first, "actual", None),
         entry=getattr(first, "entry", None),
         missing=getattr(first, "missing", None),

@@ -13,7 +13,7 @@ from mcp_sparring_mock.revisions import TRANSPORTS
 def serve(
     source: Annotated[
         str, typer.Argument(metavar="FIXTURE_OR_FILE", help="Such as pagination/three-pages, or a script.")
-    ],
+    ] = "",
     stdio: Annotated[bool, typer.Option("--stdio", help="Be the server that a client launches.")] = False,
     http: Annotated[bool, typer.Option("--http", help="Streamable HTTP. Prints the URL on stdout.")] = False,
     sse: Annotated[bool, typer.Option("--sse", help="The older HTTP+SSE. Prints the URL too.")] = False,
@@ -36,12 +36,27 @@ def serve(
     gate_delay: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="How long a gate holds a reply.")
     ] = 2,
+    replaced: Annotated[
+        str | None, typer.Option("--set", metavar="JSON", help="Fields that replace those of the script.")
+    ] = None,
+    write: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Only write the script, to this new file."),
+    ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print the verdict only, and no trace.")] = False,
 ) -> None:
     """Serve a script, trace the traffic on stderr, and tell at exit which rules the client broke.
 
     Exits with 1 if it broke one, and with 2 if part of the script was not played or the traffic not judged.
     """
+    if not source and replaced is None:
+        raise UsageError(
+            "Name a fixture or a script, as in: mcp-sparring serve pagination/three-pages --http"
+        )
+    if write:
+        from mcp_sparring.serving.source import script_of, write_script
+
+        return write_script(script_of(source, replaced, revision or []), write)
     chosen = [name for name, given in zip(TRANSPORTS, (stdio, http, sse), strict=True) if given]
     if len(chosen) != 1:
         raise UsageError(
@@ -55,5 +70,5 @@ def serve(
     wanted = serving.Serving(
         source, chosen[0], revision or [], host, port, allow_host or [], journal, gate_delay, quiet
     )
-    wanted.counts = keep_counts
+    wanted.counts, wanted.replaced = keep_counts, replaced
     raise typer.Exit(serving.serve(wanted))

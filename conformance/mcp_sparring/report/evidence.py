@@ -57,6 +57,6 @@ def _way(step: Step, several: bool) -> str:
 def _lines(step: Step, way: str) -> Iterator[str]:
     sign = "!" if step.marked else "*" if step.provokes else " "
     lead = f"{sign} {step.seconds:6.3f}  {way}  "
-    for text in step.text.split("\n"):
-        yield lead + shorten(text, _VALUE_LIMIT if sign.strip() else _STEP_LIMIT)
-        lead = sign.ljust(len(lead) + 2)
+    for number, text in enumerate(step.text.split("\n")):
+        start = sign.ljust(len(lead) + 2) if number else lead
+        yield start + shorten(text, _VALUE_LIMIT if sign.strip() else _STEP_LIMIT)

@@ -8,15 +8,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcp_sparring.errors import UsageError, unknown
+from mcp_sparring.errors import UsageError
 from mcp_sparring.serving.process import STDERR_PATIENCE, let_go, say, say_last, stand_behind, stop_requested
+from mcp_sparring.serving.source import script_of
 from mcp_sparring.serving.trace import Follower, as_json, in_words
 from mcp_sparring_mock import Journal, Mock, MockServer, Script, ScriptError
 from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.entries import Json
 from mcp_sparring_mock.redaction import Secrets
-from mcp_sparring_mock.revisions import REVISIONS, Transport
-from mcp_sparring_mock.script import as_script
+from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.script.model import Http
 from mcp_sparring_mock.script.problems import checked
 
@@ -37,6 +37,7 @@ class Serving:
     gate_delay: float
     quiet: bool
     counts: Path | None = None
+    replaced: str | None = None
 
 
 def serve(wanted: Serving) -> int:
@@ -75,11 +76,8 @@ def _missed(number: int) -> None:
 
 @collector_paused()
 def _start(mock: Mock, wanted: Serving, files: ExitStack) -> MockServer:
-    for revision in wanted.revisions:
-        if revision not in REVISIONS:
-            raise unknown("revision", revision, REVISIONS)
+    script = script_of(wanted.source, wanted.replaced, wanted.revisions)
     try:
-        script = as_script(wanted.source, {"revisions": wanted.revisions} if wanted.revisions else {})
         script = _allowing(script, wanted.allowed_hosts) if wanted.allowed_hosts else script
         if wanted.journal:
             _write_journal(mock.journal, wanted, files)
@@ -127,10 +125,11 @@ def _greeting(mock: Mock, server: MockServer, wanted: Serving) -> str:
         source = os.path.abspath(wanted.source) if os.path.isfile(wanted.source) else wanted.source
         words = ["serve", source, "--stdio", *(f"--revision={revision}" for revision in wanted.revisions)]
         words += [f"--keep-counts={wanted.counts.absolute()}"] if wanted.counts else []
+        words = [*filter(None, words), *([f"--set={wanted.replaced}"] if wanted.replaced else [])]
         entry = {"command": sys.executable, "args": ["-m", "mcp_sparring", *words]}
     else:
         entry = {"type": wanted.transport, "url": server.url}
-    lines = [f"Serving {wanted.source}. {server.script.description}".strip()]
+    lines = [f"Serving {wanted.source or 'the given script'}. {server.script.description}".strip()]
     lines += [
         f"Its server {name} is at {each.origin}" for name, each in server.servers.items() if each.origin
     ]

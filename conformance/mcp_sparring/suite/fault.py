@@ -19,7 +19,7 @@ class Fault:
     crash: bool = False
     #: What the check itself points to as the server's part.
     cue: Entry | None = None
-    #: For a missing outcome, the act that waits for it.
+    #: The act in whose course the step is missing.
     waiting: Act | None = None
 
 
@@ -29,21 +29,22 @@ def fault_of(ending: Ending, story: Story) -> Fault:
         entry, cue = None, cue or entry
     acts = [act for act in story.acts if act.began <= story.end]
     pending = [act for act in acts if act.ended is None or act.ended > story.end]
+    ended = sorted((act for act in acts if act not in pending), key=lambda act: act.ended or 0)
+    last = next((act for act in reversed(ended) if act.op not in ("close", "status")), None)
     if ending.missing:
-        return Fault(missing=ending.missing, cue=cue, waiting=story.act_of(ending.about))
+        failed = last if last and last.reply and last.reply.error and ending.harm != "litter" else None
+        return Fault(missing=ending.missing, cue=cue, waiting=story.act_of(ending.about) or failed)
     if entry:
         return Fault(entry, cue=cue)
     if ending.kind == "crash":
         return Fault(crash=True, cue=cue)
     looping = ending.kind == "runaway" or (ending.kind, ending.harm) == ("failed", "hang")
-    if looping and (last := _last_request(story)):
-        return Fault(last, cue=cue)
+    if looping and (request := _last_request(story)):
+        return Fault(request, cue=cue)
     if (looping or ending.kind == "hang") and pending:
         ops = " and ".join(dict.fromkeys(f"`{act.op}`" for act in pending))
         return Fault(missing=f"an end of {ops}, with a result or an error", cue=cue, waiting=pending[-1])
-    ended = sorted((act for act in acts if act not in pending), key=lambda act: act.ended or 0)
-    step = story.act_of(ending.about) or _holder(ending.about, ended, story)
-    step = step or next((act for act in reversed(ended) if act.op not in ("close", "status")), None)
+    step = story.act_of(ending.about) or _holder(ending.about, ended, story) or last
     return Fault(step, cue=cue) if step else Fault(missing="any outcome for the caller", cue=cue)
 
 
@@ -70,12 +71,14 @@ def _holder(value: Any, ended: list[Act], story: Story) -> Act | Told | None:
 
 def servers_concerned(fault: Fault, story: Story, *, leak: bool) -> list[Served]:
     """A check may try one server after another. A leak takes two, and so may a client with several."""
-    if leak or len(story.served) < 2:
+    if len(story.served) < 2:
         return story.served
     clients = [act.client for act in story.acts if act.op == "connect" and act.began <= story.end]
     step = fault.step or fault.waiting or fault.cue
     if isinstance(step, Entry):
         own = [each for each in story.served if step.server in names_in(each)]
+        if leak and not any(each.server.servers for each in own):
+            return story.served
         chosen = [client for client in clients if any(has(client, each) for each in own)][-1:]
     else:
         own, chosen = [], [step.client] if step else clients[-1:]

@@ -46,7 +46,7 @@ def replica(served: Served, story: Story, revision: Revision) -> Script:
     others = {}
     for key, script in served.script.servers.items():
         server = served.server.servers[key]
-        speaks = server.journal.received() and "revisions" not in script.model_fields_set
+        speaks = server.journal.requests() and "revisions" not in script.model_fields_set
         others[key] = _one(script.changed(revisions=[revision]) if speaks else script, server, story)
     return _one(served.script, served.server, story).changed(**({"servers": others} if others else {}))
 

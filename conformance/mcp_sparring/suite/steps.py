@@ -78,7 +78,8 @@ def _on_the_wire(entries: list[Entry], fault: Fault | None) -> Iterator[_Line]:
     for entry in entries:
         if isinstance(entry, Message):
             line = _Line(entry.time, entry.server, entry.sender, entry)
-            line.routine = entry.method in _ROUTINE or entry in routine
+            turned_away = entry.exchange and entry.exchange.status not in (200, 202, 400)
+            line.routine = (entry.method in _ROUTINE or entry in routine) and not turned_away
             if entry.exchange and entry.exchange.verb == "POST" and first_sent.get(entry.exchange) is entry:
                 line.opens = entry.exchange
             yield line
@@ -121,6 +122,10 @@ def _exchange_of(source: object) -> Exchange | None:
     return source if isinstance(source, Exchange) else getattr(source, "exchange", None)
 
 
+def _is_the_clients(line: _Line, step: object) -> bool:
+    return line.sender == "client" and (line.source is step or _exchange_of(line.source) is step)
+
+
 def _add_rule(lines: list[_Line], turn: Turn) -> None:
     """Flag what a rule made the server send, and say in words what else it made it do."""
     entry, exchange = turn.trigger.entry, turn.trigger.exchange
@@ -137,7 +142,7 @@ def _add_rule(lines: list[_Line], turn: Turn) -> None:
             or (line.time < until and isinstance(entry, Event))
         )
     ]
-    asking = [line for line in lines if line.source is entry and line.sender == "client"]
+    asking = [line for line in lines if _is_the_clients(line, entry)]
     before, after = wording.rule_notes(turn.actions, stdio=turn.trigger.transport == "stdio")
     last = max((line.time for line in own if line.time < until), default=entry.time)
     notes = [(entry.time + 1e-6, before), (last + 3e-6, after)]
@@ -151,8 +156,7 @@ def _add_rule(lines: list[_Line], turn: Turn) -> None:
 
 def _mark(lines: list[_Line], fault: Fault, end: float) -> None:
     for line in lines:
-        wrong = line.source is fault.step or (fault.step and _exchange_of(line.source) is fault.step)
-        if fault.step and wrong and line.sender == "client":
+        if fault.step and _is_the_clients(line, fault.step):
             line.marked = True
             return
     time = max([end, *(line.time for line in lines[-1:])])
@@ -160,7 +164,10 @@ def _mark(lines: list[_Line], fault: Fault, end: float) -> None:
         lines.append(_Line(time, CALLER, "client", None, "(crashes its process)", marked=True))
     else:
         text = fault.missing or "a step that the journal had no room for"
-        lines.append(_Line(time, CALLER, "note", None, f"Missing: {text}", marked=True, missing=True))
+        at = next((n for n, line in enumerate(lines) if fault.waiting and line.source is fault.waiting), None)
+        line = _Line(time if at is None else lines[at].time, CALLER, "note", None, f"Missing: {text}")
+        line.marked = line.missing = True
+        lines.insert(len(lines) if at is None else at, line)
 
 
 def _flag_cues(lines: list[_Line], fault: Fault, description: str) -> None:
@@ -174,6 +181,7 @@ def _flag_cues(lines: list[_Line], fault: Fault, description: str) -> None:
             line.provokes = True
     if not any(line.provokes for line in lines):
         words = [word.lower() for word in re.findall(r"`([^`]{4,})`", description)]
+        words += ["inputschema"] if "schema" in description.lower() else []
         about = [line for line in sent if any(word in _text(line, set()).lower() for word in words)]
         for line in [*about[-2:], *([line for line in sent if not line.routine] or sent)[-1:]]:
             line.provokes = True
@@ -188,14 +196,15 @@ def _kept(lines: list[_Line], called: set[str]) -> Iterator[Step]:
     points |= {asking for line in points for asking in line.asks}
 
     def distance(number: int) -> tuple[bool, bool, int]:
-        line = lines[number]
-        return line not in points, line.sender != "caller", at - number if number < at else 5 * (number - at)
+        line, steps_away = lines[number], at - number if number < at else 5 * (number - at)
+        discovery = isinstance(line.source, Exchange) and line.source.endpoint.endswith("metadata")
+        return line not in points, line.sender != "caller", steps_away * (4 if discovery else 1)
 
-    telling = [n for n, line in enumerate(lines[: at + 5]) if line in points or not line.routine]
+    telling = [n for n, line in enumerate(lines[: at + 4]) if line in points or not line.routine]
     few = len(telling) < _MOST_STEPS // 4
     acts = [n for n in telling if lines[n].sender == "caller"]
     spare = set(acts[2:-6])
-    wanted = sorted(range(len(lines[: at + 5])) if few else set(telling) - spare, key=distance)
+    wanted = sorted(range(len(lines[: at + 4])) if few else set(telling) - spare, key=distance)
     kept, ordinary = set(wanted[:_MOST_STEPS]), set(range(len(lines))) - set(telling)
     for is_kept, run in groupby(range(max(kept, default=-1) + 1), kept.__contains__):
         numbers = list(run)
@@ -241,7 +250,9 @@ def _text(line: _Line, called: set[str]) -> str:
         return "\n".join([f"{wording.request_text(exchange)} {body}".strip(), *headers])
     if opens := line.opens:
         whole = opens.response_body
-        if not isinstance(source, Message) and (opens.verb == "POST" or opens.endpoint != "mcp" or point):
+        framed = point and (line.exact or re.search(rb"^(id|retry):", whole, re.MULTILINE))
+        bare = not isinstance(source, Message) and (opens.verb == "POST" or opens.endpoint != "mcp" or point)
+        if framed or bare:
             body = wording.bytes_text(whole, len(whole))
         headers = wording.header_lines(opens.response_headers, whole=point)
         return "\n".join([f"HTTP {opens.status} {body}".strip(), *headers])

@@ -22,7 +22,7 @@ _DULL |= {"accept-encoding", "accept-language", "sec-fetch-mode", "vary", "pragm
 _TELLING = {"www-authenticate", "location", "last-event-id"}
 _USUAL_META = tuple(
     META + key for key in ("protocolVersion", "clientInfo", "clientCapabilities", "serverInfo")
-)
+) + ("traceparent",)
 
 #: The actions that no message shows: those that come before the reply or shape it, and those that end things.
 _BEFORE = {
@@ -107,6 +107,8 @@ def rule_notes(actions: Iterable[Action], *, stdio: bool) -> tuple[str, str]:
         kind, value = action.kind, action.value
         if kind in _BEFORE:
             before.append(_BEFORE[kind].format(value))
+        elif kind == "spell":
+            before.append(f"writes its reply with {compact(value.model_dump(exclude_defaults=True))}")
         elif kind == "reading":
             before.append("reads stdin again" if value else "stops reading stdin")
         elif kind == "raw_http":
