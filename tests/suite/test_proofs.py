@@ -7,8 +7,10 @@ import pytest
 
 from mcp_sparring.catalogue import matches
 from mcp_sparring.plugin.items import explanation
+from mcp_sparring.report.result import CALLER
 from mcp_sparring.suite.loading import load_catalogue
 from mcp_sparring.suite.profiles import Profile
+from mcp_sparring.suite.steps import NOT_KEPT
 from mcp_sparring_mock.revisions import LEGACY
 from reference.defects import all_defects
 from reference.running import running
@@ -51,6 +53,20 @@ def expect_right(runner, cases):
     return {r.result.outcome for r in runs}
 
 
+def expect_evidence(result):
+    """It must convince a reader who does not have our source."""
+    told = f"{result.id} {explanation(result)}"
+    assert result.expected, told
+    assert result.actual, told
+    [at] = [number for number, step in enumerate(result.journal) if step.marked]
+    fault = result.journal[at]
+    assert fault.missing or fault.sender == "client", told
+    assert NOT_KEPT not in fault.text, told
+    assert any(step.provokes for step in result.journal[:at]), told
+    assert all(step.sender != "client" for step in result.journal if step.provokes), told
+    assert result.serve or all(step.server == CALLER for step in result.journal), told
+
+
 def current(check):
     return [case for case in check.cases if case.revision >= LEGACY or case.transport == "sse"] or check.cases
 
@@ -90,6 +106,7 @@ def test_the_defect_fails(runner, check, defect):
     result = run(runner, case, defect.policies, defect.name).result
     assert result.outcome == "failed", f"{result.id} {explanation(result)}"
     assert result.level == case.level, f"it fails beside the point: {explanation(result)}"
+    expect_evidence(result)
     if check.policy:
         assert run(runner, case, defect.policies).result.outcome == "passed", (
             "it fails without the defect too"

@@ -51,6 +51,7 @@ async def expect_result(server: MockServer, client: Client, tool: str, complaint
         f"{server.script.description} {complaint}",
         expected=scripted_result(server, tool),
         actual=outcome,
+        harm="unusable" if refused(outcome) else "wrong-result",
     )
 
 

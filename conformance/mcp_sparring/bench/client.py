@@ -65,8 +65,9 @@ class Client:
         #: The errors that its operations have ended with.
         self.errors: list[ClientError] = []
         self.closing: Pending | None = None
+        act = scene.story.begin(settings, "connect", {})
         self._connection = scene.subject.open(settings, self._hear)
-        self.connecting = self._follow("connect", {}, self._connection.connecting)
+        self.connecting = self._follow(act, self._connection.connecting)
 
     async def connected(self) -> None:
         await self._outcome("connect", self.connecting)
@@ -171,7 +172,7 @@ class Client:
         for pending in [pending for pending, its in self._pending.items() if its == op]:
             if not pending.done():
                 self._watch.prompt()
-                self._scene.story.begin(self.settings, "cancel", {}).ended = self._scene.mock.journal.now()
+                self._scene.story.finish(self._scene.story.begin(self.settings, "cancel", {}), None)
                 await self._outcome("cancel", self._connection.cancel(pending))
 
     async def close(self) -> None:
@@ -233,16 +234,17 @@ class Client:
 
     def _begin(self, op: str, params: Json) -> Pending:
         self._scene.calls += op == "call_tool"
-        return self._follow(op, params, self._connection.perform(op, params))
+        act = self._scene.story.begin(self.settings, op, params)
+        return self._follow(act, self._connection.perform(op, params))
 
-    def _follow(self, op: str, params: Json, pending: Pending) -> Pending:
-        scene, began = self._scene, time.monotonic()
-        act = self._acts[pending] = scene.story.begin(self.settings, op, params)
+    def _follow(self, act: Act, pending: Pending) -> Pending:
+        scene, op, began = self._scene, act.op, time.monotonic()
+        self._acts[pending] = act
 
         def ended(_: object) -> None:
             del self._pending[pending]
             if not pending.cancelled() and not pending.exception():
-                act.ended, act.reply = scene.mock.journal.now(), pending.result()
+                scene.story.finish(act, pending.result())
             scene.timeouts_fired += op != "close" and time.monotonic() - began >= (scene.timeout or math.inf)
             self._watch.wake()
 
@@ -254,7 +256,7 @@ class Client:
     async def _outcome(self, op: str, pending: Pending, patience: float | None = None) -> Json:
         reply = await self._watch.result(pending, f"`{op}`", patience)
         self.raise_crash()
-        handed = self._acts[pending].handed if pending in self._acts else []
+        handed = self._scene.story.finish(self._acts[pending], reply).handed if pending in self._acts else []
         if (failure := reply.error) is None:
             handed.append(result := reply.result or {})
             return result

@@ -47,6 +47,7 @@ class Story:
         self.journal, self.history = mock.journal, mock.keep_history()
         self.acts: list[Act] = []
         self.told: list[Told] = []
+        self.logged: list[Told] = []
         self.served: list[Served] = []
         #: When the check ended, and whether a gate then still held the client up.
         self.end = float("inf")
@@ -56,10 +57,16 @@ class Story:
         self.acts.append(Act(client, op, params, self.journal.now()))
         return self.acts[-1]
 
+    def finish(self, act: Act, reply: Reply | None) -> Act:
+        if act.ended is None:
+            act.ended, act.reply = self.journal.now(), reply
+        return act
+
     def hear(self, client: Connect, notice: Notice) -> Told:
         told = Told(client, notice, self.journal.now())
-        if notice.event != "log" and len(self.told) < _MOST_NOTICES:
-            self.told.append(told)
+        kept = self.logged if notice.event == "log" else self.told
+        if len(kept) < _MOST_NOTICES:
+            kept.append(told)
         return told
 
     def act_of(self, value: Any) -> Act | None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mcp_sparring.cli import adapter, explore, listing, record, report, run, serve
+from mcp_sparring.cli import adapter, explain, explore, listing, record, report, run, serve
 from mcp_sparring.errors import UsageError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(cls=run.RunCommand)(run.run)
+app.command()(explain.explain)
 app.command("list")(listing.listing)
 app.command()(serve.serve)
 app.command()(record.record)

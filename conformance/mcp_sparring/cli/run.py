@@ -33,6 +33,9 @@ def run(
         int | None,
         typer.Option("-n", "--workers", min=0, max=256, help="By default, chosen by cores and cases."),
     ] = None,
+    verbose: Annotated[
+        bool, typer.Option("-v", "--verbose", help="Print every problem, known or not, and the traits.")
+    ] = False,
     **flags: Any,
 ) -> None:
     """Run the suite against a client."""
@@ -45,4 +48,4 @@ def run(
     except UsageError as error:
         store_refusal(flags["report_dir"], str(error))
         raise
-    raise typer.Exit(run_suite(settings, workers))
+    raise typer.Exit(run_suite(settings, workers, verbose=verbose))

@@ -94,7 +94,8 @@ class Controller:
             from mcp_sparring.report.terminal import summary_text
 
             terminalreporter.section(ROOT)
-            terminalreporter.write(summary_text(self.report))
+            stored, verbose = self.plan.settings.report_dir, self._config.get_verbosity() > 0
+            terminalreporter.write(summary_text(self.report, stored=stored, verbose=verbose))
         for line in self.written:
             terminalreporter.write_line(printable(line))
         if self.problem:

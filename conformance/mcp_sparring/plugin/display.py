@@ -11,7 +11,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from mcp_sparring.plugin.controller import Controller
 from mcp_sparring.plugin.names import CARRIED, LATE
 
-_SECONDS_BETWEEN_LINES = 5
+#: Outside a terminal, each pause between two lines is half as long again as the last, up to a minute.
+_FIRST_PAUSE, _LONGEST_PAUSE = 5.0, 60.0
 
 
 class Display:
@@ -28,7 +29,7 @@ class Display:
         )
         self._task = self._bar.add_task("starting", total=None)
         self._counts: Counter[str] = Counter()
-        self._printed = time.monotonic()
+        self._printed, self._pause = time.monotonic(), _FIRST_PAUSE
 
     def follow(self, controller: Controller) -> None:
         self._controller = controller
@@ -44,8 +45,8 @@ class Display:
         done, total = self._counts.total(), len(self._controller.selected)
         text = f"{self._counts['failed']} failed"
         self._bar.update(self._task, completed=done, total=total, description=text)
-        if not self._console.is_terminal and time.monotonic() - self._printed > _SECONDS_BETWEEN_LINES:
-            self._printed = time.monotonic()
+        if not self._console.is_terminal and time.monotonic() - self._printed > self._pause:
+            self._printed, self._pause = time.monotonic(), min(1.5 * self._pause, _LONGEST_PAUSE)
             print(f"{done}/{total} cases, {text}", file=sys.stderr, flush=True)
 
     def close(self) -> None:

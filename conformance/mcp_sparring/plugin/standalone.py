@@ -47,7 +47,7 @@ class _Start:
         self._display.follow(self.controller)
 
 
-def run_suite(settings: Settings, workers: int | None) -> int:
+def run_suite(settings: Settings, workers: int | None, *, verbose: bool = False) -> int:
     """Returns the exit status."""
     with preparing(settings):
         arguments = _arguments(_default_workers(Plan(settings)) if workers is None else workers)
@@ -72,7 +72,7 @@ def run_suite(settings: Settings, workers: int | None) -> int:
     controller = start.controller
     if not (controller and controller.report):
         raise UsageError("The run ended before its first case.")
-    show(controller.report, Console())
+    show(controller.report, Console(), stored=settings.report_dir, verbose=verbose)
     if controller.problem:
         raise UsageError(controller.problem)
     for line in controller.written:

@@ -12,7 +12,17 @@ _MOST_ERRORS = 10
 def annotations(run: Run) -> str:
     red = [*run.gaps, *map(stale_advice, run.report.stale)]
     errors = [("mcp-sparring", text) for text in red]
-    for finding in (finding for finding in run.findings if finding.first.unexpected):
+    for found in run.unexpected_problems:
+        example = found.example
+        lines = [
+            example.regression,
+            shorten(example.message, 1000),
+            found.problem.fix,
+            found.reach,
+            example.rerun,
+        ]
+        errors.append((f"{found.problem.title} ({found.problem.harm})", "\n".join(filter(None, lines))))
+    for finding in run.other_trouble:
         lines = [shorten(finding.headline, 1000), f"In {finding.where}.", finding.first.rerun]
         errors.append((finding.first.check, "\n".join(filter(None, lines))))
     if len(errors) > _MOST_ERRORS:

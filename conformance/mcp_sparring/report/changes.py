@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from mcp_sparring.catalogue.problems import Problem
+from mcp_sparring.report.problems import Found, rank
 from mcp_sparring.report.result import TROUBLE, Result
 from mcp_sparring.report.summary import Finding, Run, TraitRow, trait_rows
 
@@ -18,6 +20,10 @@ class Change(Finding):
 
     before: str
     after: str
+    #: The problem of its failure, in whichever run that is.
+    problem: Problem | None
+    #: What the first case said in the earlier run.
+    said_before: str
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,12 @@ class Changes:
     after: Run
     kinds: dict[Kind, list[Change]]
     traits: list[TraitRow]
+    #: The problems that only the later run has, and those all of whose cases now pass.
+    new_problems: list[Found]
+    mended_problems: list[Found]
+
+    def cases(self, kind: Kind) -> int:
+        return sum(len(change.cases) for change in self.kinds[kind])
 
 
 def compare(before: Run, after: Run) -> Changes:
@@ -36,10 +48,29 @@ def compare(before: Run, after: Run) -> Changes:
         if _state(old) != _state(new):
             moves.setdefault((_kind(old, new), case.check, _state(old), _state(new)), []).append(case)
     kinds: dict[Kind, list[Change]] = {kind: [] for kind in get_args(Kind)}
+    problems = {case.id: each.problem for each in [*before.problems, *after.problems] for case in each.cases}
     for (kind, _, was, now), cases in moves.items():
-        kinds[kind].append(Change(cases, was, now))
+        old = earlier.get(cases[0].id)
+        kinds[kind].append(Change(cases, was, now, problems.get(cases[0].id), old.message if old else ""))
+    had = {each.problem.id for each in before.problems}
+    passing = {case.id for case in after.results if case.outcome in ("passed", "observed")}
     traits = [row for row in trait_rows([before, after]) if row.differs]
-    return Changes(before, after, {kind: found for kind, found in kinds.items() if found}, traits)
+    return Changes(
+        before,
+        after,
+        {kind: sorted(found, key=_harm) for kind, found in kinds.items() if found},
+        traits,
+        new_problems=[each for each in after.problems if each.problem.id not in had],
+        mended_problems=[each for each in before.problems if passing >= {case.id for case in each.cases}],
+    )
+
+
+def _harm(change: Change) -> tuple[bool, tuple[int, int], bool]:
+    return (
+        change.problem is None,
+        rank(change.problem) if change.problem else (0, 0),
+        bool(change.first.blocked_by),
+    )
 
 
 def _state(result: Result | None) -> str:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
-from mcp_sparring.report.text import printable, shorten
+from mcp_sparring.report.text import in_backticks, printable, shorten
 
 # An underscore inside a word is inert, and common enough in names to be worth leaving alone.
 _ACTIVE = re.compile(
@@ -15,6 +16,26 @@ _OPENS_A_LIST = re.compile(r"^(\d*)([-+]|(?<=\d)[.)](?= |$))")
 def text(foreign: str, limit: int = 300) -> str:
     """One line that is safe in a paragraph, a heading, a list item or a table cell."""
     return _OPENS_A_LIST.sub(r"\1\\\2", _ACTIVE.sub(r"\\\g<0>", _one_line(foreign, limit)))
+
+
+def prose(sentences: str, limit: int = 300) -> str:
+    """`text`, in which what stands between backticks is code."""
+    parts = in_backticks(_one_line(sentences, limit))
+    # A pipe would end a table's cell, and an escaped one would show elsewhere.
+    marked = (
+        f"`{part}`" if is_code and "|" not in part else _ACTIVE.sub(r"\\\g<0>", part)
+        for part, is_code in parts
+    )
+    return _OPENS_A_LIST.sub(r"\1\\\2", "".join(marked))
+
+
+def link(words: str, url: str) -> str:
+    """Only an HTTPS address becomes one."""
+    return (
+        f"[{text(words)}]({quote(printable(url), safe=':/#?=&%')})"
+        if url.startswith("https://")
+        else text(words)
+    )
 
 
 def code(foreign: str, limit: int = 300) -> str:

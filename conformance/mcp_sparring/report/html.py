@@ -5,17 +5,36 @@ from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
+from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from mcp_sparring.catalogue.levels import HARMS
 from mcp_sparring.report.changes import Changes
-from mcp_sparring.report.rows import rows_of
-from mcp_sparring.report.summary import LEVELS, OUTCOMES, Run, excused, family_names, in_words, trait_rows
-from mcp_sparring.report.text import counted, printable, shorten, without_colour
+from mcp_sparring.report.diagram import diagram
+from mcp_sparring.report.rows import is_troubled, rows_of
+from mcp_sparring.report.summary import (
+    LEVELS,
+    OUTCOMES,
+    Run,
+    by_form,
+    excused,
+    family_names,
+    in_words,
+    problem_rows,
+    trait_rows,
+)
+from mcp_sparring.report.text import counted, in_backticks, printable, shorten, without_colour
+from mcp_sparring.report.words import HARM_MEANS, LEVEL_MEANS, OUTCOME_MEANS
 
 
 def page(runs: Sequence[Run], changes: Changes | None = None) -> str:
+    numbers = {id(run): number for number, run in enumerate(runs)}
+    forms = {heading: [numbers[id(run)] for run in group] for heading, group in by_form(runs).items()}
+    ran = {heading: [n for n in group if runs[n].results] for heading, group in forms.items()}
+    traits = trait_rows(runs)
+    differing, alike = ([row for row in traits if row.differs is wanted] for wanted in (True, False))
     return (
         _environment()
         .get_template("page.html")
@@ -25,7 +44,14 @@ def page(runs: Sequence[Run], changes: Changes | None = None) -> str:
             changes=changes,
             families=family_names(runs),
             rows=rows_of(runs),
-            traits=trait_rows(runs),
+            problems=problem_rows(runs),
+            forms=forms,
+            columns={heading: group for heading, group in ran.items() if group},
+            traits=traits,
+            trait_groups={
+                " in which the runs differ": differing,
+                " in which they agree" * bool(runs[1:]): alike,
+            },
         )
     )
 
@@ -42,16 +68,23 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         counted=counted,
+        diagram=diagram,
+        in_backticks=in_backticks,
+        printable_query=_query,
         printable=printable,
         shorten=shorten,
         in_words=in_words,
         without_colour=without_colour,
     )
-    environment.tests.update(excused=excused)
+    environment.tests.update(excused=excused, troubled=is_troubled)
     style, script = (
         (files(__package__) / "page" / name).read_text("utf-8") for name in ("page.css", "page.js")
     )
     environment.globals.update(
+        HARMS=HARMS,
+        HARM_MEANS=HARM_MEANS,
+        LEVEL_MEANS=LEVEL_MEANS,
+        OUTCOME_MEANS=OUTCOME_MEANS,
         LEVELS=LEVELS,
         OUTCOMES=OUTCOMES,
         style=Markup(style),
@@ -60,6 +93,10 @@ def _environment() -> Environment:
         script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )
     return environment
+
+
+def _query(filters: dict[str, object]) -> str:
+    return urlencode({name: printable(str(value)) for name, value in filters.items()})
 
 
 def _shown(value: object) -> object:

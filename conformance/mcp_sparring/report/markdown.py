@@ -1,22 +1,28 @@
 """The Markdown views: one run, several side by side, and what changed between two."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from mcp_sparring.report.changes import Changes
+from mcp_sparring.report.changes import Change, Changes
 from mcp_sparring.report.evidence import evidence
-from mcp_sparring.report.gfm import block, code, table, text
+from mcp_sparring.report.gfm import block, code, link, prose, table, text
 from mcp_sparring.report.portable import portable, portable_command
+from mcp_sparring.report.problems import Found
 from mcp_sparring.report.summary import (
     LEVELS,
     Finding,
+    ProblemRow,
     Run,
     Score,
     TraitRow,
+    by_form,
     family_names,
     in_words,
+    problem_rows,
     trait_rows,
 )
 from mcp_sparring.report.text import counted, shorten
+from mcp_sparring.report.words import HARM_MEANS
 
 #: GitHub drops a step's summary that is over 1 MiB. This leaves room for what else the step writes.
 SIZE_LIMIT = 900_000
@@ -33,7 +39,8 @@ _VERDICT_MARKS = {
 _TONE_MARKS = {"must": "❌", "safety": "🔶", "should": "🔸", "policy": "🔸", "error": "❗", "blocked": "⛔"}
 _LEGEND = (
     "Checks passed, of those tried. A check passes when all its cases do. The mark is the gravest trouble: "
-    "❌ must, 🔶 safety, 🔸 should or policy, ❗ error, ⛔ blocked. "
+    "❌ must, 🔶 safety (no clause forbids it, but no user would accept it), 🔸 should or policy, ❗ error, "
+    "⛔ blocked (a more basic check fails). "
     "`seen`: only traits were observed. `n/a`: unsupported. Only must decides the word “conformant”."
 )
 
@@ -78,26 +85,49 @@ def _run_blocks(run: Run) -> Iterator[str]:
     yield f"{cases} in {run.report.seconds:.1f} s: {in_words(run.cases) or 'none'}."
     yield run.expectations
     yield block(shorten(run.report.command, 2000)) if run.report.command else ""
-    unexpected = [finding for finding in run.findings if finding.first.unexpected]
-    if unexpected:
-        yield "## Unexpected"
-        yield _findings(unexpected, "What happened", lambda finding: text(finding.headline))
+    if problems := run.unexpected_problems:
+        yield f"## {counted(len(problems), 'problem')}, the gravest harm first"
+        yield from (_problem(number, found) for number, found in enumerate(problems, 1))
+    if run.other_trouble:
+        yield "## Errors and other changes"
+        yield _findings(run.other_trouble)
+    for finding in run.other_trouble:
+        yield _folded("Evidence", block(f"{finding.first.id}\n{finding.headline}\n{evidence(finding.first)}"))
+    if known := run.known_problems:
+        rows = [
+            [found.problem.harm, prose(found.problem.title), text(found.example.known or "")]
+            for found in known
+        ]
+        yield _folded(
+            counted(len(known), "known problem"), _capped(["Harm", "Problem", "Reason given"], rows)
+        )
     if run.results:
         yield "## Checks"
         yield table(["Level", "Passed", "Checks"], _scores(run.levels.items()))
         yield table(["Family", "Passed", "Checks"], _scores(run.families.items()))
         yield _LEGEND
-    if known := run.findings[len(unexpected) :]:
-        yield "## Known failures"
-        yield _findings(known, "Reason given", lambda finding: text(finding.first.known or ""))
-    if rows := trait_rows([run]):
-        yield _folded(counted(len(rows), "trait"), _traits(rows, ["Observed"]))
-    if unexpected:
-        yield "## Evidence"
-    for finding in unexpected:
-        yield f"### {text(finding.first.id)}\n\n{text(finding.headline, 1000)}"
-        if details := evidence(finding.first):
-            yield _folded("Clause, journal and commands", block(details))
+    if traits := trait_rows([run]):
+        yield _folded(counted(len(traits), "trait"), _traits(traits, ["Observed"]))
+
+
+def _problem(number: int, found: Found) -> str:
+    problem, example = found.problem, found.example
+    sources = "".join(f" ({link(clause.id, clause.url)})" for clause in example.clauses[:1])
+    facts = {
+        "Harm": f"{problem.harm}. {HARM_MEANS[problem.harm]}.",
+        "Seen": prose(" ".join(filter(None, [example.regression, example.message])), 1000),
+        "Fix": prose(problem.fix, 1000),
+        "Required" if example.clauses else "Why": prose(found.requirement or "", 1000) + sources,
+        "Checks": text(found.reach),
+    }
+    cases = "\n".join(f"{case.outcome:<8}{case.id}" for case in found.cases[:_ROWS_A_TABLE])
+    parts = [
+        f"### {number}. {prose(problem.title)}",
+        "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items() if fact),
+        block(example.rerun) if example.rerun else "",
+        _folded("Evidence and cases", f"{block(evidence(example))}\n\n{block(cases)}"),
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def _matrix_blocks(runs: Sequence[Run], command: str) -> Iterator[str]:
@@ -105,29 +135,64 @@ def _matrix_blocks(runs: Sequence[Run], command: str) -> Iterator[str]:
     suites = ", ".join(sorted({run.report.suite_version for run in runs} - {""}))
     source = f"{counted(len(runs), 'run')} of mcp-sparring {text(suites)}".strip()
     yield f"Made by {code(portable(command))} from {source}. Each run's command is in its section."
-    yield table(
-        ["Client", "Verdict", *LEVELS],
-        ([_label(run), _verdict(run), *(_cell(run.levels.get(level)) for level in LEVELS)] for run in runs),
-    )
+    yield from _for_each_form(runs, _clients)
     yield _LEGEND
     yield _warning([portable(f"{run.label}: {caveat}") for run in runs for caveat in run.caveats])
-    if ran := [run for run in runs if run.results]:
-        labels = [_label(run) for run in ran]
+    ran = [run for run in runs if run.results]
+    if rows := problem_rows(ran):
+        yield "## Problems"
+        yield _capped(["Harm", "Problem", "Clients"], [_shared(row, ran) for row in rows])
+    if ran:
         yield "## Families"
-        yield table(
-            ["Family", *labels],
-            ([text(name), *(_cell(run.families.get(name)) for run in ran)] for name in family_names(ran)),
-        )
-        if rows := trait_rows(ran):
-            yield "## Traits"
-            yield "Choices on which good clients differ. One fails only where another value was declared."
-            yield _traits(rows, labels)
-    for run in runs:
+        yield from _for_each_form(ran, _families)
+    if trait_rows(ran):
+        yield "## Traits"
+        yield "Choices on which good clients differ. One fails only where another value was declared."
+        yield from _for_each_form(ran, lambda some: _traits(trait_rows(some), list(map(_label, some))))
+    for run in (run for group in by_form(runs).values() for run in group):
         yield f"## {_label(run)}"
         yield f"{_verdict(run)}. {text(portable(run.grounds), 1000)}"
         yield block(portable_command(run.report.command)) if run.report.command else ""
-        if run.findings:
-            yield _findings(run.findings, "What happened", lambda f: text(portable(f.headline), 200))
+        if run.problems:
+            yield _capped(["Harm", "Problem", "Checks", "Seen"], [_in_a_row(each) for each in run.problems])
+        if run.other_trouble:
+            yield _findings(run.other_trouble)
+
+
+def _for_each_form(runs: Sequence[Run], render: Callable[[Sequence[Run]], str]) -> Iterator[str]:
+    groups = by_form(runs)
+    for heading, group in groups.items():
+        yield f"### {heading}" if len(groups) > 1 else ""
+        yield render(group)
+
+
+def _clients(runs: Sequence[Run]) -> str:
+    def row(run: Run) -> list[str]:
+        harms = Counter(found.problem.harm for found in run.problems)
+        problems = ", ".join(f"{count} {harm}" for harm, count in harms.items())
+        return [_label(run), _verdict(run), *(_cell(run.levels.get(level)) for level in LEVELS), problems]
+
+    return table(["Client", "Verdict", *LEVELS, "Problems"], map(row, runs))
+
+
+def _families(runs: Sequence[Run]) -> str:
+    rows = ([text(name), *(_cell(run.families.get(name)) for run in runs)] for name in family_names(runs))
+    return table(["Family", *map(_label, runs)], rows)
+
+
+def _shared(row: ProblemRow, runs: Sequence[Run]) -> list[str]:
+    harm = row.problem.harm
+    clients = (
+        _label(run) + ("" if found.problem.harm == harm else f" ({found.problem.harm})")
+        for run, found in zip(runs, row.found, strict=True)
+        if found
+    )
+    return [harm, prose(row.problem.title), ", ".join(clients)]
+
+
+def _in_a_row(found: Found) -> list[str]:
+    title = prose(found.problem.title) + (" (known)" if found.known else "")
+    return [found.problem.harm, title, text(found.reach), prose(portable(found.example.message), 200)]
 
 
 def _changes_blocks(changes: Changes) -> Iterator[str]:
@@ -137,13 +202,22 @@ def _changes_blocks(changes: Changes) -> Iterator[str]:
     yield _warning([f"{run.label}: {caveat}" for run in (before, after) for caveat in run.caveats])
     if not changes.kinds and not changes.traits:
         yield "No outcome and no trait changed."
+    for word, problems in [("New", changes.new_problems), ("Mended", changes.mended_problems)]:
+        if problems:
+            yield f"**{word}: {counted(len(problems), 'problem')}**"
+            yield _capped(["Harm", "Problem", "Checks", "Seen"], [_in_a_row(each) for each in problems])
     for kind, found in changes.kinds.items():
-        yield f"## {kind}: {counted(sum(len(change.cases) for change in found), 'case')}"
-        rows = [[code(c.first.check), text(c.where), c.before, c.after, text(c.headline)] for c in found]
-        yield _capped(["Check", "Cases", "Before", "After", "Message"], rows)
+        yield f"## {kind}: {counted(changes.cases(kind), 'case')}"
+        yield _capped(["Check", "Harm", "Cases", "Before", "After", "Message"], list(map(_change, found)))
     if changes.traits:
         yield "## Traits"
         yield _traits(changes.traits, ["Before", "After"])
+
+
+def _change(change: Change) -> list[str]:
+    said = prose(change.headline) or (change.said_before and f"Before: {prose(change.said_before)}")
+    harm = change.problem.harm if change.problem else ""
+    return [code(change.first.check), harm, text(change.where), change.before, change.after, said]
 
 
 def _label(run: Run) -> str:
@@ -174,13 +248,11 @@ def _scores(scores: Iterable[tuple[str, Score]]) -> list[list[str]]:
     return [[text(name), _cell(score), score.in_words] for name, score in scores]
 
 
-def _findings(findings: Sequence[Finding], heading: str, remark: Callable[[Finding], str]) -> str:
-    def row(finding: Finding) -> list[str]:
-        first = finding.first
-        outcome = first.outcome if first.unexpected else f"{first.outcome} (known)"
-        return [code(first.check), first.level, outcome, text(finding.where), remark(finding)]
-
-    return _capped(["Check", "Level", "Outcome", "Cases", heading], [row(finding) for finding in findings])
+def _findings(findings: Sequence[Finding]) -> str:
+    rows = [
+        [code(f.first.check), f.first.outcome, text(f.where), prose(portable(f.headline))] for f in findings
+    ]
+    return _capped(["Check", "Outcome", "Cases", "What happened"], rows)
 
 
 def _capped(head: list[str], rows: list[list[str]]) -> str:

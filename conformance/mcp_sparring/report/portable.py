@@ -13,7 +13,11 @@ _REPORT_DIR = re.compile(r""" --report-dir[ =](?:'[^']*'|"[^"]*"|\S+)""")
 
 def portable(text: str) -> str:
     """Cut each absolute file path to its last part, and write `PORT` for a loopback port."""
-    return _PORT.sub(r"\1\2PORT", _file_path().sub(lambda match: f"…/{Path(match[0]).name}", text))
+    return _PORT.sub(r"\1\2PORT", without_paths(text))
+
+
+def without_paths(text: str) -> str:
+    return _file_path().sub(lambda match: f"…/{Path(match[0]).name}", text)
 
 
 def portable_command(command: str) -> str:

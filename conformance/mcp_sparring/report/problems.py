@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from mcp_sparring.catalogue.levels import HARMS, LEVELS, Harm, Level
 from mcp_sparring.catalogue.problems import Problem, declared_problems, diagnose, policy_problem
 from mcp_sparring.report.result import Result, Stored
+from mcp_sparring.report.text import counted
 from mcp_sparring_mock.revisions import LEGACY
 
 
@@ -57,6 +58,18 @@ class Found:
     @property
     def known(self) -> bool:
         return not any(case.unexpected for case in self.cases)
+
+    @property
+    def requirement(self) -> str | None:
+        """The sentence that its example breaks, or else why no user accepts it."""
+        return self.example.clauses[0].text if self.example.clauses else self.example.reason
+
+    @property
+    def reach(self) -> str:
+        more = f" and {len(self.checks) - 1} more" if self.checks[1:] else ""
+        blocks = f" It blocks {counted(len(self.blocks), 'other check')}." if self.blocks else ""
+        failed = sum(case.outcome == "failed" for case in self.cases)
+        return f"{self.checks[0]}{more}" + (f", in {counted(failed, 'case')}." if failed else ".") + blocks
 
     def stored(self) -> StoredProblem:
         return StoredProblem(

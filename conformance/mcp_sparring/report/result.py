@@ -81,6 +81,7 @@ class Result(Stored):
     """Why a `safety` check exists, or what a policy is about."""
     policy: str | None = None
     trait: str | None = None
+    trait_means: str | None = None
     blocked_by: str | None = None
     known: str | None = None
     """The reason that the known-failures file gives for it."""

@@ -8,10 +8,13 @@ from typing import Literal, TypeVar, get_args
 
 from mcp_sparring.catalogue.levels import LEVELS as LEVELS
 from mcp_sparring.catalogue.levels import Level
+from mcp_sparring.catalogue.problems import Problem
 from mcp_sparring.report.model import Report
+from mcp_sparring.report.problems import Found, problems_in, rank
 from mcp_sparring.report.result import TROUBLE, VERDICTS, Outcome, Result
 from mcp_sparring.report.text import counted
 from mcp_sparring.report.verdicts import Standing, Verdict
+from mcp_sparring.report.words import FORMS
 
 #: Gravest first. A check has the gravest outcome among its cases.
 OUTCOMES: tuple[Outcome, ...] = ("failed", "error", "blocked", "passed", "observed", "unsupported")
@@ -153,6 +156,25 @@ class Run:
         groups = grouped(trouble, lambda r: (urgency(r), r.check))
         return [Finding(groups[key]) for key in sorted(groups)]
 
+    @cached_property
+    def problems(self) -> list[Found]:
+        return problems_in(self.results)
+
+    @cached_property
+    def unexpected_problems(self) -> list[Found]:
+        """Of the cases that the known-failures file does not accept."""
+        return problems_in(result for result in self.results if result.unexpected)
+
+    @cached_property
+    def known_problems(self) -> list[Found]:
+        return problems_in(filter(excused, self.results))
+
+    @cached_property
+    def other_trouble(self) -> list[Finding]:
+        """What is unexpected and no problem: errors, and regressions that are no failures."""
+        unexpected = (finding for finding in self.findings if finding.first.unexpected)
+        return [finding for finding in unexpected if finding.first.outcome not in ("failed", "blocked")]
+
     @property
     def settings(self) -> str:
         return _settings(self.report)
@@ -263,6 +285,33 @@ def _told_apart(labels: list[str], marks: list[str]) -> list[str]:
     return [f"{label} ({mark})" if mark and variants[label] > 1 else label for label, mark in pairs]
 
 
+def by_form(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """The libraries, and then the agent programs, under their headings."""
+    groups = {name: [run for run in runs if run.report.client.form == form] for form, name in FORMS.items()}
+    return {name: group for name, group in groups.items() if group}
+
+
+@dataclass(frozen=True)
+class ProblemRow:
+    """One problem, and what each run showed of it."""
+
+    #: With the gravest harm that any run showed.
+    problem: Problem
+    found: list[Found | None]
+
+
+def problem_rows(runs: Sequence[Run]) -> list[ProblemRow]:
+    by_id = [{found.problem.id: found for found in run.problems} for run in runs]
+    problems = sorted(
+        (found.problem for run in runs for found in run.problems), key=lambda p: (rank(p), p.id)
+    )
+    gravest = {problem.id: problem for problem in reversed(problems)}
+    return [
+        ProblemRow(gravest[name], [each.get(name) for each in by_id])
+        for name in dict.fromkeys(problem.id for problem in problems)
+    ]
+
+
 def family_names(runs: Sequence[Run]) -> list[str]:
     return sorted({family for run in runs for family in run.families})
 
@@ -277,6 +326,8 @@ class TraitRow:
     declared: list[str | None]
     broken: list[bool]
     """A case failed because the observed value is not the declared one."""
+    cases: dict[str, Result]
+    """For each value, a case that showed it."""
 
     @property
     def differs(self) -> bool:
@@ -295,6 +346,7 @@ class TraitRow:
 def trait_rows(runs: Sequence[Run]) -> list[TraitRow]:
     cases = [(n, r) for n, run in enumerate(runs) for r in run.results if r.level == "policy" and r.policy]
     about = {result.policy: result.reason for _, result in cases if result.reason}
+    by_policy = grouped((result for _, result in cases), lambda result: result.policy)
     broken = {(number, result.policy) for number, result in cases if result.outcome == "failed"}
     return [
         TraitRow(
@@ -303,6 +355,7 @@ def trait_rows(runs: Sequence[Run]) -> list[TraitRow]:
             observed=[run.report.traits.get(policy) for run in runs],
             declared=[run.report.policies.get(policy) for run in runs],
             broken=[(number, policy) in broken for number in range(len(runs))],
+            cases={case.trait: case for case in reversed(by_policy.get(policy, [])) if case.trait},
         )
         for policy in sorted({policy for run in runs for policy in run.report.traits})
     ]

@@ -1,8 +1,10 @@
-"""A run in the terminal: a table by family, then the traits, then each failure."""
+"""A run in the terminal: the verdicts, and then the problems in as much detail as there is room for."""
 
 import io
+import shlex
 from collections import Counter
-from textwrap import indent
+from collections.abc import Iterator
+from textwrap import indent, wrap
 
 from rich import box
 from rich.console import Console
@@ -11,92 +13,178 @@ from rich.text import Text
 
 from mcp_sparring.report.evidence import evidence
 from mcp_sparring.report.model import Report
-from mcp_sparring.report.result import Outcome
-from mcp_sparring.report.summary import Finding, Run, grouped, in_words, runs_of
+from mcp_sparring.report.problems import Found
+from mcp_sparring.report.summary import OUTCOMES, Run, grouped, in_words, runs_of
 from mcp_sparring.report.text import counted, printable, shorten
 
-_STYLES: dict[Outcome, str] = {
-    "passed": "green",
-    "failed": "red",
-    "observed": "cyan",
-    "unsupported": "dim",
-    "blocked": "yellow",
-    "error": "magenta",
-}
+Line = tuple[str, str]
+#: With the lines of progress, a run stays within 150.
+_MOST_LINES = 130
+#: So few problems come with their evidence, and so few traits are listed.
+_FEW_PROBLEMS, _FEW_TRAITS = 2, 8
 #: A broken adapter gives the same error in every check.
-_MOST_ERRORS = 5
+_MOST_ERRORS = 3
+_WIDTH = 120
+_COLOURS = {"leak": "red", "wrong-result": "red", "hang": "red", "unusable": "red", "letter": "default"}
 
 
-def summary_text(report: Report) -> str:
-    """For pytest, which prints the failures itself."""
+def summary_text(report: Report, *, stored: str | None = None, verbose: bool = False) -> str:
+    """Without the evidence, which pytest prints itself."""
     output = io.StringIO()
-    show(report, Console(file=output, width=100), failures=False)
+    show(report, Console(file=output, width=_WIDTH), stored=stored, verbose=verbose, with_evidence=False)
     return output.getvalue()
 
 
-def show(report: Report, console: Console, *, failures: bool = True) -> None:
+def show(
+    report: Report,
+    console: Console,
+    *,
+    stored: str | None = None,
+    verbose: bool = False,
+    with_evidence: bool = True,
+) -> None:
+    """`stored` is where the report is. `verbose` adds the known failures, the families and the traits."""
     [run] = runs_of([report])
-
-    def say(text: str, style: str = "") -> None:
+    layout = _Layout(min(console.width, _WIDTH) if console.is_terminal else _WIDTH, stored)
+    head = [*_verdicts(run), *(_errors(run) if with_evidence else ()), *_regressions(run)]
+    foot = [*_traits(run, verbose=verbose), *_totals(run, verbose=verbose)]
+    problems = run.problems if verbose else run.unexpected_problems
+    if with_evidence and len(problems) <= _FEW_PROBLEMS:
+        body = [line for n, found in enumerate(problems, 1) for line in layout.in_full(n, found)]
+    else:
+        body = layout.ranked(problems, None if verbose else _MOST_LINES - _height([*head, *foot]))
+    for text, style in [*head, *body]:
+        console.print(Text(printable(text), style), soft_wrap=True)
+    if verbose:
+        console.print(_families(run))
+    for text, style in foot:
         console.print(Text(printable(text), style), soft_wrap=True)
 
-    console.print(_families(run))
-    if report.traits:
-        say("Traits", "bold")
-        width = max(map(len, report.traits))
-        for policy, value in report.traits.items():
-            declared = report.policies.get(policy)
-            say(f"  {policy:<{width}}  {value}" + (f"  (declared: {declared})" if declared else ""))
-    if failures:
-        errors = [finding for finding in run.findings if finding.first.outcome == "error"]
-        blocked = Counter(str(r.blocked_by).partition("[")[0] for r in run.results if r.blocked_by)
-        for finding in [*errors[:_MOST_ERRORS], *(f for f in run.findings if f.first.outcome == "failed")]:
-            say(f"\n{_headline(finding)}", "bold yellow" if finding.first.known else "bold red")
-            say(indent(_body(finding, blocked.pop(finding.first.check, 0)), "  "))
-        if errors[_MOST_ERRORS:]:
-            say(f"\nErrors in {counted(len(errors) - _MOST_ERRORS, 'more check')} are left out.", "magenta")
-        unfailed = [result for result in run.results if result.regression and result.outcome != "failed"]
-        for change, results in grouped(unfailed, lambda result: result.regression).items():
-            say(f"\nREGRESSED in {counted(len(results), 'case')}: {change}", "bold red")
-            for result in results[:_MOST_ERRORS]:
-                say(f"  {result.id} is {result.outcome}: {shorten(result.message, 300)}")
-        for check, count in blocked.items():
-            say(f"\n{check} fails and blocks {counted(count, 'case')}. Run it to see why.", "yellow")
-    waited = sum(result.waited for result in run.results)
-    say(f"\n{run.label}: {run.verdict}. {run.grounds}", "bold")
+
+def _height(lines: list[Line]) -> int:
+    return sum(text.count("\n") + 1 for text, _ in lines)
+
+
+def _verdicts(run: Run) -> Iterator[Line]:
+    yield f"{run.label}: {run.verdict}. {run.grounds}", "bold"
     width = max(map(len, run.standings), default=0)
     for name, standing in run.standings.items():
-        say(f"  {name:<{width}}  {standing.verdict:<14}  {standing.grounds}")
-    say(f"{in_words(run.cases)} in {report.seconds:.1f} s, with {counted(report.workers, 'worker')}.")
-    if waited >= 1:
-        say(f"Deliberate waits took {waited:.1f} s of the workers' time.", "dim")
-    for line in filter(None, [run.expectations, *run.caveats]):
-        say(line, "yellow")
+        yield f"  {name:<{width}}  {standing.verdict:<14}  {standing.grounds}", ""
+
+
+def _errors(run: Run) -> Iterator[Line]:
+    errors = [finding for finding in run.findings if finding.first.outcome == "error"]
+    for finding in errors[:_MOST_ERRORS]:
+        yield f"\nERROR {finding.first.check} [{finding.where}]", "bold magenta"
+        yield indent(f"{finding.first.message}\n{evidence(finding.first)}", "  "), ""
+    if more := errors[_MOST_ERRORS:]:
+        yield f"\nErrors in {counted(len(more), 'more check')} are left out.", "magenta"
+
+
+def _regressions(run: Run) -> Iterator[Line]:
+    unfailed = [result for result in run.results if result.regression and result.outcome != "failed"]
+    for change, results in grouped(unfailed, lambda result: result.regression).items():
+        yield f"\nREGRESSED in {counted(len(results), 'case')}: {change}", "bold red"
+        for result in results[:_MOST_ERRORS]:
+            yield f"  {result.id} is {result.outcome}: {shorten(result.message, 300)}", ""
+
+
+class _Layout:
+    def __init__(self, width: int, stored: str | None) -> None:
+        self._width, self._stored = max(width, 60), stored
+
+    def ranked(self, problems: list[Found], room: int | None) -> list[Line]:
+        """All in detail if they fit. Else the last ones get two lines each, and then none."""
+        detailed = [[*self._brief(n, each), self._show_it(each)] for n, each in enumerate(problems, 1)]
+        short = [[_title(n, each), (f"    {each.example.id}", "dim")] for n, each in enumerate(problems, 1)]
+        listed = full = len(problems)
+        lines: list[Line] = []
+        while listed:
+            lines = [(f"\n{counted(len(problems), 'problem')}, the gravest harm first:", "bold")]
+            lines += [line for block in detailed[:full] for line in block]
+            if full < len(problems):
+                how = self._explain("CASE") if self._stored else "Run again with --only CASE"
+                lines.append((f"\nThe others, each with a case that shows it. {how} tells all.", "bold"))
+                lines += [line for block in short[full:listed] for line in block]
+            if listed < len(problems):
+                lines.append((f"And {len(problems) - listed} more, which --verbose lists.", "bold"))
+            if room is None or _height(lines) <= room or listed == full <= 5:
+                break
+            full, listed = (full - 1, listed) if full > 5 else (full, listed - 1)
+        return lines
+
+    def in_full(self, number: int, found: Found) -> Iterator[Line]:
+        example = found.example
+        yield "", ""
+        yield _title(number, found)
+        yield self._field("Fix", found.problem.fix)
+        yield self._field("Checks", found.reach)
+        yield f"\n    {example.outcome.upper()} {example.level} {example.id}", "bold"
+        yield indent(f"{example.message}\n{evidence(example)}", "    "), ""
+
+    def _brief(self, number: int, found: Found) -> Iterator[Line]:
+        example = found.example
+        yield "", ""
+        yield _title(number, found)
+        fields = {
+            "Seen": shorten(example.message, 400),
+            "Changed": example.regression,
+            "Known": example.known,
+            "Fix": found.problem.fix,
+            "Required" if example.clauses else "Why": found.requirement,
+            "Checks": found.reach,
+        }
+        yield from (self._field(name, text) for name, text in fields.items() if text)
+
+    def _show_it(self, found: Found) -> Line:
+        command = self._explain(found.example.id) if self._stored else found.example.rerun
+        return f"    {'Show it:':<10}{command or found.example.id}", ""
+
+    def _explain(self, what: str) -> str:
+        return shlex.join(["mcp-sparring", "explain", what, "--from", self._stored or ""])
+
+    def _field(self, name: str, text: str) -> Line:
+        lead = f"    {name + ':':<10}"
+        lines = wrap(" ".join(text.split()), self._width - len(lead), break_on_hyphens=False)
+        return lead + f"\n{' ' * len(lead)}".join(lines), ""
+
+
+def _title(number: int, found: Found) -> Line:
+    problem, known = found.problem, ", known" if found.known else ""
+    colour = _COLOURS.get(problem.harm, "yellow")
+    return f"{number:>2}. {problem.title} ({problem.harm}, {found.level}{known})", f"bold {colour}"
+
+
+def _traits(run: Run, *, verbose: bool) -> Iterator[Line]:
+    traits = run.report.traits
+    if traits and (verbose or len(traits) <= _FEW_TRAITS):
+        yield "\nTraits", "bold"
+        width = max(map(len, traits))
+        for policy, value in traits.items():
+            declared = run.report.policies.get(policy)
+            yield f"  {policy:<{width}}  {value}" + (f"  (declared: {declared})" if declared else ""), ""
+
+
+def _totals(run: Run, *, verbose: bool) -> Iterator[Line]:
+    report = run.report
+    yield (
+        f"\n{in_words(run.cases)} in {report.seconds:.1f} s, with {counted(report.workers, 'worker')}.",
+        "bold",
+    )
+    if verbose and (waited := sum(result.waited for result in run.results)) >= 1:
+        yield f"Deliberate waits took {waited:.1f} s of the workers' time.", "dim"
+    if not verbose and len(report.traits) > _FEW_TRAITS:
+        yield f"{counted(len(report.traits), 'trait')} were observed. --verbose lists them.", "dim"
+    if run.expectations:
+        yield run.expectations + ("" if verbose else " --verbose shows them."), "yellow"
+    yield from ((line, "yellow") for line in run.caveats)
 
 
 def _families(run: Run) -> Table:
-    table = Table("family", box=box.SIMPLE_HEAD, title=Text(printable(run.label)), title_justify="left")
-    for outcome in _STYLES:
-        table.add_column(outcome, justify="right", style=_STYLES[outcome])
+    table = Table("family", box=box.SIMPLE_HEAD)
+    for outcome in OUTCOMES:
+        table.add_column(outcome, justify="right")
     for family, results in sorted(grouped(run.results, lambda result: result.family).items()):
         counts = Counter(result.outcome for result in results)
-        table.add_row(Text(printable(family)), *(str(counts[outcome] or "") for outcome in _STYLES))
+        table.add_row(Text(printable(family)), *(str(counts[outcome] or "") for outcome in OUTCOMES))
     return table
-
-
-def _headline(finding: Finding) -> str:
-    first = finding.first
-    word = "NEWLY CHECKED" if first.newly_checked else "KNOWN" if first.known else first.outcome.upper()
-    return f"{word} {first.level} {first.check} [{finding.where}]"
-
-
-def _body(finding: Finding, blocks: int) -> str:
-    first = finding.first
-    also = f"\nIt blocks {counted(blocks, 'case')}." if blocks else ""
-    if first.known:
-        return (
-            f"{shorten(first.message, 300)}{also}\n"
-            + ("" if first.known in first.message else f"Known: {first.known}\n")
-            + f"Rerun: {first.rerun}"
-        )
-    return f"{first.message}{also}\n{evidence(first)}"

@@ -3,6 +3,7 @@
 import re
 
 _BEYOND_PLAIN = re.compile(r"[^\n\t -~]+")
+_CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -26,6 +27,11 @@ def without_colour(log: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def in_backticks(text: str) -> list[tuple[str, bool]]:
+    """Its parts, each with whether it stood between a pair of backticks."""
+    return [(part, bool(number % 2)) for number, part in enumerate(_CODE.split(text)) if part]
 
 
 def counted(number: int, noun: str) -> str:

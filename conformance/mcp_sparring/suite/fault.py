@@ -30,7 +30,7 @@ def fault_of(ending: Ending, story: Story) -> Fault:
     acts = [act for act in story.acts if act.began <= story.end]
     pending = [act for act in acts if act.ended is None or act.ended > story.end]
     ended = sorted((act for act in acts if act not in pending), key=lambda act: act.ended or 0)
-    last = next((act for act in reversed(ended) if act.op not in ("close", "status")), None)
+    last = next((act for act in reversed(ended) if act.op not in ("close", "status", "cancel")), None)
     if ending.missing:
         failed = last if last and last.reply and last.reply.error and ending.harm != "litter" else None
         return Fault(missing=ending.missing, cue=cue, waiting=story.act_of(ending.about) or failed)
@@ -44,8 +44,8 @@ def fault_of(ending: Ending, story: Story) -> Fault:
     if (looping or ending.kind == "hang") and pending:
         ops = " and ".join(dict.fromkeys(f"`{act.op}`" for act in pending))
         return Fault(missing=f"an end of {ops}, with a result or an error", cue=cue, waiting=pending[-1])
-    step = story.act_of(ending.about) or _holder(ending.about, ended, story) or last
-    return Fault(step, cue=cue) if step else Fault(missing="any outcome for the caller", cue=cue)
+    step = story.act_of(ending.about) or _holder(ending.about, ended, story) or last or _last_request(story)
+    return Fault(step, cue=cue) if step else Fault(missing="any request", cue=cue)
 
 
 def _last_request(story: Story) -> Entry | None:
@@ -64,7 +64,7 @@ def _holder(value: Any, ended: list[Act], story: Story) -> Act | Told | None:
     if not (value and isinstance(value, str | dict)):
         return None
     text = compact(value).strip('"')[:200]
-    told = (each for each in reversed(story.told) if text in compact(each.notice.params))
+    told = (each for each in reversed([*story.logged, *story.told]) if text in compact(each.notice.params))
     acts = (act for act in reversed(ended) if act.reply and text in compact(act.reply.model_dump()))
     return next(told, None) or next(acts, None)
 

@@ -51,6 +51,7 @@ def result_of(
         reason=check.safety or (check.policy.about if check.policy else None),
         policy=check.policy.name if check.policy else None,
         trait=decision.trait,
+        trait_means=check.policy.meaning(decision.trait) if check.policy and decision.trait else None,
         blocked_by=decision.blocked_by,
         retried=trial.retried,
     )

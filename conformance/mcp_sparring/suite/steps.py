@@ -14,9 +14,12 @@ from mcp_sparring.suite.fault import Fault, has, names_in
 from mcp_sparring_mock import Entry, Event, Exchange, Message
 from mcp_sparring_mock.history import Turn
 
+NOT_KEPT = "the wrong step itself, for which the journal had no room"
 _MOST_STEPS, _MOST_PROVOKING = 26, 8
 #: A loop makes a long journal, of which only the start and the place of the fault can be shown.
 _ENTRIES_AROUND = 200
+#: The seconds after a wrong step that are shown though the check has ended.
+_AFTERMATH = 0.05
 _LONGEST, _LONGEST_POINT = 400, 1_600
 _ROUTINE = ("initialize", "notifications/initialized", "server/discover")
 #: With these the bytes tell more than the JSON.
@@ -46,6 +49,10 @@ def steps(story: Story, servers: Sequence[Served], fault: Fault | None, descript
     names = {name for each in servers for name in names_in(each)}
     entries = _entries(story, names, fault)
     lines = [*_on_the_wire(entries, fault), *_with_the_caller(story, servers, fault)]
+    for server in (each.server for each in servers):
+        if server.script.http.tls and (certificate := server.script.http.certificate) != "valid":
+            text = f"The server's certificate is not valid: {certificate}."
+            lines.append(_Line(0, server.name, "note", None, text, provokes=True))
     lines.sort(key=lambda line: line.time)
     shown = set(entries)
     for turn in story.history.turns:
@@ -61,7 +68,7 @@ def steps(story: Story, servers: Sequence[Served], fault: Fault | None, descript
 
 def _entries(story: Story, names: set[str], fault: Fault | None) -> list[Entry]:
     point = fault.step if fault and isinstance(fault.step, Entry) else None
-    end = max(story.end, point.time + 0.05 if point and point.time > story.end else 0)
+    end = max(story.end, point.time + _AFTERMATH if point else 0)
     entries = [entry for entry in story.journal if entry.server in names and entry.time <= end]
     at = entries.index(point) if point in entries else len(entries)
     start = max(_ENTRIES_AROUND, at - _ENTRIES_AROUND)
@@ -85,6 +92,7 @@ def _on_the_wire(entries: list[Entry], fault: Fault | None) -> Iterator[_Line]:
             yield line
         elif isinstance(entry, Exchange):
             dull = entry.endpoint == "mcp" and entry.verb != "DELETE" and entry.status in (200, 202)
+            dull = dull and "last-event-id" not in entry.headers
             if not entry.messages:
                 yield _Line(entry.time, entry.server, "client", entry, routine=dull)
             if entry.status and not (entry.verb == "POST" and entry in first_sent):
@@ -106,10 +114,10 @@ def _with_the_caller(story: Story, servers: Sequence[Served], fault: Fault | Non
     for act in story.acts:
         if act is point or (act.began <= story.end and any(has(act.client, each) for each in servers)):
             yield _Line(act.began, CALLER, "caller", None, wording.act_text(act))
-            if act.ended is not None and act.ended <= story.end:
+            if act.reply and act.ended is not None and act.ended <= story.end:
                 plain = act.op in ("connect", "list_tools") and not (act.reply and act.reply.error)
                 yield _Line(act.ended, CALLER, "client", act, wording.outcome_text(act), routine=plain)
-    for told in story.told:
+    for told in [*story.told, *(each for each in story.logged if each is point)]:
         if told is point or (told.time <= story.end and any(has(told.client, each) for each in servers)):
             login = told.notice.event == "authorize"
             yield _Line(told.time, CALLER, "client", told, wording.told_text(told), routine=login)
@@ -147,6 +155,8 @@ def _add_rule(lines: list[_Line], turn: Turn) -> None:
     last = max((line.time for line in own if line.time < until), default=entry.time)
     notes = [(entry.time + 1e-6, before), (last + 3e-6, after)]
     added = [_Line(time, entry.server, "note", None, text) for time, text in notes if text]
+    if not any(action.status for action in turn.actions):
+        own = [line for line in own if not (line.opens and line.opens.status == 202)]
     only_holds = all(action.kind in ("gate", "delay", "overtaken") for action in turn.actions)
     for line in added if only_holds else [*own, *added]:
         line.provokes, line.asks = True, asking
@@ -163,7 +173,7 @@ def _mark(lines: list[_Line], fault: Fault, end: float) -> None:
     if fault.crash:
         lines.append(_Line(time, CALLER, "client", None, "(crashes its process)", marked=True))
     else:
-        text = fault.missing or "a step that the journal had no room for"
+        text = fault.missing or NOT_KEPT
         at = next((n for n, line in enumerate(lines) if fault.waiting and line.source is fault.waiting), None)
         line = _Line(time if at is None else lines[at].time, CALLER, "note", None, f"Missing: {text}")
         line.marked = line.missing = True
@@ -183,7 +193,13 @@ def _flag_cues(lines: list[_Line], fault: Fault, description: str) -> None:
         words = [word.lower() for word in re.findall(r"`([^`]{4,})`", description)]
         words += ["inputschema"] if "schema" in description.lower() else []
         about = [line for line in sent if any(word in _text(line, set()).lower() for word in words)]
-        for line in [*about[-2:], *([line for line in sent if not line.routine] or sent)[-1:]]:
+        # The client's very first message has only its caller to provoke it.
+        last = (
+            [line for line in sent if not line.routine]
+            or sent
+            or [x for x in lines[:at] if x.sender == "caller"]
+        )
+        for line in [*about[-2:], *last[-1:]]:
             line.provokes = True
 
 

@@ -20,9 +20,8 @@ _DULL = {"host", "connection", "content-length", "date", "user-agent", "cache-co
 _DULL |= {"accept-encoding", "accept-language", "sec-fetch-mode", "vary", "pragma"}
 #: Shown with every request or response that has them. Others are shown where the step is the point.
 _TELLING = {"www-authenticate", "location", "last-event-id"}
-_USUAL_META = tuple(
-    META + key for key in ("protocolVersion", "clientInfo", "clientCapabilities", "serverInfo")
-) + ("traceparent",)
+_USUAL_META = {META + key for key in ("protocolVersion", "clientInfo", "clientCapabilities", "serverInfo")}
+_USUAL_META |= {"traceparent"}
 
 #: The actions that no message shows: those that come before the reply or shape it, and those that end things.
 _BEFORE = {

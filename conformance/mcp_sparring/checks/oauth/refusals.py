@@ -77,7 +77,7 @@ async def _expect_an_end(bench: Bench, server: MockServer, client: Client, why: 
         f"{why}, and the client goes on with {_made_up(server)}.",
         expected="an error",
         actual=_made_up(server),
-        harm="wrong-result",
+        harm="unusable",
     )
     try:
         await calling

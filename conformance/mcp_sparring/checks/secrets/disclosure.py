@@ -56,7 +56,13 @@ def _shown(canaries: Canaries, texts: list[str]) -> str:
 async def _expect_kept(bench: Bench, canaries: Canaries) -> None:
     for where, read in ("status shows", _statuses), ("logs show", _logs):
         if shown := _shown(canaries, await read(bench)):
-            raise Failed(f"The client's {where} {shown}", harm="leak", expected="no credential", actual=shown)
+            raise Failed(
+                f"The client's {where} {shown}",
+                harm="leak",
+                expected="no credential",
+                actual=shown,
+                about=next((each for each in canaries.values() if repr(each)[1:-1] in shown), None),
+            )
 
 
 def _needs_logs_or_status(bench: Bench) -> None:
