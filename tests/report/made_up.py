@@ -2,6 +2,7 @@
 
 import random
 
+from mcp_sparring import Problem
 from mcp_sparring.report.model import Candidate, Report
 from mcp_sparring.report.result import Clause, Result, Step
 
@@ -46,12 +47,18 @@ def failure(check="pagination/cursor", level="must", **more):
         "expected": '"a b+c"',
         "actual": '"a%20b%2Bc"',
         "clauses": [
-            Clause(id="page-opaque", keyword="MUST", text="Cursors are opaque", url="https://spec.test/page")
+            Clause(
+                id="page-opaque",
+                keyword="MUST",
+                text="A client MUST return a cursor unchanged.",
+                url="https://spec.test/page",
+            )
         ],
         "journal": [
+            Step(seconds=0.0, server="", sender="caller", text="list_tools"),
             Step(seconds=0.01, server="main", sender="note", text="launched"),
             Step(seconds=0.02, server="main", sender="client", text="tools/list {}"),
-            Step(seconds=0.03, server="main", sender="server", text='{"nextCursor": "a b+c"}'),
+            Step(seconds=0.03, server="main", sender="server", text='{"nextCursor": "a b+c"}', provokes=True),
             Step(seconds=0.04, server="other", sender="client", text='{"cursor": "a%20b%2Bc"}', marked=True),
         ],
         "stderr": "\x1b[31mWARNING\x1b[0m unknown cursor\n",
@@ -61,8 +68,8 @@ def failure(check="pagination/cursor", level="must", **more):
     return result(check, "failed", level, **evidence | more)
 
 
-def report(*results, name="acme", version="1.0", **more):
-    return Report(client=Candidate(name=name, version=version), results=list(results), **more)
+def report(*results, name="acme", version="1.0", form="library", **more):
+    return Report(client=Candidate(name=name, version=version, form=form), results=list(results), **more)
 
 
 def mixed(**more):
@@ -70,11 +77,25 @@ def mixed(**more):
     return report(
         failure(),
         result("pagination/cursor", transport="http"),
-        failure("stdio/exit", "safety", message="Still waiting after 3 s.", journal=[], known="Bug 12"),
+        failure(
+            "stdio/exit",
+            "safety",
+            message="Still waiting after 3 s.",
+            harm="hang",
+            journal=[],
+            known="Bug 12",
+        ),
         result("handshake/version"),
         result("oauth/refresh", "blocked", "should", blocked_by="pagination/cursor[stdio-2025-11-25]"),
         result("oauth/device", "unsupported", message="No device flow."),
-        result("nulls/optional", "observed", "policy", policy="nulls", trait="forwards"),
+        result(
+            "nulls/optional",
+            "observed",
+            "policy",
+            policy="nulls",
+            trait="forwards",
+            trait_means="A null goes to the server.",
+        ),
         result("http/reset", "error", "safety", message="The adapter broke."),
         **{"traits": {"nulls": "forwards"}} | more,
     )
@@ -83,9 +104,12 @@ def mixed(**more):
 def saying(text):
     """A report with that text in every field that holds text."""
     words = dict.fromkeys(["message", "description", "expected", "actual", "reason", "stderr"], text)
-    words |= dict.fromkeys(["rerun", "serve", "policy", "trait", "transport", "revision"], text)
+    words |= dict.fromkeys(
+        ["rerun", "serve", "policy", "trait", "trait_means", "transport", "revision"], text
+    )
     words["clauses"] = [Clause(id=text, keyword=text, text=text, url=f"javascript:{text}")]
     words["journal"] = [Step(seconds=0, server=text, sender=who, text=text) for who in ("client", "note")]
+    words["problem"] = Problem(text, "leak", text, text)
     return report(
         result(f"{text}/a", "failed", "policy", **words),
         result(f"{text}/b", "failed", known=text, **words),

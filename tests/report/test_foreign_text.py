@@ -1,5 +1,6 @@
 """Text from a client or a script stays text: it is shown in full, and adds no structure to any view."""
 
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -24,7 +25,9 @@ class Parsed(HTMLParser):
         self.feed(html)
 
     def handle_starttag(self, tag, attrs):
-        self.tags.append((tag, [name for name, _ in attrs]))
+        # What stands between backticks is shown as code.
+        if tag != "code" or attrs:
+            self.tags.append((tag, [name for name, _ in attrs]))
 
     def handle_data(self, data):
         self.text += data
@@ -34,6 +37,7 @@ def rendered(text):
     reports = [saying(text), saying(text)]
     reports[1].results[0].outcome = "passed"
     reports[1].traits[text] += "!"
+    reports[1].results[3].trait += "!"
     views = views_of(reports[:1]) | views_of(reports) | views_of(reports, changes=True)
     return {name: render() for name, render in views.items()}
 
@@ -45,8 +49,8 @@ def odd():
 
 @pytest.fixture(scope="module")
 def plain():
-    # The suite's own sentences may hold code between backticks, so the plain text has as many.
-    return rendered("plain/`a` ``` b")
+    # Each line of `serve` is a command of its own, so the plain text has as many lines.
+    return rendered("plain/a" + "\nb" * ODD.count("\n"))
 
 
 @pytest.mark.parametrize("view", ["report", "matrix", "changes"])
@@ -83,6 +87,9 @@ def test_markdown_shows_what_it_was_given(foreign):
     one_line = " ".join(foreign.split())
     paragraph = Parsed(GITHUB.render(gfm.text(foreign)))
     assert (paragraph.tags, paragraph.text.strip()) == ([("p", [])], one_line)
+    sentence = Parsed(GITHUB.render(gfm.table([gfm.prose(foreign)], [])))
+    assert [tag for tag, _ in sentence.tags] == ["table", "thead", "tr", "th"]
+    assert re.sub("[` ]", "", sentence.text.strip()) == re.sub("[` ]", "", one_line)
     cells = Parsed(GITHUB.render(gfm.table([gfm.text(foreign), gfm.code(foreign)], [])))
     assert cells.text.strip().split("\n") == [one_line, one_line]
     assert Parsed(GITHUB.render(gfm.block(foreign))).text == foreign + "\n\n"

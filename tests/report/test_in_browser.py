@@ -1,8 +1,13 @@
-import pytest
+"""What the pages look like in Chromium, and what axe-core finds in them."""
 
-from mcp_sparring.report.files import write_matrix
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from mcp_sparring.report.files import write_matrix, write_reports, write_views
+from mcp_sparring.report.views import views_of
 from report.browser import NARROW, WIDE, chromium
-from report.made_up import ODD, full_size, mixed, report, result, saying
+from report.made_up import ODD, failure, full_size, mixed, report, result, saying
 
 pytestmark = pytest.mark.slow
 
@@ -32,82 +37,60 @@ def visit(browser):
     assert (asked, errors) == (opened, [])
 
 
-@pytest.fixture
-def matrix(tmp_path):
-    good = report(result("pagination/cursor"), name="good", traits={"nulls": "drops", "names": "kept"})
-    write_matrix([mixed(traits={"nulls": "forwards", "names": "kept"}), good], tmp_path, "nox")
-    return tmp_path / "matrix.html"
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    later = report(result("pagination/cursor"), failure("http/reset", harm="leak"), name="b", form="agent")
+    write_reports(mixed(), folder)
+    write_matrix([mixed(), later, report(name="absent", not_run="Go is not installed.")], folder, "nox")
+    write_views(views_of([mixed(), later], changes=True), folder)
+    return folder
 
 
-def listed(page):
-    return page.locator(".check:visible > summary > code").all_inner_texts()
+def open_all(page):
+    page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
 
 
-def test_it_opens_on_the_verdict_and_the_trouble_and_filters(visit, store):
-    page = visit(store(mixed()) / "report.html")
+def test_it_opens_on_the_verdict_and_the_problems(visit, site):
+    page = visit(site / "report.html")
     assert page.inner_text("h1") == "acme 1.0 not conformant"
-    assert listed(page) == ["pagination/cursor", "http/reset", "oauth/refresh", "stdio/exit"]
-    page.select_option("[name=level]", "safety")
-    assert listed(page) == ["http/reset", "stdio/exit"]
-    page.select_option("[name=outcome]", "unexpected")
-    assert listed(page) == ["http/reset"]
-    page.click("text=Show all")
-    assert page.inner_text("#shown") == "7 of 7"
-    page.fill("[name=text]", "OPAQUE tools/list")
-    assert listed(page) == ["pagination/cursor"]
-    page.fill("[name=text]", "oauth/device[stdio-2025-11-25]")
-    assert listed(page) == ["oauth/device"]
-    page.fill("[name=text]", "no such words")
-    page.keyboard.press("Enter")
-    assert page.is_visible("text=No check matches")
-
-
-def test_a_failure_opens_to_its_evidence(visit, store):
-    page = visit(store(mixed()) / "report.html")
-    check = page.locator("[id='check/pagination/cursor']")
-    assert not check.locator(".versus").is_visible()
-    check.locator("> summary").click()
-    assert check.get_by_role("link", name="page-opaque").get_attribute("href") == "https://spec.test/page"
-    assert check.locator(".versus pre").all_inner_texts() == ['"a b+c"', '"a%20b%2Bc"']
-    assert check.locator(".lifelines b").all_inner_texts() == ["client", "main", "other"]
-    assert check.locator(".marked samp").inner_text() == '{"cursor": "a%20b%2Bc"}'
+    assert page.locator("h2").first.inner_text() == "1 problem, the gravest harm first"
+    problem = page.locator(".problem").first
+    assert problem.locator("> summary").bounding_box()["y"] < WIDE["height"] / 2
+    assert not problem.locator(".versus").is_visible()
+    problem.locator("> summary").click()
+    assert problem.get_by_role("link", name="page-opaque").get_attribute("href") == "https://spec.test/page"
+    assert problem.locator(".versus dd").all_inner_texts() == ['"a b+c"', '"a%20b%2Bc"']
+    assert problem.locator(".lifelines b").all_inner_texts() == ["caller", "client", "main", "other"]
+    assert problem.locator(".provokes samp").inner_text() == '{"nextCursor": "a b+c"}'
+    assert problem.locator(".marked samp").inner_text() == '{"cursor": "a%20b%2Bc"}'
     length = "steps => steps.map(step => parseFloat(getComputedStyle(step, '::before').width))"
-    to_main, to_other = check.locator("li.client").evaluate_all(length)
-    assert to_other == pytest.approx(2 * to_main, abs=10)
-    assert check.locator(".command").first.inner_text().endswith("--only pagination/cursor")
-    assert page.url.endswith("#check/pagination/cursor")
+    from_caller, to_main, to_other = problem.locator("li.right").evaluate_all(length)
+    assert (to_main, to_other) == pytest.approx((2 * from_caller, 4 * from_caller), abs=10)
 
 
-def test_a_link_opens_a_check_that_the_filters_hide(visit, store):
-    page = visit(store(mixed()) / "report.html", "#check/handshake/version")
-    assert page.is_visible("[id='check/handshake/version'] .group")
-    page.select_option("[name=outcome]", "blocked")
-    page.click(".check:visible > summary")
-    page.click(".group:visible a")
-    assert page.is_visible("text=Cursors are opaque")
+@pytest.mark.parametrize("name", ["report", "matrix", "changes"])
+@pytest.mark.parametrize(("viewport", "scheme"), [(WIDE, "light"), (NARROW, "dark")], ids=["wide", "narrow"])
+def test_axe_finds_nothing(browser, site, name, viewport, scheme):
+    page = browser.new_page(viewport=viewport, color_scheme=scheme, offline=True)
+    page.goto((site / f"{name}.html").as_uri())
+    open_all(page)
+    found = Axe().run(page)
+    assert not found.violations_count, found.generate_report()
 
 
-def test_a_score_of_the_grid_lists_its_checks_for_that_client(visit, matrix):
-    page = visit(matrix)
-    page.locator("tr", has_text="good 1.0").locator("[data-family=pagination]").click()
-    assert listed(page) == ["pagination/cursor"]
-    page.click(".check:visible > summary")
-    assert page.locator(".group:visible").all_inner_texts() == ["passed good 1.0 stdio-2025-11-25"]
-
-
-def test_traits_are_compared(visit, matrix):
-    page = visit(matrix)
-    assert page.locator(".trait:visible").count() == 2
-    page.check("#differing")
-    assert page.locator(".trait:visible :is(dt, dd)").all_inner_texts() == [
-        *("forwards", "acme 1.0"),
-        *("drops", "good 1.0"),
-    ]
+def test_twenty_clients_fit_a_laptop_and_a_phone_is_told_to_scroll(visit, tmp_path):
+    write_matrix([report(failure(), name=f"client-{number}") for number in range(20)], tmp_path, "nox")
+    page = visit(tmp_path / "matrix.html")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    expect(page.locator(".cue:visible")).to_have_count(0)
+    page.set_viewport_size(NARROW)
+    expect(page.locator(".cue:visible")).to_have_count(3)
 
 
 def test_foreign_text_stays_text(visit, store):
     page = visit(store(saying(ODD)) / "report.html")
-    page.locator(".check > summary").first.click()
+    page.locator(".problem > summary").first.click()
     assert page.locator(".message").first.inner_text().startswith('</script></title></pre>"><img')
     assert page.locator("img").count() == 0
     assert page.title().endswith("mcp-sparring")
@@ -119,8 +102,7 @@ def test_nothing_sticks_out_of_the_window(visit, store, tmp_path, viewport):
     for path in (store(saying("x" * 500)) / "report.html", tmp_path / "matrix.html"):
         page = visit(path)
         page.set_viewport_size(viewport)
-        page.click("text=Show all")
-        page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
+        open_all(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
 
 
@@ -128,5 +110,5 @@ def test_it_can_be_read_without_scripts(browser, store):
     page = browser.new_page(java_script_enabled=False, offline=True)
     page.goto((store(mixed()) / "report.html").as_uri())
     page.locator(".check > summary").first.click()
-    assert page.is_visible("text=Cursors are opaque")
-    assert len(listed(page)) == 7
+    assert page.is_visible("#checks >> text=A client MUST return")
+    assert page.locator(".check:visible").count() == 7

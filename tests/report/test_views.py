@@ -88,7 +88,7 @@ def test_the_markdown_of_a_disastrous_run_fits_a_job_summary(store):
     content = (store(run) / "report.md").read_bytes()
     assert 500_000 < len(content) < 2**20
     assert content.count(b"<details>") == content.count(b"</details>")
-    assert b"The HTML report has 10 more." in content
+    assert b"## 210 problems" in content
     assert b"left out to fit a job summary" in content
 
 
@@ -99,6 +99,6 @@ def test_the_page_of_a_thousand_cases_is_light(store):
 def test_the_page_keeps_failures_apart_unless_only_a_port_differs(store):
     messages = {"a": "No reply at 127.0.0.1:40001", "b": "No reply at 127.0.0.1:40002", "c": "Crashed"}
     run = report(*(failure(transport=transport, message=message) for transport, message in messages.items()))
-    page = (store(run) / "report.html").read_text()
+    page = (store(run) / "report.html").read_text().partition('id="checks"')[2]
     assert page.count('class="message"') == 2
     assert ">a-2025-11-25, b-2025-11-25<" in page

@@ -57,7 +57,9 @@ def test_it_runs_the_suite_with_a_summary_and_annotations(user, status):
     assert re.fullmatch(r"\w+", outputs["key"])
     assert PAGES in (user.folder / "summary").read_text()
     token = re.match(r"::stop-commands::(\w+)\n", done.stdout)[1]
-    assert (f"::error title={PAGES}::" in done.stdout.partition(f"\n::{token}::\n")[2]) == bool(status)
+    assert (
+        "::error title=A paged list comes out incomplete" in done.stdout.partition(f"\n::{token}::\n")[2]
+    ) == bool(status)
     assert not (user.folder / "made").exists()
 
 
@@ -66,11 +68,13 @@ def test_no_input_is_pasted_into_a_script():
 
 
 def test_annotations_keep_foreign_text_as_text_and_fit_githubs_limit():
-    results = [failure(f"a/b,{number}:", message=f"100%\n::error::{ODD}") for number in range(12)]
+    results = [
+        failure(f"a/b,{number:02}:", description="", message=f"100%\n::error::{ODD}") for number in range(12)
+    ]
     lines = annotations(
         *runs_of([Report(client=Candidate(name="a", version="1"), results=results)])
     ).splitlines()
-    assert lines[0].startswith("::error title=a/b%2C0%3A::100%25%0A::error::")
+    assert lines[0].startswith("::error title=It fails here%3A a/b%2C00%3A (letter)::100%25%0A::error::")
     assert lines[9:] == ["::error title=mcp-sparring::The job summary has 3 more findings."]
 
 

@@ -92,7 +92,7 @@ def test_the_projects_settings_hold_in_a_subfolder_and_so_does_the_rerun_command
     ran = user.command("pytest", "--mcp-only", case)
     assert (ran.status, ran.outcomes) == (0, {case: "failed"})
     again = user.command("mcp_sparring", *shlex.split(ran.report["results"][0]["rerun"])[1:])
-    assert (again.status, "Known: Ours." in again.output) == (0, True), again.output
+    assert (again.status, "Known:     Ours." in again.output) == (0, True), again.output
 
 
 def test_the_ci_pages_commands_accept_todays_failures(user):

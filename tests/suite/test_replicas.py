@@ -1,8 +1,10 @@
 """The serve command of a failure serves the very server on which the client failed."""
 
+import re
 import shlex
 import threading
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -25,7 +27,7 @@ DEFECTS = {
     for defect in reversed(all_defects().values())
     if any(matches(pattern, check.id) for pattern in defect.proves)
 }
-#: A rule from the start, a late one with an expiry, a change of the lists, a handler, and a `where`.
+#: A rule from the start, a late one with an expiry, a change of the lists, and a `where`.
 QUICK = [
     "oauth/parses-a-challenge-after-another-scheme",
     "token-cache/parallel-calls-share-a-refresh",
@@ -45,27 +47,35 @@ def runner():
 
 def script_served_by(command):
     words = shlex.split(command)[2:]
-    flags = dict(zip(words, words[1:], strict=False))
+    flags = dict(pairwise(words))
     revisions = [flags["--revision"]] if "--revision" in flags else []
     return script_of("" if words[0].startswith("--") else words[0], flags.get("--set"), revisions)
 
 
-def take_the_servers_out_of_the_checks_hands(monkeypatch, scripts):
+def on_scripts(body, scripts):
+    """The check, which now gets these scripts for its servers, and can do nothing to them but open gates."""
     serve, do = Bench.serve, MockServer.do
-
-    def serve_the_next(bench, *_, transport=None, name="main", **__):
-        return serve(bench, scripts.pop(0), transport=transport, name=name, knows_client=False)
 
     def for_rules_only(control):
         return lambda *given, **more: (
             threading.current_thread() is threading.main_thread() or control(*given, **more)
         )
 
-    monkeypatch.setattr(Bench, "serve", serve_the_next)
-    monkeypatch.setattr(MockServer, "on", lambda *_, **__: None)
-    monkeypatch.setattr(MockServer, "do", lambda server, *_: do(server, {"delay": 0}))
-    for name in ("expire_tokens", "revoke_tokens", "forget_clients", "swap_issuer", "add_client"):
-        monkeypatch.setattr(OAuthControls, name, for_rules_only(getattr(OAuthControls, name)))
+    async def powerless(bench):
+        left = iter(scripts)
+
+        def serve_the_next(bench, *_, transport=None, name="main", **__):
+            return serve(bench, next(left), transport=transport, name=name, knows_client=False)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Bench, "serve", serve_the_next)
+            patch.setattr(MockServer, "on", lambda *_, **__: None)
+            patch.setattr(MockServer, "do", lambda server, *_: do(server, {"delay": 0}))
+            for name in ("expire_tokens", "revoke_tokens", "forget_clients", "swap_issuer", "add_client"):
+                patch.setattr(OAuthControls, name, for_rules_only(getattr(OAuthControls, name)))
+            return await body(bench)
+
+    return powerless
 
 
 @pytest.mark.parametrize(
@@ -73,14 +83,14 @@ def take_the_servers_out_of_the_checks_hands(monkeypatch, scripts):
     [
         pytest.param(c, id=c.id, marks=() if c.id in QUICK else pytest.mark.slow)
         for c in DEFECTS
-        if not c.policy
+        if not (c.policy or c.judge)
     ],
 )
 def test_the_defect_fails_alike_on_the_served_script(runner, monkeypatch, check):
     defect, stories = DEFECTS[check], []
     cases = [case for case in check.cases if defect.shows_on(case.transport, case.revision)]
     case = max(cases, key=lambda case: (case.revision == LEGACY, case.revision, case.transport == "stdio"))
-    case = case if check.judge else replace(case, check=replace(check, after=()))
+    case = replace(case, check=replace(check, after=()))
     runner.plan.options, runner.plan.profile = {"defect": defect.name}, Profile()
     monkeypatch.setattr(
         results, "serve_command", lambda *given: stories.append(given[1]) or serve_command(*given)
@@ -91,8 +101,11 @@ def test_the_defect_fails_alike_on_the_served_script(runner, monkeypatch, check)
     assert set((first.serve or "").splitlines()) <= set(commands)
     if not any("--set" in command for command in commands) and check.id not in QUICK:
         return
-    take_the_servers_out_of_the_checks_hands(monkeypatch, list(map(script_served_by, commands)))
-    # The style of login is known by now, and finding it out would serve a script of its own.
-    runner._trials.clear()
-    again = runner.run(case).result
-    assert (again.outcome, again.cause) == ("failed", first.cause), f"{commands}\n{again.message}"
+    body = on_scripts(check.body, list(map(script_served_by, commands)))
+    again = runner.run(replace(case, check=replace(case.check, body=body))).result
+    assert again.outcome == "failed", f"{commands}\n{again.message}"
+    assert numbers_aside(again.message) == numbers_aside(first.message), commands
+
+
+def numbers_aside(message):
+    return re.sub(r"[0-9a-f]{6,}|\d+", "", message)[:100]

@@ -1,10 +1,13 @@
 """`mcp-sparring run` and `list`, as a user meets them."""
 
 import json
+import re
 import shlex
 import tomllib
 
 import pytest
+
+from mcp_sparring_mock import load_script
 
 PAGES = "pagination/reads-every-page"
 CASE = f"{PAGES}[stdio-2025-11-25]"
@@ -28,6 +31,13 @@ def test_a_failure_is_explained_and_its_command_shows_it_again(user):
     again = user.command("mcp_sparring", *shlex.split(failed["rerun"])[1:])
     assert again.status == 1
     assert f"FAILED should {PAGES}" in again.output
+    for step in (r"\* .* server -> client .*nextCursor", r"! .* client -> caller  list_tools returns"):
+        assert re.search(step, again.output)
+    served = [*shlex.split(failed["serve"])[1:], "--set", '{"page_size": 1}', "--write", "server.yaml"]
+    assert [user.command("mcp_sparring", *served).status for _ in ("new", "there")] == [0, 2]
+    script = load_script(user.folder / "server.yaml")
+    assert (script.page_size, script.revisions) == (1, ["2025-11-25"])
+    assert script.tools == load_script("pagination/three-pages").tools
 
 
 def test_known_failures_are_written_excuse_what_they_block_and_go_stale(user):
@@ -62,9 +72,11 @@ def test_frozen_traits_fail_a_later_change(user):
 def test_a_rule_broken_in_another_case_is_one_failure_with_any_number_of_workers(user):
     (user.folder / "house.py").write_text(
         '''
-from mcp_sparring import traffic_rule
+from mcp_sparring import Problem, traffic_rule
 
-@traffic_rule(safety="We never page.", transports="stdio", revisions="2025-11-25")
+PAGING = Problem("It pages", "delay", "Ask for one page.")
+
+@traffic_rule(safety="We never page.", problem=PAGING, transports="stdio", revisions="2025-11-25")
 def no_cursors(traffic):
     """No request has a cursor."""
     for request in traffic.requests:
@@ -78,6 +90,7 @@ def no_cursors(traffic):
         assert (ran.status, list(ran.outcomes.values())) == (1, ["failed", "passed", "passed"])
         assert rule["message"] == f"It has a cursor. Seen in {RESTS_ON_IT} and 1 more."
         assert RESTS_ON_IT in rule["rerun"]
+        assert [(each["id"], each["harm"]) for each in ran.report["problems"]] == [("it-pages", "delay")]
 
 
 def test_a_run_with_no_verdict_is_not_green(user):

@@ -47,8 +47,10 @@ def show(
     [run] = runs_of([report])
     layout = _Layout(min(console.width, _WIDTH) if console.is_terminal else _WIDTH, stored)
     head = [*_verdicts(run), *(_errors(run) if with_evidence else ()), *_regressions(run)]
-    foot = [*_traits(run, verbose=verbose), *_totals(run, verbose=verbose)]
-    problems = run.problems if verbose else run.unexpected_problems
+    # Whoever selects a known failure by itself wants to see it.
+    asked = verbose or (with_evidence and report.filtered and len(run.problems) <= _FEW_PROBLEMS)
+    foot = [*_traits(run, verbose=verbose), *_totals(run, verbose=verbose, all_shown=asked)]
+    problems = run.problems if asked else run.unexpected_problems
     if with_evidence and len(problems) <= _FEW_PROBLEMS:
         body = [line for n, found in enumerate(problems, 1) for line in layout.in_full(n, found)]
     else:
@@ -165,7 +167,7 @@ def _traits(run: Run, *, verbose: bool) -> Iterator[Line]:
             yield f"  {policy:<{width}}  {value}" + (f"  (declared: {declared})" if declared else ""), ""
 
 
-def _totals(run: Run, *, verbose: bool) -> Iterator[Line]:
+def _totals(run: Run, *, verbose: bool, all_shown: bool) -> Iterator[Line]:
     report = run.report
     yield (
         f"\n{in_words(run.cases)} in {report.seconds:.1f} s, with {counted(report.workers, 'worker')}.",
@@ -176,7 +178,7 @@ def _totals(run: Run, *, verbose: bool) -> Iterator[Line]:
     if not verbose and len(report.traits) > _FEW_TRAITS:
         yield f"{counted(len(report.traits), 'trait')} were observed. --verbose lists them.", "dim"
     if run.expectations:
-        yield run.expectations + ("" if verbose else " --verbose shows them."), "yellow"
+        yield run.expectations + ("" if all_shown else " --verbose shows them."), "yellow"
     yield from ((line, "yellow") for line in run.caveats)
 
 

@@ -142,7 +142,8 @@ async def expect_login_despite(bench: Bench, endpoint: str, change: Json) -> Non
     """One login must serve for two calls."""
     if endpoint == "register":
         needs_registration(bench)
-    server = bench.serve("oauth/under-a-path", auth={"oauth": {"issuers": "login"}, "bearer": _LONG_TOKEN})
+    fixed = {"bearer": _LONG_TOKEN} if _LONG_TOKEN in str(change) else {}
+    server = bench.serve("oauth/under-a-path", auth={"oauth": {"issuers": "login"}, **fixed})
     issuer = server.servers["login"]
     (server if endpoint == "resource-metadata" else issuer).on(endpoint=endpoint, do=change)
     await call(await User(bench).use(server))
