@@ -1,10 +1,12 @@
 """Every failure belongs to a problem, and problems are ranked by harm."""
 
+import ast
 import json
 from pathlib import Path
 
 import pytest
 
+import mcp_sparring
 from mcp_sparring import Problem
 from mcp_sparring.catalogue import matches
 from mcp_sparring.catalogue.problems import declared_problems, usual_problem
@@ -93,3 +95,16 @@ def test_every_failure_in_a_report_of_the_first_release_gets_a_problem():
 def test_an_unknown_harm_is_refused():
     with pytest.raises(UsageError, match="Did you mean 'leak'"):
         Problem("It tells", "leek", "Stop it.")
+
+
+def test_every_assertion_of_ours_says_what_would_pass():
+    package = Path(mcp_sparring.__file__).parent
+    silent = [
+        f"{file.relative_to(package)}:{call.lineno}"
+        for folder in ("bench", "checks", "scripted")
+        for file in (package / folder).rglob("*.py")
+        for call in ast.walk(ast.parse(file.read_text()))
+        if isinstance(call, ast.Call) and getattr(call.func, "id", "") in ("expect", "Failed")
+        if not {"expected", "missing"} & {keyword.arg for keyword in call.keywords}
+    ]
+    assert not silent

@@ -227,7 +227,10 @@ async def strict_form(bench: Bench) -> Trait | str:
         schema = await listed_schema(client, place.split()[0], form="strict")
         seen = f"The {place} schema became {shown(schema)}"
         expect(
-            not violation(schema, around(ITEM)) and violation(schema, around(ITEM | {"needed": None})), seen
+            not violation(schema, around(ITEM)) and violation(schema, around(ITEM | {"needed": None})),
+            seen,
+            expected="a schema that takes the same arguments",
+            actual=schema,
         )
         if not all(violation(schema, around(item)) for item in ({"needed": "x"}, ITEM | {"stray": "x"})):
             return Trait("partial", seen)

@@ -112,12 +112,12 @@ function say(text) {
   notice.textContent = text;
 }
 
-async function copy(text, what) {
+async function copy(text, what, instead) {
   try {
     await navigator.clipboard.writeText(text);
     say(`${what} is copied.`);
   } catch {
-    say(`The browser would not copy it. ${what} is: ${text}`);
+    say(`The browser would not copy it. ${instead()}`);
   }
 }
 
@@ -126,13 +126,21 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
   const row = event.target.closest("summary")?.parentElement;
   typing = false;
+  say("");
   if (link?.matches(".permalink")) {
     event.preventDefault();
-    copy(link.href, "The link");
+    copy(link.href, "The link", () => {
+      history.pushState(null, "", link.href);
+      return "The link is in the address bar.";
+    });
   } else if (link?.hash === location.hash) {
     render({ move: true });
   } else if (event.target.matches(".command button")) {
-    copy(event.target.previousElementSibling.textContent, "The command");
+    const command = event.target.previousElementSibling;
+    copy(command.textContent, "The command", () => {
+      getSelection().selectAllChildren(command);
+      return "The command is selected.";
+    });
   } else if (row?.id && !row.open) {
     go(row.id, filters);
   } else if (row?.id && row === find(place)) {
