@@ -42,10 +42,14 @@ def test_a_profile_holds_the_client_to_its_traits(behave, outcome):
 def test_a_report_opens_whole_under_todays_ids(tmp_path):
     stored, report = json.loads((FIRST / "report.json").read_text()), read_report(FIRST / "report.json")
     for old, new in zip(stored["results"], report.results, strict=True):
-        assert new.model_dump(mode="json", include=set(old)) == old | {"id": new.id, "check": new.check}
+        assert new.model_dump(mode="json", exclude_unset=True, include=set(old)) == old | {
+            "id": new.id,
+            "check": new.check,
+        }
     assert {result.check for result in report.results} <= Plan(Settings()).catalogue.checks.keys()
     write_reports(report, tmp_path)
     assert read_report(tmp_path) == report
+    assert all(each.keyword in each.sentence for result in report.results for each in result.clauses)
     assert "stdio/call-ends-when-result-is-null" in (tmp_path / "report.html").read_text()
 
 

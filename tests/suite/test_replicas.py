@@ -34,8 +34,10 @@ QUICK = [
     "caching/zero-ttl-is-stale",
     "oauth/login-outlives-an-outage-with-503",
 ]
-#: What they do unasked goes to an open subscription, which no rule of a script can reach at that moment.
-BEYOND_A_SCRIPT = ["features/notification-finds-its-subscription"]
+LEFT_OUT = {
+    "features/outlives-a-subscription": "No rule can act while a subscription is open and no request comes.",
+    "http/listening-waits-for-retry": "The check learns from its own handler how long the client must wait.",
+}
 
 
 @pytest.fixture(scope="module")
@@ -87,10 +89,12 @@ def on_scripts(body, scripts):
     ],
 )
 def test_the_defect_fails_alike_on_the_served_script(runner, monkeypatch, check):
+    if check.id in LEFT_OUT:
+        pytest.skip(LEFT_OUT[check.id])
     defect, stories = DEFECTS[check], []
     cases = [case for case in check.cases if defect.shows_on(case.transport, case.revision)]
     case = max(cases, key=lambda case: (case.revision == LEGACY, case.revision, case.transport == "stdio"))
-    case = replace(case, check=replace(check, after=()))
+    case = replace(case, check=replace(check, after=(), foundation=False))
     runner.plan.options, runner.plan.profile = {"defect": defect.name}, Profile()
     monkeypatch.setattr(
         results, "serve_command", lambda *given: stories.append(given[1]) or serve_command(*given)

@@ -41,7 +41,7 @@ def _blocks(found: Found, example: Result, run: Run) -> Iterator[str]:
     if example.stderr.strip():
         yield f"The client's stderr ends with:\n\n{block(without_colour(example.stderr).rstrip()[-2000:])}"
     yield "## Why it is wrong" if example.clauses or example.reason else ""
-    yield from (f"{prose(each.text, 1000)} ({link('source', each.url)})" for each in example.clauses)
+    yield from (f"{prose(each.sentence, 1000)} ({link('source', each.url)})" for each in example.clauses)
     yield prose(example.reason or "", 1000)
     yield f"## Suggested fix\n\n{prose(problem.fix, 1000)}"
     failed = grouped((case for case in found.cases if case.outcome == "failed"), lambda case: case.check)

@@ -21,7 +21,7 @@ def evidence(result: Result, *, commands: bool = True) -> str:
         "Known": result.known,
     }
     lines = [labelled(name, shorten(fact, _VALUE_LIMIT)) for name, fact in facts.items() if fact]
-    lines += [labelled("Required", f"{clause.text}\n{clause.url}") for clause in result.clauses]
+    lines += [labelled("Required", f"{clause.sentence}\n{clause.url}") for clause in result.clauses]
     if result.retried:
         lines.append("Run twice: a timer of the client's own fired too early in the first try.")
     if result.journal:

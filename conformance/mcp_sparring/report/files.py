@@ -13,7 +13,6 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from mcp_sparring.catalogue.merged import current_id
-from mcp_sparring.catalogue.requirements import requirements
 from mcp_sparring.errors import UsageError
 from mcp_sparring.report.json_limits import LARGEST, excess
 from mcp_sparring.report.model import Report
@@ -120,16 +119,7 @@ def read_report(path: Path) -> Report:
     for case, count in Counter(result.id for result in report.results).items():
         if count > 1:
             raise UsageError(f"{file} is a broken report: it has two results for {printable(case)}. {advice}")
-    if "problems" not in stored:
-        _reword_clauses(report)
     return report if "verdicts" in stored else _migrated(report)
-
-
-def _reword_clauses(report: Report) -> None:
-    """A report from before problems has only a note of a few words for each requirement."""
-    for clause in (clause for result in report.results for clause in result.clauses):
-        if (requirement := requirements().get(clause.id)) and requirement.keyword == clause.keyword:
-            clause.text = requirement.text
 
 
 def _migrated(report: Report) -> Report:

@@ -62,7 +62,7 @@ class Found:
     @property
     def requirement(self) -> str | None:
         """The sentence that its example breaks, or else why no user accepts it."""
-        return self.example.clauses[0].text if self.example.clauses else self.example.reason
+        return self.example.clauses[0].sentence if self.example.clauses else self.example.reason
 
     @property
     def reach(self) -> str:

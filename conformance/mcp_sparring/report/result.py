@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, FailFast
 
 from mcp_sparring.catalogue.levels import Harm, Level
 from mcp_sparring.catalogue.problems import Problem
+from mcp_sparring.catalogue.requirements import requirements
 
 Outcome = Literal["passed", "failed", "observed", "unsupported", "blocked", "error"]
 #: The outcomes that say something about the client.
@@ -27,6 +28,14 @@ class Clause(Stored):
     keyword: str
     text: str
     url: str
+
+    @property
+    def sentence(self) -> str:
+        """Older reports have only a note of a few words, without the keyword."""
+        if self.keyword in self.text:
+            return self.text
+        known = requirements().get(self.id)
+        return known.text if known else f"{self.keyword}: {self.text}"
 
 
 class Step(Stored):
