@@ -46,6 +46,18 @@ def test_several_runs_stand_side_by_side(store, tmp_path):
     assert "Go is not installed." in (tmp_path / "matrix.html").read_text()
 
 
+def test_libraries_and_agents_stand_apart_and_share_their_problems(store):
+    agent = report(failure("oauth/uses-pkce"), name="agent", form="agent")
+    found = sections(invoke(store(agent), store(report(failure("oauth/uses-pkce", revision="2026-07-28")))))
+    assert (
+        "| leak | A login's code is not protected on its way back | agent 1.0, acme 1.0 |"
+        in found["Problems"]
+    )
+    libraries, agents = found["Verdicts"].split("### Agent programs")
+    assert "| acme 1.0 |\n| --- | --- |\n| 2026\\-07-28 | ❌ |" in libraries.partition("### Libraries")[2]
+    assert "| agent 1.0 |\n| --- | --- |\n| 2025\\-11-25 | ❌ |" in agents
+
+
 def test_runs_of_one_release_are_told_apart(store):
     markdown = invoke(store(mixed()), store(mixed()), store(mixed(options={"mode": "auto"})))
     assert "| Family | acme 1.0 (run 1) | acme 1.0 (run 2) | acme 1.0 (mode=auto) |" in markdown

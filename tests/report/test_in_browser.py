@@ -85,7 +85,7 @@ def test_twenty_clients_fit_a_laptop_and_a_phone_is_told_to_scroll(visit, tmp_pa
     page.set_viewport_size({"width": 1280, "height": 800})
     expect(page.locator(".cue:visible")).to_have_count(0)
     page.set_viewport_size(NARROW)
-    expect(page.locator(".cue:visible")).to_have_count(3)
+    expect(page.locator(".cue:visible")).to_have_count(4)
 
 
 def test_foreign_text_stays_text(visit, store):

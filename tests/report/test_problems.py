@@ -67,11 +67,17 @@ def test_problems_gather_their_checks_and_rank_by_harm(store):
         ("http/survives-status-500", "wrong-result", "rubbish-as-success", "wrong-result"),
         ("http/reads-stream-with-crlf", "hang", "stream-misread", "hang"),
         ("http/endpoint-elsewhere-is-handled", "leak", "endpoint-takes-credentials", "leak"),
+        ("stdio/id-as-string", "hang", "noise-kills-connection", "hang"),
         ("oauth/uses-pkce", "hang", "no-pkce-hang", "hang"),
     ],
 )
 def test_the_harm_that_a_case_shows_chooses_its_problem(check, shown, problem, harm):
     assert summed_up(failure(check, harm=shown)) == [(problem, harm, [check])]
+
+
+def test_a_hang_in_a_policy_check_is_not_taken_for_what_its_problem_says():
+    [problem] = report(failure("secrets/unset-variable", "safety", harm="hang", policy="env-unset")).problems
+    assert problem.title == "It hangs here: The server hands out odd cursors"
 
 
 def test_a_check_that_declares_no_problem_gets_one_from_its_description():

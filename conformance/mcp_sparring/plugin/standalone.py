@@ -14,7 +14,7 @@ from mcp_sparring.errors import UsageError
 from mcp_sparring.plugin.controller import Controller
 from mcp_sparring.plugin.display import Display
 from mcp_sparring.report.terminal import show
-from mcp_sparring.report.text import printable
+from mcp_sparring.report.text import counted, printable
 from mcp_sparring.settings import Settings
 from mcp_sparring.suite.outputs import preparing, store_not_run
 from mcp_sparring.suite.plan import Plan
@@ -67,8 +67,11 @@ def run_suite(settings: Settings, workers: int | None, *, verbose: bool = False)
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         store_not_run(settings, _NONE_LEFT)
         raise UsageError(_NONE_LEFT)
-    if status == pytest.ExitCode.INTERNAL_ERROR or display.lost:
-        print(output.getvalue(), *display.lost, file=sys.stderr)
+    if status == pytest.ExitCode.INTERNAL_ERROR:
+        print(output.getvalue(), file=sys.stderr)
+    if display.lost:
+        print(f"{counted(len(display.lost), 'case')} ended with no result. The first:", file=sys.stderr)
+        print(printable(display.lost[0]), file=sys.stderr)
     controller = start.controller
     if not (controller and controller.report):
         raise UsageError("The run ended before its first case.")
@@ -82,7 +85,7 @@ def run_suite(settings: Settings, workers: int | None, *, verbose: bool = False)
 
 def _arguments(workers: int) -> list[str]:
     arguments = ["-c", os.devnull, "--rootdir", os.curdir, "--noconftest", "-p", "mcp_sparring.plugin"]
-    arguments += ["--assert=plain", "--capture=no", "-qq", "--no-summary"]
+    arguments += ["--assert=plain", "--capture=no", "-qq", "--no-summary", "--tb=short"]
     arguments += ["--ignore-glob=*", str(Path(__file__).parent)]
     for plugin in _UNUSED.split():
         arguments += ["-p", f"no:{plugin}"]

@@ -24,6 +24,7 @@ from mcp_sparring.report.summary import (
     in_words,
     problem_rows,
     trait_rows,
+    verdict_names,
 )
 from mcp_sparring.report.text import counted, in_backticks, printable, shorten, without_colour
 from mcp_sparring.report.words import HARM_MEANS, LEVEL_MEANS, OUTCOME_MEANS
@@ -45,6 +46,7 @@ def page(runs: Sequence[Run], changes: Changes | None = None) -> str:
             families=family_names(runs),
             rows=rows_of(runs),
             problems=problem_rows(runs),
+            verdicts=verdict_names(runs),
             forms=forms,
             columns={heading: group for heading, group in ran.items() if group},
             traits=traits,

@@ -20,6 +20,7 @@ from mcp_sparring.report.summary import (
     in_words,
     problem_rows,
     trait_rows,
+    verdict_names,
 )
 from mcp_sparring.report.text import counted, shorten
 from mcp_sparring.report.words import HARM_MEANS
@@ -142,6 +143,10 @@ def _matrix_blocks(runs: Sequence[Run], command: str) -> Iterator[str]:
     if rows := problem_rows(ran):
         yield "## Problems"
         yield _capped(["Harm", "Problem", "Clients"], [_shared(row, ran) for row in rows])
+    if verdict_names(ran):
+        yield "## Verdicts"
+        yield "✅ conformant, ❌ not conformant, ❔ undecided. An empty cell: the client does not have it."
+        yield from _for_each_form(ran, _verdicts)
     if ran:
         yield "## Families"
         yield from _for_each_form(ran, _families)
@@ -173,6 +178,14 @@ def _clients(runs: Sequence[Run]) -> str:
         return [_label(run), _verdict(run), *(_cell(run.levels.get(level)) for level in LEVELS), problems]
 
     return table(["Client", "Verdict", *LEVELS, "Problems"], map(row, runs))
+
+
+def _verdicts(runs: Sequence[Run]) -> str:
+    def mark(run: Run, name: str) -> str:
+        return _VERDICT_MARKS[run.standings[name].verdict] if name in run.standings else ""
+
+    rows = ([text(name), *(mark(run, name) for run in runs)] for name in verdict_names(runs))
+    return table(["Revision or extension", *map(_label, runs)], rows)
 
 
 def _families(runs: Sequence[Run]) -> str:

@@ -62,6 +62,8 @@ class Found:
     @property
     def requirement(self) -> str | None:
         """The sentence that its example breaks, or else why no user accepts it."""
+        if self.example.blocked_by:
+            return None
         return self.example.clauses[0].sentence if self.example.clauses else self.example.reason
 
     @property
@@ -92,7 +94,9 @@ def problem_of(result: Result, shown: Harm | None, own: Problem | None = None) -
     if result.policy and result.trait:
         return policy_problem(result.policy)
     default: Harm = "unusable" if result.level == "safety" else "letter"
-    return diagnose(result.check, result.description, shown, own=own, default=default)
+    return diagnose(
+        result.check, result.description, shown, own=own, default=default, is_policy=bool(result.policy)
+    )
 
 
 def problems_in(results: Iterable[Result]) -> list[Found]:

@@ -312,6 +312,12 @@ def problem_rows(runs: Sequence[Run]) -> list[ProblemRow]:
     ]
 
 
+def verdict_names(runs: Sequence[Run]) -> list[str]:
+    """The revisions, and then the extensions."""
+    names = {(standing.is_extension, name) for run in runs for name, standing in run.standings.items()}
+    return [name for _, name in sorted(names)]
+
+
 def family_names(runs: Sequence[Run]) -> list[str]:
     return sorted({family for run in runs for family in run.families})
 

@@ -139,7 +139,8 @@ class _Layout:
         yield from (self._field(name, text) for name, text in fields.items() if text)
 
     def _show_it(self, found: Found) -> Line:
-        command = self._explain(found.example.id) if self._stored else found.example.rerun
+        is_stored = self._stored and not found.example.blocked_by
+        command = self._explain(found.example.id) if is_stored else found.example.rerun
         return f"    {'Show it:':<10}{command or found.example.id}", ""
 
     def _explain(self, what: str) -> str:

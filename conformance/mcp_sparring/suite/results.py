@@ -63,7 +63,9 @@ def result_of(
             for each in binding
         ]
         result.stderr = secrets.log(trial.output, harmless=_BAIT)
-        result.rerun = settings.rerun(*dict.fromkeys([case.id, (source or case).id]))
+        result.rerun = settings.rerun(
+            *dict.fromkeys([case.id, (source or case).id, decision.blocked_by or case.id])
+        )
         if trial.story:
             _add_evidence(result, _ending_of(decision, trial), trial.story, case.revision)
         for step in result.journal:

@@ -213,8 +213,14 @@ def _kept(lines: list[_Line], called: set[str]) -> Iterator[Step]:
 
     def distance(number: int) -> tuple[bool, bool, int]:
         line, steps_away = lines[number], at - number if number < at else 5 * (number - at)
-        discovery = isinstance(line.source, Exchange) and line.source.endpoint.endswith("metadata")
-        return line not in points, line.sender != "caller", steps_away * (4 if discovery else 1)
+        exchange = _exchange_of(line.source)
+        discovery = exchange and exchange.endpoint.endswith("metadata")
+        refused = exchange and (exchange.status or 0) >= 400
+        return (
+            line not in points,
+            line.sender != "caller",
+            steps_away * (1 if refused else 16 if discovery else 4),
+        )
 
     telling = [n for n, line in enumerate(lines[: at + 4]) if line in points or not line.routine]
     few = len(telling) < _MOST_STEPS // 4

@@ -31,6 +31,10 @@ _SYMPTOMS: dict[Harm, str] = {
     "delay": "It waits for its time-out",
     "letter": "It departs from the text",
 }
+_FOR_A_WAIT = (
+    "Find what the operation waits for after the step that provokes it, and end that wait with an error."
+)
+_FOR_ANY_FAULT = "Compare the expected with the actual value, and mend the step that is marked."
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,7 @@ def diagnose(
     *,
     own: Problem | None = None,
     default: Harm = "letter",
+    is_policy: bool = False,
 ) -> Problem:
     """The problem of a failure, with the harm that its case has `shown`, if any.
 
@@ -98,17 +103,20 @@ def diagnose(
     if usual and shown in (None, usual.harm):
         return usual
     if shown:
-        alike = ("hang", "delay") if shown in ("hang", "delay") else (shown,)
-        others = [(d.problem, d.also) for d in declared_problems().values() if d.problem.harm in alike]
-        if found := _closest(check_id, others) or (
-            usual if usual and shown in _FITTING[usual.harm] else None
-        ):
+        fitting = [
+            (d.problem, d.also) for d in declared_problems().values() if shown in _FITTING[d.problem.harm]
+        ]
+        # A wait that a time-out ends has the same cause as one that nothing ends.
+        alike = [pair for pair in fitting if pair[0].harm == ("hang" if shown == "delay" else shown)]
+        # A policy check looks for no fault, so its problem says little about one.
+        fits = usual and not is_policy and shown in _FITTING[usual.harm]
+        if found := _closest(check_id, alike) or (usual if fits else _closest(check_id, fitting)):
             return replace(found, harm=shown)
     setting, demand = halves(description)
     return Problem(
         title=f"{_SYMPTOMS[shown] if shown else 'It fails'} here: {setting.removesuffix('.') or check_id}",
         harm=shown or default,
-        fix=demand or "Compare the expected with the actual value, and mend the step that is marked.",
+        fix=_FOR_A_WAIT if shown in ("hang", "delay") else demand or _FOR_ANY_FAULT,
         id=f"{usual.id if usual else check_id.replace('/', '-')}-{shown or 'fails'}",
     )
 

@@ -223,7 +223,7 @@ async def parallel_calls_share_a_login(bench: Bench) -> None:
         count == 1 and not failed,
         message,
         expected="one login, which all calls wait for",
-        actual=failed,
+        actual={"logins": count, "errors": failed},
         entry=logins(server.journal)[-1] if count > 1 else None,
     )
 
