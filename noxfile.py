@@ -117,6 +117,12 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def official(session: nox.Session) -> None:
+    """Run the official suite and ours on the same clients, and print where they differ. Needs Node 22."""
+    _run(session, "python", "-m", "benchmarks.official.compare")
+
+
+@nox.session
 def steady(session: nox.Session) -> None:
     """Show that verdicts do not change with order, workers or load, and that no run leaves anything."""
     _run(session, "python", "-m", "tools.steady")

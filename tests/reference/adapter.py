@@ -1,5 +1,6 @@
 """The reference client's adapter: `reference.adapter:Reference`."""
 
+import base64
 import os
 
 # The HTTP library would import this during the first request.
@@ -10,6 +11,7 @@ from reference.catalogue import Catalogue
 from reference.handshake import LEGACY, MODERN
 from reference.manager import Manager
 from reference.parts import Caller, Parts
+from reference.skills import Skills
 from reference.variants import all_behaviours, all_defects, all_manners, overrides_for
 from reference.web import new_pool
 
@@ -27,7 +29,8 @@ FEATURES = """
     oauth-given-token oauth-given-endpoints oauth-scopes oauth-login-timeout token-cache own-token-store
     token-cache-path token-cache-off multi-server prefix direct-call add-remove restart disconnect configure
     start-mode refresh rendered schema-forms progress notifications elicitation elicitation-url sampling
-    roots roots-changed
+    roots roots-changed oauth-jwt oauth-enterprise oauth-workload oauth-dpop tasks tasks-2025-11-25
+    skills apps
 """
 
 
@@ -48,10 +51,11 @@ class Reference(Adapter):
 
     async def connect(self, config):
         timeouts = {**config.timeouts, "request": config.timeout or self.default_timeout}
-        caller = Caller(timeouts, config.handlers, self.ask, self.emit)
+        caller = Caller(timeouts, config.handlers, self.ask, self.emit, config.extensions)
         parts = Parts(caller, overrides_for(config.options["defect"], config.options["behave"], MANNERS))
         self.manager = parts.make(Manager, config.servers)
         self.catalogue = parts.make(Catalogue, self.manager)
+        self.skills = parts.make(Skills, self.manager)
         await self.manager.connect()
 
     async def close(self):
@@ -80,6 +84,12 @@ class Reference(Adapter):
 
     async def read_resource(self, uri):
         return await self.catalogue.read_resource(uri)
+
+    async def list_skills(self):
+        return await self.skills.list()
+
+    async def read_skill(self, uri, path):
+        return {"blob": base64.b64encode(await self.skills.read(uri, path)).decode()}
 
     async def validate_arguments(self, name, arguments):
         return await self.catalogue.validate_arguments(name, arguments)

@@ -3,6 +3,7 @@
 import json
 
 from reference.errors import ClientError, RpcError
+from reference.follower import Follower
 from reference.parts import Part
 from reference.schemas import Schemas
 
@@ -65,6 +66,8 @@ class Call(Part):
     async def run(self, arguments, on_progress=None):
         params = self.params(self.parts.make(Arguments).prepare(self.tool, arguments))
         session = await self.connection.ready()
+        if self.parts.make(Follower, session).asks_for_task(self.tool):
+            params = {**params, "task": {}}
         with session.progress.watching(params, on_progress) as params:
             try:
                 result = await self.send(params)

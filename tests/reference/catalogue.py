@@ -30,8 +30,20 @@ class Catalogue(Part):
         schema = self.schemas.in_form(entry.item.get("inputSchema"), form)
         return {**entry.item, "name": entry.exposed, "inputSchema": schema}
 
+    def is_shown(self, tool):
+        return "apps" not in self.caller.extensions or self.is_for_the_model(
+            (tool.get("_meta") or {}).get("ui", {})
+        )
+
+    def is_for_the_model(self, ui):
+        return "model" in ui.get("visibility", ["model"])
+
     async def list_tools(self, form=None):
-        return [self.present_tool(entry, form) for entry in await self.tools(fresh=True)]
+        return [
+            self.present_tool(entry, form)
+            for entry in await self.tools(fresh=True)
+            if self.is_shown(entry.item)
+        ]
 
     async def list_prompts(self):
         return [{**entry.item, "name": entry.exposed} for entry in await self.prompts(fresh=True)]

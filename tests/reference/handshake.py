@@ -29,11 +29,19 @@ class Handshake(Part):
         return {"name": "reference", "version": "1.0"}
 
     def capabilities(self, revision):
-        extensions = {"extensions": self.extensions()} if revision in MODERN else {}
+        extensions = {"extensions": self.extensions()} if revision in MODERN or self.apps() else {}
         return {**self.session.callbacks.capabilities(revision), **extensions}
 
     def extensions(self):
-        return {"com.example/reference": {}}
+        plain = {META + name: {} for name in ("tasks", "skills") if name in self.caller.extensions}
+        return {"com.example/reference": {}, **plain, **self.apps()}
+
+    def apps(self):
+        return (
+            {META + "ui": {"mimeTypes": ["text/html;profile=mcp-app"]}}
+            if "apps" in self.caller.extensions
+            else {}
+        )
 
     def trace(self):
         return {"traceparent": f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"}

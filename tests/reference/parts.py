@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 log = logging.getLogger("reference")
@@ -17,6 +17,7 @@ class Caller:
     handlers: list[str]
     ask: Callable
     emit: Callable
+    extensions: Sequence[str] = ()
 
 
 class Part:

@@ -1,6 +1,7 @@
 """One request through all its `input_required` rounds."""
 
 from reference.errors import ClientError
+from reference.follower import Follower
 from reference.parts import Part
 
 
@@ -15,6 +16,8 @@ class Rounds(Part):
         sent = params
         for _ in range(self.most_rounds):
             result = await self.session.request(method, sent, headers)
+            if (follower := self.parts.make(Follower, self.session)).is_task(method, sent, result):
+                return await follower.run(result)
             if self.is_complete(result):
                 return result
             self.retried = True

@@ -7,7 +7,7 @@ import itertools
 from reference.callbacks import Callbacks
 from reference.deadlines import Deadlines
 from reference.errors import ClientError, ConnectionLost, RpcError, SessionExpired, StreamBroken, TimedOut
-from reference.handshake import MODERN, Handshake
+from reference.handshake import META, MODERN, Handshake
 from reference.parts import Part, Tasks, log
 from reference.progress import Progress
 
@@ -59,7 +59,10 @@ class Session(Part):
         return request_id in self.pending and not self.pending[request_id].done()
 
     def offers(self, capability):
-        return capability in self.capabilities
+        extensions = self.capabilities.get("extensions")
+        return capability in self.capabilities or (
+            isinstance(extensions, dict) and META + capability in extensions
+        )
 
     def next_id(self):
         return next(self.ids)
@@ -185,7 +188,11 @@ class Session(Part):
             return {}
         if report := self.progress.first_report(params):
             await self.notify("notifications/progress", report)
-        return await self.callbacks.answer(method, params)
+        return self.for_its_task(await self.callbacks.answer(method, params), params)
+
+    def for_its_task(self, result, params):
+        task = (params.get("_meta") or {}).get(META + "related-task")
+        return {**result, "_meta": {META + "related-task": task}} if task else result
 
     def build_reply(self, request, outcome):
         return {"jsonrpc": "2.0", "id": request["id"], **outcome}

@@ -38,6 +38,7 @@ class Web(Part):
         self.pool = new_pool()
         self.redirects = self.parts.make(Redirects)
         self.bound = self.parts.make(Bound)
+        self.proofs = None
 
     async def send(self, request):
         """The response after any redirects, with its body unread. The caller closes it."""
@@ -51,6 +52,9 @@ class Web(Part):
         return response
 
     async def send_once(self, request):
+        return await (self.proofs.send(request, self.transmit) if self.proofs else self.transmit(request))
+
+    async def transmit(self, request):
         try:
             response = await self.pool.handle_async_request(request)
         except (httpx.HTTPError, OSError) as error:

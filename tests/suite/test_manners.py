@@ -16,6 +16,8 @@ SEEDS = range(6)
 def mix(seed):
     chooser = random.Random(seed)
     shuffled = chooser.sample(sorted(MANNERS), len(MANNERS) * 2 // 3)
+    # So that no manner is left out of all mixes by chance.
+    shuffled += sorted(MANNERS)[seed :: len(SEEDS)]
     return sorted({MANNERS[name].instead_of or name: name for name in shuffled}.values())
 
 

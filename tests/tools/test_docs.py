@@ -14,7 +14,8 @@ from tools.docs.coverage import coverage
 from tools.docs.markup import prose
 
 MARKDOWN = MarkdownIt("commonmark").enable("table")
-ROWS = [row for row in coverage(load_catalogue()) if not row.is_task]
+ALL_ROWS = coverage(load_catalogue())
+ROWS = [row for row in ALL_ROWS if not row.requirement.extension]
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
@@ -33,7 +34,7 @@ def test_nearly_every_requirement_has_a_check():
 
 
 def test_exactly_the_requirements_with_no_check_give_a_reason():
-    assert not [row.requirement.id for row in ROWS if bool(row.gaps) != bool(row.requirement.unchecked)]
+    assert not [row.requirement.id for row in ALL_ROWS if bool(row.gaps) != bool(row.requirement.unchecked)]
 
 
 def test_coverage_is_counted_from_the_checks():

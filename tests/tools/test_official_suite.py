@@ -3,10 +3,19 @@ import subprocess
 import pytest
 
 from benchmarks.official import confined_node
+from benchmarks.official.scenarios import scenarios
+from mcp_sparring.suite.loading import load_catalogue
 
-pytestmark = pytest.mark.slow
+
+def test_every_scenario_maps_to_checks_that_run_in_its_revision():
+    checks = load_catalogue().checks
+    assert len({scenario.name for scenario in scenarios()}) == 48
+    for scenario in scenarios():
+        revisions = [{case.revision for case in checks[name].cases} for name in scenario.checks]
+        assert scenario.revision in set.intersection(*revisions), scenario.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", ["0", "0, '0.0.0.0'", "0, '::'", "{port: 0}", ""])
 def test_the_confined_node_listens_on_loopback_only(arguments):
     server = f"require('node:http').createServer().listen({arguments})"

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import get_args
 
+from benchmarks.official import RELEASE
+from benchmarks.official.scenarios import scenarios
 from mcp_sparring.catalogue import Catalogue
 from mcp_sparring.catalogue.checks import Check
 from mcp_sparring.catalogue.requirements import Grade, Requirement, requirements
@@ -21,10 +23,6 @@ class Row:
     requirement: Requirement
     #: For each revision in which it binds, the checks that have a case for it there.
     checks: dict[Revision, list[str]]
-
-    @property
-    def is_task(self) -> bool:
-        return self.requirement.group.lower().startswith("tasks")
 
     @property
     def gaps(self) -> list[Revision]:
@@ -51,7 +49,7 @@ def _tests(check: Check, requirement: Requirement, revision: Revision) -> bool:
 
 def coverage_page(catalogue: Catalogue) -> str:
     rows = coverage(catalogue)
-    counted = [row for row in rows if not row.is_task]
+    counted = [row for row in rows if not row.requirement.extension]
     groups = dict.fromkeys(row.requirement.group for row in rows)
     head = ["Requirement", "Keyword", "Clause", "Checks", "Grade", "Official suite"]
     return page(
@@ -59,7 +57,7 @@ def coverage_page(catalogue: Catalogue) -> str:
         "Each row is a requirement on a client that a server or a caller can observe. The rows, their "
         "keywords, the grades and the marks for the official suite (`@modelcontextprotocol/conformance`) are "
         "model-labelled. The figures are counted from the [checks](checks.md), and leave out the "
-        f"{len(rows) - len(counted)} rows on experimental tasks.",
+        f"{len(rows) - len(counted)} rows on [extensions](extensions.md).",
         table(
             ["Revision", "Requirements", "Rows", "With a check", "Official suite: fully", "Partly"],
             _figures(counted),
@@ -72,6 +70,10 @@ def coverage_page(catalogue: Catalogue) -> str:
             f"## {group}\n\n{table(head, (_cells(row) for row in rows if row.requirement.group == group))}"
             for group in groups
         ),
+        "## Scenarios of the official suite",
+        f"Every client scenario of its release {RELEASE}, with our checks for the same behaviour. "
+        "[Figures](figures.md#beside-the-official-suite) has what the two suites make of the same clients.",
+        table(["Scenario", "Checks"], ([code(each.name), check_links(each.checks)] for each in scenarios())),
     )
 
 
@@ -96,7 +98,7 @@ def _cells(row: Row) -> list[str]:
     requirement = row.requirement
     checks = check_links(sorted({name for names in row.checks.values() for name in names}))
     if row.gaps:
-        reason = requirement.unchecked or ("Tasks are experimental." if row.is_task else "")
+        reason = requirement.unchecked or ""
         checks = f"{checks}. None in {row.gaps[0]}." if checks else "None."
         checks += f" {prose(reason)}"
     marks = {revision: _MARKS[requirement.official[revision]] for revision in row.checks}

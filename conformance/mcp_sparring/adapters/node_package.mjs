@@ -31,6 +31,15 @@ export class Package {
     return import(url);
   }
 
+  /** Whether the package exports that module. */
+  has(path) {
+    try {
+      return existsSync(new URL(this.#resolve(path)));
+    } catch {
+      return false;
+    }
+  }
+
   /** Whether this is the given release or a later one. */
   since(release) {
     return this.version.localeCompare(release, "en", { numeric: true }) >= 0;

@@ -40,11 +40,12 @@ class User:
         self.present = True
         #: The URLs that the client has handed to its caller.
         self.shown: list[str] = []
+        self.handlers: dict[str, Any] = {"authorize": self._browse}
 
     def open(self, server: MockServer, **fields: Any) -> Client:
         """A new client, which begins to connect. `fields` are those of `messages.Server`."""
         config = self._bench.config(server, **{"oauth": self._identity(server) | self.oauth, **fields})
-        return self._bench.open(config, handlers={"authorize": self._browse}, timeouts=self._timeouts)
+        return self._bench.open(config, handlers=self.handlers, timeouts=self._timeouts)
 
     async def use(self, server: MockServer, **fields: Any) -> Client:
         """A new client that has called the tool `greet`."""

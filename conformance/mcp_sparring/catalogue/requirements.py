@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urljoin
 
+from mcp_sparring.catalogue.extensions import EXTENSIONS
 from mcp_sparring.catalogue.levels import Level
 from mcp_sparring_mock.revisions import LEGACY, Revision
 
@@ -32,6 +33,8 @@ class Requirement:
     #: How well a `MUST` row is checked, and what its checks miss.
     grade: Grade | None = None
     missing: str | None = None
+    #: The extension whose text it is from. A source that is only an anchor is in that text.
+    extension: str | None = None
 
     @property
     def level(self) -> Level:
@@ -44,6 +47,8 @@ class Requirement:
     def url(self, revision: Revision) -> str:
         """A source outside the core specification, such as an extension's text, is a whole URL."""
         place = self.older.get(revision, self.sources[max(revision, LEGACY)])
+        if self.extension and place.startswith("#"):
+            return EXTENSIONS[self.extension].url + place
         return urljoin(f"{_SPECIFICATION}/{revision}/", place)
 
 
@@ -62,6 +67,7 @@ def requirements() -> dict[str, Requirement]:
             older=row.get("older", {}),
             grade=row.get("grade"),
             missing=row.get("missing"),
+            extension=row.get("extension"),
         )
         for row in rows
     }

@@ -17,6 +17,9 @@ from reference.parts import Part
 class Login(Part):
     """One authorization code flow, up to the code."""
 
+    #: The DPoP key to bind the code to.
+    key = None
+
     def __init__(self, authority, client, settings):
         self.authority, self.client, self.settings = authority, client, settings
         self.verifier = self.new_verifier()
@@ -47,6 +50,9 @@ class Login(Part):
         digest = base64.urlsafe_b64encode(hashlib.sha256(self.verifier.encode()).digest())
         return {"code_challenge": digest.decode().rstrip("="), "code_challenge_method": "S256"}
 
+    def binding(self):
+        return {"dpop_jkt": self.key.thumbprint()} if self.key else {}
+
     def redirect_uri(self):
         return self.settings["redirect_uri"]
 
@@ -58,6 +64,7 @@ class Login(Part):
             "state": self.state,
             "resource": self.authority.resource,
             **self.pkce(),
+            **self.binding(),
             **({"scope": " ".join(scopes)} if scopes else {}),
         }
 

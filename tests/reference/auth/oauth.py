@@ -4,8 +4,10 @@ import asyncio
 import re
 import time
 
+from reference.auth.assertions import Assertions
 from reference.auth.credentials import Credentials
 from reference.auth.discovery import Discovery
+from reference.auth.dpop import Proofs
 from reference.auth.grants import Login, TokenEndpoint
 from reference.auth.registration import Registration
 from reference.auth.store import TokenStore
@@ -26,6 +28,8 @@ class OAuth(Credentials):
         self.store = self.parts.make(TokenStore, server.url, self.settings)
         self.discovery = self.parts.make(Discovery, server.url, self.settings, web)
         self.registration = self.parts.make(Registration, self.settings, web)
+        self.assertions = self.parts.make(Assertions, self.settings, web)
+        web.proofs = self.parts.make(Proofs) if self.settings.get("dpop") else None
         self.lock = asyncio.Lock()
         self.record = self.first_record()
 
@@ -51,7 +55,15 @@ class OAuth(Credentials):
 
     def bearer_header(self):
         token = self.tokens.get("access_token")
-        return {"Authorization": f"Bearer {token}"} if token else super().bearer_header()
+        return {"Authorization": f"{self.scheme()} {token}"} if token else super().bearer_header()
+
+    def scheme(self):
+        return (
+            "DPoP" if self.web.proofs and str(self.tokens.get("token_type")).lower() == "dpop" else "Bearer"
+        )
+
+    def own_schemes(self):
+        return ("bearer", "dpop") if self.web.proofs else ("bearer",)
 
     def is_expired(self):
         return self.tokens.get("expires_at", float("inf")) <= time.time()
@@ -78,7 +90,7 @@ class OAuth(Credentials):
         scheme, found = "bearer", {}
         for word, name, quoted, bare in PIECE.findall(header):
             scheme = word.lower() or scheme
-            if name and scheme == "bearer":
+            if name and scheme in self.own_schemes():
                 found[name.lower()] = re.sub(r"\\(.)", r"\1", quoted) or bare
         return found
 
@@ -178,12 +190,22 @@ class OAuth(Credentials):
         log.info("logging in")
         if self.settings.get("grant") == "client_credentials":
             tokens = await self.by_client_credentials(authority, scopes)
+        elif self.settings.get("grant") in ("enterprise", "workload"):
+            tokens = await self.by_assertion(authority, scopes)
         else:
             tokens = await self.by_code(authority, scopes)
         self.keep(tokens=tokens, scopes=scopes)
 
     async def by_client_credentials(self, authority, scopes):
         form = {"grant_type": "client_credentials", **({"scope": " ".join(scopes)} if scopes else {})}
+        client = self.known_client(authority) or {}
+        if "private_key" in self.settings:
+            form |= self.assertions.authentication(authority)
+        return await self.endpoint(authority, client).redeem(form)
+
+    async def by_assertion(self, authority, scopes):
+        self.registration.check_issuer(authority)
+        form = await self.assertions.form(authority) | ({"scope": " ".join(scopes)} if scopes else {})
         return await self.endpoint(authority, self.known_client(authority) or {}).redeem(form)
 
     async def by_code(self, authority, scopes):
@@ -198,5 +220,7 @@ class OAuth(Credentials):
         return await self.authorize(authority, self.record["client"], scopes)
 
     async def authorize(self, authority, client, scopes):
-        form = await self.parts.make(Login, authority, client, self.settings).run(scopes)
+        login = self.parts.make(Login, authority, client, self.settings)
+        login.key = self.web.proofs and self.web.proofs.key
+        form = await login.run(scopes)
         return await self.endpoint(authority, client).redeem(form)

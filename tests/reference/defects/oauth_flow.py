@@ -179,3 +179,9 @@ class GivenTokenIsIgnored:
 class NoLoginTimeLimit:
     def time_limit(self):
         return None
+
+
+@defect("always-offline-access", proves=["oauth/offline-access-needs-the-issuer"], on=Login)
+class AlwaysOfflineAccess:
+    def query(self, scopes):
+        return super().query([*scopes, "offline_access"])

@@ -7,6 +7,7 @@ import { FileProvider, OAUTH_FEATURES, causedBy, codeOf } from "../oauth_provide
 const installed = new Package("@ai-sdk/mcp");
 const { createMCPClient, auth, AuthorizationServerMismatchError, ElicitationRequestSchema, UnauthorizedError } =
   await installed.import();
+const { mcpAppClientCapabilities, splitMCPAppTools } = await installed.import();
 const { Experimental_StdioMCPTransport: StdioTransport } = await installed.import("/mcp-stdio");
 
 // The package exports neither its revisions nor its abilities. These releases are from its changelog.
@@ -57,6 +58,7 @@ class AiSdk extends Adapter {
     ...OAUTH_FEATURES,
     ...["cancel", "default-timeout", "headers", "elicitation", "rendered"],
     ...(ABORTS_CONNECT ? ["cancel-connect"] : []),
+    ...(splitMCPAppTools ? ["apps"] : []),
   ];
   static duties = {
     ...(TELLS_OF_EXPIRY && { session: "onSessionExpired" }),
@@ -67,10 +69,11 @@ class AiSdk extends Adapter {
     const { server, handlers } = (this.config = config);
     this.provider = server.oauth ? new Provider(this, server) : undefined;
     const elicits = handlers.includes("elicitation");
+    this.hostsApps = config.extensions.includes("apps");
     const creating = this.#withLogin(() =>
       createMCPClient({
         transport: this.#transport(server),
-        capabilities: elicits ? { elicitation: {} } : {},
+        capabilities: { ...(elicits && { elicitation: {} }), ...(this.hostsApps && mcpAppClientCapabilities) },
         initializationOptions: this.#options(signal),
         onUncaughtError: (error) => console.error("onUncaughtError:", error?.message),
       }),
@@ -137,7 +140,11 @@ class AiSdk extends Adapter {
   }
 
   async #loadTools(signal) {
-    const loading = this.#withLogin(async () => (await this.opening).tools());
+    const loading = this.#withLogin(async () => {
+      const client = await this.opening;
+      if (!this.hostsApps) return client.tools();
+      return client.toolsFromDefinitions(splitMCPAppTools(await client.listTools()).modelVisible);
+    });
     return (this.tools = await uncancellable("tools()", loading, signal));
   }
 

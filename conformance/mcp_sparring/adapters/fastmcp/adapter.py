@@ -1,5 +1,6 @@
 """`fastmcp.Client`. Several servers go through its `MCPConfig`, which prefixes their names."""
 
+import base64
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,13 +12,15 @@ from pydantic_core import to_jsonable_python
 from mcp_sparring.adapters.fastmcp.settings import FASTMCP_FEATURES, handlers, server_entry
 from mcp_sparring.adapters.framework import switch, switches
 from mcp_sparring.adapters.python_sdk.callbacks import listen, progress_callback
-from mcp_sparring.adapters.python_sdk.release import REVISIONS, accepted, default_of, find, takes
+from mcp_sparring.adapters.python_sdk.release import REVISIONS, accepted, default_of, find, takes, those
 from mcp_sparring.kit import Adapter, Config, Json, Unsupported, choice
 
 _OPTIONS = {
     "mode": choice("`legacy` skips server/discover and sends initialize", "auto", "legacy"),
     "cache": switch("Keep responses for as long as the server allows"),
 }
+
+_SkillsExtension = find("fastmcp.skills.client", "SkillsClientExtension")
 
 # Imported on first use by a client of several servers.
 find("fastmcp.server.providers.proxy", "StatefulProxyClient")
@@ -28,7 +31,14 @@ class FastMcp(Adapter):
     version = fastmcp.__version__
     transports = ("stdio", "http", "sse")
     revisions = REVISIONS
-    features = (*FASTMCP_FEATURES, "progress", "roots-changed", "disconnect", "reconnect")
+    features = (
+        *FASTMCP_FEATURES,
+        "progress",
+        "roots-changed",
+        "disconnect",
+        "reconnect",
+        *those({"skills": _SkillsExtension}),
+    )
     default_timeout = default_of(Client, "timeout")
     options: Mapping[str, Json] = {name: option for name, option in _OPTIONS.items() if takes(Client, name)}
     loggers = ("fastmcp",)
@@ -43,6 +53,7 @@ class FastMcp(Adapter):
             timeout=config.timeout,
             init_timeout=config.timeout,
             **accepted(Client, mode=config.options.get("mode")),
+            **({"extensions": [_SkillsExtension()]} if "skills" in config.extensions else {}),
             **switches(config, "cache"),
             **handlers(self, config),
         )
@@ -86,6 +97,16 @@ class FastMcp(Adapter):
 
     async def read_resource(self, uri: str) -> Json:
         return {"contents": await self.client.read_resource(uri)}
+
+    async def list_skills(self) -> Any:
+        return await self.client.list_skills()
+
+    async def read_skill(self, uri: str, path: str) -> Json:
+        # Its one method that verifies a skill reads the whole of it.
+        files = (await self.client.read_skill(uri)).files
+        if path not in files:
+            raise LookupError(f"the skill has no file {path}")
+        return {"blob": base64.b64encode(files[path]).decode()}
 
     async def manage(self, action: str) -> None:
         if action == "roots-changed":

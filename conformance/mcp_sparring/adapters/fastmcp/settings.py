@@ -12,10 +12,12 @@ from fastmcp.mcp_config import RemoteMCPServer, StdioMCPServer
 from mcp import types
 
 from mcp_sparring.adapters.python_sdk.callbacks import CALLBACK_FEATURES, session_callbacks
-from mcp_sparring.adapters.python_sdk.release import CANCEL_FEATURES, accepted, takes, those
+from mcp_sparring.adapters.python_sdk.extensions import signer
+from mcp_sparring.adapters.python_sdk.release import CANCEL_FEATURES, accepted, find, takes, those
 from mcp_sparring.kit import Adapter, Config, Json, Server
 
 _MachineAuth = getattr(auth, "ClientCredentialsOAuthProvider", None)
+_KeyAuth = getattr(auth, "PrivateKeyJWTOAuthProvider", None)
 # FastMCP brings the dependencies of one store on disk, and changed which in 3.0.
 _HAS_FILE_TREE = bool(find_spec("aiofile"))
 _stores: Any = import_module(f"key_value.aio.stores.{'filetree' if _HAS_FILE_TREE else 'disk'}")
@@ -31,6 +33,9 @@ FASTMCP_FEATURES = (
             "oauth-metadata-document": takes(auth.OAuth, "client_metadata_url"),
             "oauth-login-timeout": takes(auth.OAuth, "callback_timeout"),
             "oauth-client-credentials": _MachineAuth,
+            "oauth-jwt": _KeyAuth,
+            # A package of its own, whose import turns tasks on in every client.
+            "tasks": find("fastmcp_tasks", "call_tool_task"),
         }
     ),
 )
@@ -56,6 +61,8 @@ def credentials(server: Server, config: Config) -> Any:
     names = ("scopes", "client_id", "client_secret", "issuer", "client_name", "client_metadata_url")
     given = {name: oauth.get(name) for name in names} | {"token_storage": _token_store()}
     method = oauth.get("token_endpoint_auth_method")
+    if _KeyAuth and oauth.get("private_key"):
+        return _KeyAuth(server.url, **accepted(_KeyAuth, **given), assertion_provider=signer(oauth))
     if _MachineAuth and oauth.get("grant") == "client_credentials":
         return _MachineAuth(server.url, **accepted(_MachineAuth, **given, token_endpoint_auth_method=method))
     callback = urlsplit(oauth["redirect_uri"])

@@ -32,7 +32,7 @@ func main() {
 				"progress", "notifications", "logs",
 				"elicitation", "elicitation-url", "sampling", "roots", "roots-changed",
 				"oauth", "oauth-preregistered", "oauth-metadata-document", "oauth-client-credentials",
-				"oauth-given-token", "oauth-scopes", "token-cache",
+				"oauth-given-token", "oauth-scopes", "token-cache", "oauth-enterprise",
 			},
 			"default_timeout": nil,
 			"duties":          Object{"session": "ErrSessionMissing"},

@@ -26,6 +26,9 @@ func oauthHandler(driver Driver, server Server) (auth.OAuthHandler, error) {
 		}
 		return extauth.NewClientCredentialsHandler(&extauth.ClientCredentialsHandlerConfig{Credentials: credentials(given)})
 	}
+	if given.Grant == "enterprise" {
+		return enterpriseHandler(server)
+	}
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return nil, &Failure{Kind: "adapter", Message: err.Error()}
@@ -62,6 +65,21 @@ func oauthHandler(driver Driver, server Server) (auth.OAuthHandler, error) {
 		config.InitialTokenSource = oauth2.StaticTokenSource(&oauth2.Token{AccessToken: given.AccessToken})
 	}
 	return auth.NewAuthorizationCodeHandler(config)
+}
+
+func enterpriseHandler(server Server) (auth.OAuthHandler, error) {
+	given, provider := server.OAuth, server.OAuth.IdentityProvider
+	return extauth.NewEnterpriseHandler(&extauth.EnterpriseHandlerConfig{
+		IdPIssuerURL:     provider.Issuer,
+		IdPCredentials:   credentials(&OAuth{ClientID: provider.ClientID, ClientSecret: provider.ClientSecret}),
+		MCPAuthServerURL: given.Issuer,
+		MCPResourceURI:   server.URL,
+		MCPCredentials:   credentials(given),
+		MCPScopes:        given.Scopes,
+		IDTokenFetcher: func(context.Context) (*oauth2.Token, error) {
+			return new(oauth2.Token).WithExtra(map[string]any{"id_token": provider.IDToken}), nil
+		},
+	})
 }
 
 func credentials(given *OAuth) *oauthex.ClientCredentials {

@@ -54,6 +54,12 @@ type OAuth struct {
 	Scopes            []string
 	AccessToken       string `json:"access_token"`
 	RefreshToken      string `json:"refresh_token"`
+	IdentityProvider  struct {
+		Issuer       string
+		ClientID     string `json:"client_id"`
+		ClientSecret string `json:"client_secret"`
+		IDToken      string `json:"id_token"`
+	} `json:"identity_provider"`
 }
 
 // Params holds the parameters of every operation.

@@ -7,11 +7,13 @@ from urllib.parse import urljoin
 
 from mcp.client import oauth as sdk
 
-from mcp_sparring.kit import Adapter, Server, Unsupported
+from mcp_sparring.adapters.python_sdk.extensions import assertion_source, signer
+from mcp_sparring.kit import Adapter, Json, Server, Unsupported
 
 APP_FEATURES = [
     *("oauth", "oauth-preregistered", "oauth-metadata-document", "oauth-client-credentials"),
     *("oauth-given-token", "oauth-scopes", "token-cache", "own-token-store"),
+    *("oauth-jwt", "oauth-enterprise", "oauth-workload"),
 ]
 
 
@@ -26,7 +28,10 @@ def app_auth(adapter: Adapter, server: Server) -> Any:
     if given["client_id"] and not given["issuer"]:
         raise Unsupported("mcp.client.oauth takes a client id only together with its issuer")
     if oauth.get("grant") == "client_credentials":
-        return sdk.ClientCredentialsAuth(server.url, **given, scopes=oauth.get("scopes") or [])
+        key = {"assertion_provider": signer(oauth)} if oauth.get("private_key") else {}
+        return sdk.ClientCredentialsAuth(server.url, **given, **key, scopes=oauth.get("scopes") or [])
+    if oauth.get("grant") in ("enterprise", "workload"):
+        return _with_assertion(adapter, server.url, given, oauth.get("scopes") or [])
 
     async def authorize(auth: Any, challenge: Any) -> None:
         session = secrets.token_hex(16)
@@ -54,3 +59,15 @@ def app_auth(adapter: Adapter, server: Server) -> Any:
         server_settings={server.url: settings},
     )
     return app.auth(server.url, user_id="local")
+
+
+def _with_assertion(adapter: Adapter, url: str, given: Json, scopes: list[str]) -> Any:
+    get = assertion_source(adapter)
+    settings = sdk.ServerSettings(
+        client=sdk.RegisteredClient(**given) if given["client_id"] else None,
+        issuer=given["issuer"],
+        grant=sdk.jwt_bearer(lambda context: get(context.issuer, context.resource)),
+        scopes=scopes,
+    )
+    app = sdk.OAuthApp("mcp-sparring", store=sdk.InMemoryOAuthStore(), server_settings={url: settings})
+    return app.auth(url, user_id="local")

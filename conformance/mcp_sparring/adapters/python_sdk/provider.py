@@ -9,12 +9,15 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import ValidationError
 
+from mcp_sparring.adapters.python_sdk.extensions import assertion_source, signer
 from mcp_sparring.adapters.python_sdk.release import accepted, find, takes, those
 from mcp_sparring.kit import Adapter, Config, Json, Server, Unsupported
 
 _models: Any = import_module("mcp.shared.auth")
 _Provider = find("mcp.client.auth", "OAuthClientProvider")
 _MachineProvider = find("mcp.client.auth.extensions.client_credentials", "ClientCredentialsOAuthProvider")
+_KeyProvider = find("mcp.client.auth.extensions.client_credentials", "PrivateKeyJWTOAuthProvider")
+_EnterpriseProvider = find("mcp.client.auth.extensions.identity_assertion", "IdentityAssertionOAuthProvider")
 
 PROVIDER_FEATURES = those(
     {
@@ -23,6 +26,8 @@ PROVIDER_FEATURES = those(
         "oauth-given-token": _Provider,
         "token-cache": _Provider,
         "oauth-client-credentials": _MachineProvider,
+        "oauth-jwt": _KeyProvider,
+        "oauth-enterprise": _EnterpriseProvider,
         "oauth-metadata-document": takes(_Provider, "client_metadata_url"),
         "oauth-scopes": takes(_Provider, "select_scopes"),
         "oauth-login-timeout": takes(_Provider, "timeout"),
@@ -83,6 +88,14 @@ def oauth_provider(adapter: Adapter, server: Server, config: Config) -> Any:
         return list(oauth["scopes"])
 
     chooser = select_scopes if scope else None
+    if oauth.get("grant") == "workload":
+        raise Unsupported("mcp.client.auth has no provider for a workload")
+    if oauth.get("grant") == "enterprise":
+        registered = (oauth[name] for name in ("client_id", "client_secret", "issuer"))
+        return _EnterpriseProvider(server.url, storage, *registered, assertion_source(adapter), scope)
+    if oauth.get("private_key"):
+        bound = accepted(_KeyProvider, issuer=oauth.get("issuer"))
+        return _KeyProvider(server.url, storage, oauth["client_id"], signer(oauth), **bound)
     if oauth.get("grant") == "client_credentials":
         names = ("client_id", "client_secret", "token_endpoint_auth_method", "issuer")
         given = {name: oauth.get(name) for name in names}

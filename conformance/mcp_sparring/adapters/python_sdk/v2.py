@@ -8,6 +8,7 @@ from mcp.client.streamable_http import create_mcp_http_client, streamable_http_c
 
 from mcp_sparring.adapters.python_sdk.base import SdkAdapter
 from mcp_sparring.adapters.python_sdk.callbacks import listen, session_callbacks
+from mcp_sparring.adapters.python_sdk.extensions import Skills, SkillsExtension
 from mcp_sparring.adapters.python_sdk.login import LOGIN_FEATURES, LOGIN_OPTIONS, login
 from mcp_sparring.adapters.python_sdk.release import HTTPX, accepted, find, takes, those
 from mcp_sparring.kit import Config, Json, choice
@@ -21,20 +22,35 @@ if takes(streamable_http_client, "keep_open_on_network_error"):
 
 
 class ClientAdapter(SdkAdapter):
-    features = (*SdkAdapter.features, *LOGIN_FEATURES, *those({"bearer": _BearerAuth}))
+    features = (
+        *SdkAdapter.features,
+        *LOGIN_FEATURES,
+        *those({"bearer": _BearerAuth, "skills": SkillsExtension}),
+    )
     options = _OPTIONS
 
     async def connect(self, config: Config) -> None:
         form_only = "elicitation" in config.handlers and "elicitation-url" not in config.handlers
         modes = types.ElicitationCapability(form=types.FormElicitationCapability()) if form_only else None
+        skills = "skills" in config.extensions
         self.client = Client(
             await self._transport(config),
             mode=config.options["mode"],
             read_timeout_seconds=config.timeout,
-            **accepted(Client, elicitation_capabilities=modes),
+            **accepted(
+                Client, elicitation_capabilities=modes, extensions=[SkillsExtension()] if skills else None
+            ),
             **session_callbacks(self, config),
         )
         await self.stack.enter_async_context(self.client)
+        if skills:
+            self._skills = Skills(self.client)
+
+    async def list_skills(self) -> Any:
+        return await self._skills.list()
+
+    async def read_skill(self, uri: str, path: str) -> Json:
+        return await self._skills.read(uri, path)
 
     async def subscribe(self, subscription: str, notifications: Json) -> None:
         await listen(self, self.client, subscription, notifications)

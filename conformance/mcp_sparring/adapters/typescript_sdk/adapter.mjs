@@ -5,6 +5,7 @@ import { format } from "node:util";
 
 import { Adapter, Unsupported, serve } from "../../kit.mjs";
 import { FileProvider, causedBy, codeOf } from "../oauth_provider.mjs";
+import { Skills, callAsFirstTask, callAsTask, machineProvider } from "./extensions.mjs";
 import { DISCOVERED_REVISION, features, isV2, requests, revisions, sdk, version } from "./release.mjs";
 
 class TypeScriptSdk extends Adapter {
@@ -75,8 +76,24 @@ class TypeScriptSdk extends Adapter {
     const options = this.#options(signal);
     if (progress != null)
       options.onprogress = (update) => this.emit("progress", { ...update, call: progress });
+    const params = { name, arguments: args };
+    if (this.tasks) {
+      const answer = (request) => this.ask(request.method.split("/")[0], request.params);
+      return callAsTask(this.tasks, params, options, answer);
+    }
+    if (this.config.extensions.includes("tasks-2025-11-25")) {
+      return callAsFirstTask(this.client.experimental.tasks, params, options);
+    }
     const rest = isV2 ? [options] : [undefined, options];
-    return this.#withLogin(() => this.client.callTool({ name, arguments: args }, ...rest));
+    return this.#withLogin(() => this.client.callTool(params, ...rest));
+  }
+
+  listSkills(_, signal) {
+    return this.skills.list(this.#options(signal));
+  }
+
+  readSkill({ uri, path }, signal) {
+    return this.skills.read(uri, path, this.#options(signal));
   }
 
   async manage({ action }, signal) {
@@ -112,17 +129,24 @@ class TypeScriptSdk extends Adapter {
   }
 
   #newClient() {
-    const { handlers, revision, options } = this.config;
+    const { handlers, revision, options, extensions } = this.config;
     const capabilities = {};
     if (handlers.includes("sampling")) capabilities.sampling = {};
     if (handlers.includes("roots")) capabilities.roots = { listChanged: true };
     if (handlers.includes("elicitation")) capabilities.elicitation = {};
     if (handlers.includes("elicitation-url")) capabilities.elicitation = { form: {}, url: {} };
     const discovers = revision >= DISCOVERED_REVISION || options.negotiation === "always";
+    this.tasks = extensions.includes("tasks") ? new sdk.TasksClientExtension() : undefined;
     const client = new sdk.Client(
       { name: "mcp-sparring", version: "1.0.0" },
-      { capabilities, logger: this.#logger, ...(discovers && { versionNegotiation: { mode: "auto" } }) },
+      {
+        capabilities,
+        logger: this.#logger,
+        ...(discovers && { versionNegotiation: { mode: "auto" } }),
+        ...(this.tasks && { extensions: [this.tasks] }),
+      },
     );
+    if (extensions.includes("skills")) this.skills = new Skills(client);
     for (const callback of Object.keys(capabilities)) {
       client.setRequestHandler(requests[callback], ({ params }) => this.ask(callback, params));
     }
@@ -151,17 +175,10 @@ class TypeScriptSdk extends Adapter {
     const { oauth, bearer } = server;
     if (bearer) return { token: async () => bearer };
     if (!oauth) return undefined;
-    if (oauth.grant !== "client_credentials") {
-      return Object.assign(new FileProvider(this, server), { sdkLogger: this.#logger });
-    }
-    return new sdk.ClientCredentialsProvider({
-      clientId: oauth.client_id,
-      clientSecret: oauth.client_secret,
-      clientName: oauth.client_name,
-      scope: oauth.scopes?.join(" "),
-      expectedIssuer: oauth.issuer ?? undefined,
-      logger: this.#logger,
-    });
+    if (oauth.grant !== "authorization_code") return machineProvider(oauth, this.#logger);
+    const session = oauth.dpop && sdk.DpopSession.create();
+    const further = { sdkLogger: this.#logger, ...(session && { dpop: () => session }) };
+    return Object.assign(new FileProvider(this, server), further);
   }
 
   #withLogin(operation) {

@@ -7,7 +7,7 @@ export const isV2 = Package.chosen === "@modelcontextprotocol/client";
 
 const installed = new Package(Package.chosen, { entry: isV2 ? "" : "/types.js" });
 const modules = isV2
-  ? ["", "/stdio"]
+  ? ["", "/stdio", ...["/ext/tasks", "/ext/skills"].filter((path) => installed.has(path))]
   : [
       "/types.js",
       "/shared/protocol.js",
@@ -28,6 +28,7 @@ export const revisions = [
   ...(sdk.Client.prototype.discover ? [DISCOVERED_REVISION] : []),
 ];
 
+const hasFirstTasks = !isV2 && "experimental" in sdk.Client.prototype;
 const optional = {
   "caller-pages": !isV2,
   bearer: isV2,
@@ -35,6 +36,14 @@ const optional = {
   "elicitation-url": isV2 || sdk.ElicitRequestURLParamsSchema,
   "oauth-client-credentials": sdk.ClientCredentialsProvider,
   "oauth-metadata-document": sdk.isHttpsUrl,
+  "oauth-jwt": sdk.PrivateKeyJwtProvider,
+  "oauth-enterprise": sdk.CrossAppAccessProvider,
+  "oauth-dpop": sdk.DpopSession,
+  tasks: sdk.TasksClientExtension,
+  "tasks-2025-11-25": hasFirstTasks,
+  "caller-answers-tasks": sdk.TasksClientExtension,
+  "caller-cancels-tasks": sdk.TasksClientExtension || hasFirstTasks,
+  skills: sdk.SkillsClient,
   logs: installed.since("2.6.0"),
 };
 

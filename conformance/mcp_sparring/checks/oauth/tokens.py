@@ -165,3 +165,22 @@ async def needs_no_refresh_token(bench: Bench) -> None:
             entry=request,
             expected="a new login, or an error",
         )
+
+
+@login_check(
+    safety="An authorization server may refuse the whole login for a scope that it does not have.",
+    since=WITH_RESOURCE,
+)
+async def offline_access_needs_the_issuer(bench: Bench) -> None:
+    """The authorization server lists its scopes, without `offline_access`.
+
+    The client must not ask for that.
+    """
+    login = await first_login(bench, "no-offline-access")
+    asked = login.query.get("scope", "").split()
+    expect(
+        "offline_access" not in asked,
+        "The client asks for a scope that is not offered.",
+        expected="only scopes that are listed",
+        entry=login,
+    )
