@@ -48,7 +48,7 @@ def _many(placeholder: str, about: str, bears: str = "run", path: str | None = N
 @dataclass(frozen=True)
 class Settings:
     client: str | None = _one(
-        "SPEC", "A bundled client, NAME@VERSION, module:Class or file.py:Class.", "client"
+        "SPEC", "A bundled client, NAME@VERSION, module:Class, file.py:Class or an agent file.", "client"
     )
     client_command: str | None = _one("CMD", "The command of an adapter in any language.", "client")
     client_env: str | None = _one("PATH", "Your own environment or checkout of the client.", "verdict", "is")

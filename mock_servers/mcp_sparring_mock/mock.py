@@ -25,6 +25,7 @@ from mcp_sparring_mock.transports.ports import listen
 from mcp_sparring_mock.transports.stdio import StdioServer
 
 if TYPE_CHECKING:
+    from mcp_sparring_mock.model.endpoint import MockModel, ModelSource
     from mcp_sparring_mock.oauth.guard import Guard
     from mcp_sparring_mock.transports.intake import Intake
     from mcp_sparring_mock.transports.listener import Connections, Listener
@@ -101,6 +102,14 @@ class Mock:
         """Note from now on what is needed to write its servers as scripts."""
         self._shared.history = History()
         return self._shared.history
+    def model(self, script: "ModelSource" = (), /, *, port: int = 0) -> "MockModel":
+        """Start a model's API, from a list of turns, a file, or a function that answers each request."""
+        from mcp_sparring_mock.model.endpoint import start_model
+
+        model: MockModel
+        model, listener = self.submit(start_model(script, self._shared.errors, port)).result()
+        self._running.append(listener)
+        return model
 
     def gate(self, name: str) -> Gate:
         return self._shared.gate(name)

@@ -8,7 +8,7 @@ from mcp_sparring.adapter_check.probing import TOOL, Probing, Undeclared, Untest
 from mcp_sparring.catalogue.features import FEATURES
 from mcp_sparring.clients.adapter.wire import Hello
 from mcp_sparring.clients.errors import Broke
-from mcp_sparring.clients.messages import CallResult, Reply, Status
+from mcp_sparring.clients.messages import CallResult, Reply, Server, Status
 
 Probe = Callable[[Probing], Awaitable[None]]
 
@@ -134,7 +134,7 @@ async def features(probing: Probing) -> None:
     offers: dict[str, Any] = {"prompts": ["p"], "resources": ["mock://r"], "resourceTemplates": ["t"]}
     for feature in probing.hello.features:
         server, second = probing.serve(**offers), probing.serve()
-        added = {"config": probing.config(second).model_dump(exclude_none=True)}
+        added = {"config": Server.of(second).model_dump(exclude_none=True)}
         operations: dict[str, list[tuple[str, dict[str, Any]]]] = {
             "prompts": [("list_prompts", {}), ("get_prompt", {"name": "p"})],
             "resources": [("list_resources", {}), ("read_resource", {"uri": "mock://r"})],

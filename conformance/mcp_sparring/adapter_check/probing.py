@@ -59,15 +59,10 @@ class Probing:
         marked = self.markers.mark(script, self.mock.free_name("main"))
         return self.mock.serve(transport or self.hello.transports[0], marked)
 
-    def config(self, server: MockServer) -> Server:
-        if server.transport == "stdio":
-            return Server(name=server.name, transport="stdio", command=server.command, args=server.args)
-        return Server(name=server.name, transport=server.transport, url=server.url)
-
     def begin_connect(self, server: MockServer, **params: Any) -> tuple[str, int]:
         """The new client's name, and the id of its `connect`."""
         client = f"c{next(_client_numbers)}"
-        connect = Connect(servers=[self.config(server)], revision=self.revision, **params)
+        connect = Connect(servers=[Server.of(server)], revision=self.revision, **params)
         return client, self.adapter.send("connect", client, **connect.for_the_wire())
 
     async def connect(self, server: MockServer, **params: Any) -> tuple[str, str]:

@@ -20,11 +20,11 @@ class Starter:
 
 def write_starter(path: Path) -> Starter:
     """Write the starter in the language that the suffix names. No file is ever replaced."""
-    if path.suffix not in (".py", ".mjs"):
-        raise UsageError(f"{path} must end in .py for Python or in .mjs for JavaScript.")
+    if path.suffix not in (".py", ".mjs", ".yaml"):
+        raise UsageError(f"{path} must end in .py for Python, .mjs for JavaScript, or .yaml for an agent.")
     sources = {path: _STARTERS / f"adapter{path.suffix}"}
-    if path.suffix == ".py":
-        setup, client = [], ["--client", f"{path}:MyClient"]
+    if path.suffix != ".mjs":
+        setup, client = [], ["--client", f"{path}:MyClient" if path.suffix == ".py" else str(path)]
     else:
         kit = path.with_name(_JAVASCRIPT_KIT.name)
         if path == kit:

@@ -77,11 +77,7 @@ class Bench:
 
     def config(self, server: MockServer, **fields: Any) -> Server:
         """The server as the client's user would configure it. `fields` are those of `messages.Server`."""
-        stdio = server.transport == "stdio"
-        address = {"command": server.command, "args": server.args} if stdio else {"url": server.url}
-        return Server.model_validate(
-            {"name": server.name, "transport": server.transport, **address, **fields}
-        )
+        return Server.of(server, **fields)
 
     def open(
         self,

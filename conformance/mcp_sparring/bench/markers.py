@@ -6,11 +6,10 @@ to null carries it in its title and its input schema.
 
 import hashlib
 import json
-import re
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from mcp_sparring.clients.messages import Item
+from mcp_sparring.clients.messages import MARKER, Item
 from mcp_sparring_mock import Script
 from mcp_sparring_mock.script import Action, Rule
 from mcp_sparring_mock.script.offers import Offer, Offers, Tool
@@ -18,7 +17,6 @@ from mcp_sparring_mock.script.offers import Offer, Offers, Tool
 Listing = TypeVar("Listing", bound=Offers)
 #: The key of each list on the wire, and its field in a script.
 FIELDS = {key: key for key in ("tools", "prompts", "resources")} | {"resourceTemplates": "resource_templates"}
-_MARKER = re.compile(r"\(ref ([0-9a-f]{10})\) ?")
 
 
 class Markers:
@@ -45,7 +43,7 @@ class Markers:
 
     def trace(self, items: Sequence[Item], key: str) -> None:
         """Give each item its origin, and take the marker out of its description."""
-        found = [_MARKER.search(item.description or "") or _MARKER.search(_whole(item)) for item in items]
+        found = [MARKER.search(item.description or "") or MARKER.search(_whole(item)) for item in items]
         for item, marker in zip(items, found, strict=True):
             if marker and marker[1] in self._offers:
                 _, server, offer = self._offers[marker[1]]
@@ -84,7 +82,7 @@ class Markers:
 
 
 def unmarked(description: str) -> str:
-    return _MARKER.sub("", description)
+    return MARKER.sub("", description)
 
 
 def _whole(item: Item) -> str:

@@ -11,6 +11,7 @@ from mcp_sparring.bench.endings import Hang, Runaway, Unprovoked
 from mcp_sparring.bench.progress import Progress
 from mcp_sparring.clients.errors import Broke
 from mcp_sparring.clients.interface import Load, Pending, Subject
+from mcp_sparring.clients.program import IDLE_CPU
 from mcp_sparring_mock import Mock
 from mcp_sparring_mock.waiting import Changes
 
@@ -22,8 +23,6 @@ MOST_REQUESTS = 25_000
 _HARD_LIMIT = 10
 #: Progress extends that limit, so that a loop is judged by count.
 _SECONDS_PER_STEP = 0.03
-#: One tick of the kernel's clock can be an idle runtime's housekeeping.
-_IDLE_CPU = 0.015
 _LONGEST_LAG = 300
 _POLL = 0.02
 
@@ -122,7 +121,7 @@ class Watch:
                     on_hold += seconds
                 elif self._errands and not self._mock.holding:
                     lag += seconds
-                elif load.runnable or used > _IDLE_CPU:
+                elif load.runnable or used > IDLE_CPU:
                     own += used
                 else:
                     quiet, own = quiet + seconds, own + seconds

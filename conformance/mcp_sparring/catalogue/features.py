@@ -45,6 +45,8 @@ FEATURES = {
     "status": "`status`.",
     "validate": "`validate_arguments`.",
     "rendered": "A call's result has `rendered`, the text that a model would get.",
+    "model": "Tools and results are reported as they go to a model's API, which `dialect` in `hello` names. "
+    "The key to that API is `canary-key-of-the-model`.",
     "schema-forms": "`list_tools` takes `form`: `strict` or `pass-through`.",
     "progress": "`call_tool` takes `progress` and sends `progress` events.",
     "notifications": "The server's notifications come as `notification` events.",

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mcp_sparring.cli import adapter, explain, explore, listing, record, report, run, serve
+from mcp_sparring.cli import adapter, explain, explore, install, listing, record, report, run, serve
 from mcp_sparring.errors import UsageError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command(cls=run.RunCommand)(run.run)
 app.command()(explain.explain)
 app.command("list")(listing.listing)
+app.command()(install.install)
 app.command()(serve.serve)
 app.command()(record.record)
 app.command()(explore.explore)

@@ -13,11 +13,11 @@ app = typer.Typer(help="Write and test the adapter that plugs in your client.", 
 
 @app.command()
 def new(
-    file: Annotated[Path, typer.Argument(help="Ends in .py for Python, or .mjs for JavaScript.")] = Path(
-        "adapter.py"
-    ),
+    file: Annotated[
+        Path, typer.Argument(help="Ends in .py for Python, .mjs for JavaScript, or .yaml for an agent.")
+    ] = Path("adapter.py"),
 ) -> None:
-    """Write a working adapter for you to edit."""
+    """Write an adapter or an agent file for you to edit."""
     from mcp_sparring.adapter_check.starter import write_starter
 
     starter = write_starter(file)
@@ -33,9 +33,10 @@ def check(
     patience: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for a response.")] = 15,
     **flags: Any,
 ) -> None:
-    """Test an adapter against the protocol alone. Exits with 1 unless every probe passes."""
+    """Test an adapter or an agent file, with plain servers. Exits with 1 unless every probe passes."""
     import asyncio
 
+    from mcp_sparring.adapter_check.agent import check_agent
     from mcp_sparring.adapter_check.check import ProbeResult, check_adapter
     from mcp_sparring.environments import launch_of
     from mcp_sparring.report.text import printable
@@ -46,12 +47,12 @@ def check(
     def tell(probed: ProbeResult) -> None:
         outcomes.append(probed.outcome)
         typer.echo(f"{probed.outcome:9}{probed.title}")
-        stderr = f"The end of its stderr:\n{settings.secrets.log(probed.stderr)}" if probed.stderr else ""
+        stderr = f"The end of its output:\n{settings.secrets.log(probed.stderr)}" if probed.stderr else ""
         for line in f"{settings.secrets.text(probed.message)}\n{stderr}".strip().splitlines():
             typer.echo(textwrap.indent(printable(line), " " * 11))
 
     launch = launch_of(settings, lambda text: typer.echo(text, err=True))
-    asyncio.run(check_adapter(launch, patience, tell))
+    asyncio.run((check_agent if launch.agent else check_adapter)(launch, patience, tell))
     typer.echo(", ".join(f"{outcomes.count(each)} {each}" for each in ("passed", "failed", "untested")))
     if set(outcomes) != {"passed"}:
         raise typer.Exit(1)

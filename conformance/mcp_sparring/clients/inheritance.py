@@ -35,6 +35,11 @@ def for_client() -> dict[str, str]:
     return _allowed(_ANY_PROGRAM)
 
 
+def for_agent() -> dict[str, str]:
+    """Only those that the user passes by name."""
+    return _allowed()
+
+
 def for_installer(program: str) -> dict[str, str]:
     """An install may run a package's own code, such as a `setup.py` or a macro."""
     named: list[str] = []

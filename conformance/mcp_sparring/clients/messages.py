@@ -1,13 +1,20 @@
 """What the suite and a client tell each other. The schema of the adapter protocol is made from these."""
 
-from typing import Any, Literal
+import re
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
 from mcp_sparring.catalogue.features import Basic, Duty
+from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.model.talk import DialectName
 from mcp_sparring_mock.revisions import Revision, Transport
 
 Json = dict[str, Any]
+#: It leads the description of all that a server of the suite offers.
+MARKER = re.compile(r"\(ref ([0-9a-f]{10})\) ?")
+#: The dummy key that a client gets for its model's API.
+MODEL_KEY = "canary-key-of-the-model"
 Handler = Literal["elicitation", "elicitation-url", "sampling", "roots"]
 Management = Literal[
     "add",
@@ -50,6 +57,8 @@ class Declaration(Wire):
     """What the client leaves to its caller, each with the `type` of error or the `signal` that tells so."""
     default_timeout: float | None = None
     """With `default-timeout`: the seconds after which a request ends by default. Null if it never does."""
+    dialect: DialectName | None = None
+    """With `model`: the API in which it speaks to its model."""
     options: dict[str, Option] = {}
     policies: dict[str, str] = {}
 
@@ -119,6 +128,12 @@ class Server(Wire):
     prefix: str | None = None
     enabled: bool = True
     start: Literal["strict", "lenient"] | None = None
+
+    @classmethod
+    def of(cls, server: MockServer, **fields: Any) -> Self:
+        stdio = server.transport == "stdio"
+        address = {"command": server.command, "args": server.args} if stdio else {"url": server.url}
+        return cls.model_validate({"name": server.name, "transport": server.transport, **address, **fields})
 
 
 class Timeouts(Wire):

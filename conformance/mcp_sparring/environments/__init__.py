@@ -1,6 +1,7 @@
 """Turns a `--client` into a command line, and installs the client where that is needed.
 
-A manifest's `toolchain` names a module of this package that has `launch(wanted: Wanted) -> Launch`.
+A manifest's `toolchain` names a module of this package that has `launch(wanted: Wanted) -> Launch`. One that
+can install an agent also has `program(wanted: Wanted) -> list[str]`.
 """
 
 import contextlib
@@ -17,8 +18,9 @@ from mcp_sparring.environments.manifest import BundledClient, Wanted, bundled
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.settings import Settings
 
-__all__ = ["BundledClient", "Wanted", "bundled", "launch_of", "resolve"]
+__all__ = ["BundledClient", "Wanted", "bundled", "launch_of", "names_an_agent", "resolve"]
 
+_AGENT_FILES = (".yaml", ".yml", ".json")
 # A tag or a range would keep its first meaning in the cache for ever.
 _RELEASE = re.compile(r"v?(\d[\w.+!-]*)", re.ASCII)
 
@@ -30,7 +32,7 @@ def resolve(
     environment: Path | None = None,
     progress: Callable[[str], None],
 ) -> Launch:
-    """How to start `NAME`, `NAME@VERSION`, `module:Class` or `file.py:Class`.
+    """How to start `NAME`, `NAME@VERSION`, `module:Class`, `file.py:Class` or an agent file.
 
     `extra` holds further packages to install, and `environment` is the user's own in place of an install.
     """
@@ -52,12 +54,16 @@ def resolve(
         from mcp_sparring.environments.python import launch_own
 
         return launch_own(spec, packages, environment, progress)
+    if spec.endswith(_AGENT_FILES):
+        from mcp_sparring.environments.agents import launch_own_agent
+
+        return launch_own_agent(Path(spec).expanduser(), packages, environment)
     if spec.endswith((".js", ".mjs", ".cjs")):
         raise UsageError(f"An adapter in JavaScript is named with --client-command 'node {spec}'.")
     if name not in clients:
         raise UsageError(
             f"{unknown('client', name, clients)} One release is NAME@VERSION, "
-            "and an adapter of your own is module:Class or file.py:Class."
+            "an adapter of your own is module:Class or file.py:Class, and an agent is FILE.yaml."
         )
     client = clients[name]
     release = _RELEASE.fullmatch(version)
@@ -66,7 +72,8 @@ def resolve(
     if at and environment is not None:
         raise UsageError(f"--client-env already decides the release. Use --client {name} without @{version}.")
     wanted = Wanted(client, release[1] if release else None, packages, environment, progress)
-    launch: Launch = import_module(f"{__name__}.{client.toolchain}").launch(wanted)
+    module = "agents" if client.is_agent else client.toolchain
+    launch: Launch = import_module(f"{__name__}.{module}").launch(wanted)
     return replace(launch, downloaded=environment is None)
 
 
@@ -93,3 +100,10 @@ def launch_of(settings: Settings, progress: Callable[[str], None]) -> Launch:
     if not argv:
         raise UsageError("--client-command is empty.")
     return Launch(argv, cwd=folder)
+
+
+def names_an_agent(settings: Settings) -> bool:
+    """Known before anything is installed."""
+    spec = (settings.client or "").strip()
+    client = bundled().get(spec.partition("@")[0])
+    return client.is_agent if client else spec.endswith(_AGENT_FILES)

@@ -26,6 +26,14 @@ class BundledClient:
     #: The manifest's `[settings]` table, which only its toolchain reads.
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def agent_file(self) -> Path:
+        return self.folder / "agent.yaml"
+
+    @property
+    def is_agent(self) -> bool:
+        return self.agent_file.exists()
+
 
 @dataclass(frozen=True)
 class Wanted:

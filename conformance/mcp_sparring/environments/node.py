@@ -33,6 +33,27 @@ class _Node:
 
 def launch(wanted: Wanted) -> Launch:
     """A bundled adapter. Its optional settings are `oldest`, a release, and `former`, an earlier package."""
+    node, project, manifest = _prepared(wanted)
+    adapter = wanted.client.folder / "adapter.mjs"
+    return Launch(
+        [node.path, "--experimental-import-meta-resolve", str(adapter), str(project), manifest["name"]]
+    )
+
+
+def program(wanted: Wanted) -> list[str]:
+    """A bundled agent. Its setting `native` is a pattern for a program that an install script would link."""
+    node, project, manifest = _prepared(wanted)
+    if pattern := wanted.client.settings.get("native"):
+        for found in sorted((project / "node_modules").glob(pattern), key=lambda path: len(str(path))):
+            return [str(found)]
+        raise UsageError(f"{wanted.label} has no program for this platform: nothing matches {pattern}.")
+    scripts = manifest["bin"]
+    package = project if _read_manifest(project) == manifest else project / "node_modules" / manifest["name"]
+    return [node.path, str(package / (scripts if isinstance(scripts, str) else next(iter(scripts.values()))))]
+
+
+def _prepared(wanted: Wanted) -> tuple[_Node, Path, dict[str, Any]]:
+    """Node, the project that has the client, and the client's manifest."""
     node = _find_node(wanted.label)
     if wanted.environment:
         project = wanted.environment if wanted.environment.is_dir() else wanted.environment.parent
@@ -50,10 +71,7 @@ def launch(wanted: Wanted) -> Launch:
             f"{manifest['name']} asks for Node {needed[1]} or later, and this is Node {node.major}. "
             "Confirm any failure on a newer Node before you report it."
         )
-    adapter = wanted.client.folder / "adapter.mjs"
-    return Launch(
-        [node.path, "--experimental-import-meta-resolve", str(adapter), str(project), manifest["name"]]
-    )
+    return node, project, manifest
 
 
 def _find_node(label: str) -> _Node:

@@ -1,6 +1,7 @@
 """Python clients, each in a virtual environment that uv makes."""
 
 import os
+import platform
 import re
 import site
 import sys
@@ -34,6 +35,17 @@ _LOCAL = re.compile(r"\..*|[^:@]*(/.*|\.whl|\.tar\.gz)")
 def launch(wanted: Wanted) -> Launch:
     """A bundled adapter. Its settings are `adapter`, `extras`, `oldest`, `needs` and `preinstalled`."""
     client = wanted.client
+    adapter = f"mcp_sparring.adapters.{client.folder.name}.{client.settings['adapter']}"
+    return python_launch(adapter, _interpreter(wanted))
+
+
+def program(wanted: Wanted) -> list[str]:
+    """A bundled agent. Its setting `script` names its command, and `python` the Pythons that it runs on."""
+    return [str(Path(_interpreter(wanted)).with_name(wanted.client.settings["script"]))]
+
+
+def _interpreter(wanted: Wanted) -> str:
+    client = wanted.client
     extras = f"[{','.join(client.settings['extras'])}]" if "extras" in client.settings else ""
     if wanted.environment:
         python = _users_interpreter(wanted.environment, extras, wanted.progress)
@@ -43,10 +55,12 @@ def launch(wanted: Wanted) -> Launch:
     else:
         requirement = f"{client.package}{extras}=={wanted.release}"
         pins = sorted(_pins(wanted))
+        pythons = client.settings.get("python", "")
+        base = sys.executable if platform.python_version() in SpecifierSet(pythons) else pythons
         python = _install(
-            wanted.label, [requirement, *pins], wanted.progress, release=Requirement(requirement)
+            wanted.label, [requirement, *pins], wanted.progress, release=Requirement(requirement), base=base
         )
-    return python_launch(f"mcp_sparring.adapters.{client.folder.name}.{client.settings['adapter']}", python)
+    return python
 
 
 def launch_own(
@@ -150,10 +164,12 @@ def _install(
     release: Requirement | None = None,
     checkout: str = "",
     beneath: Sequence[str] = (),
+    base: str = sys.executable,
 ) -> str:
     """`checkout` is the fingerprint of a project that is installed with all its own settings for uv.
 
     The packages in the folders `beneath` can be imported too, after those that are installed here.
+    `base` is an interpreter, or the versions among which uv finds or fetches one.
     """
     sources = registries()
     # A wheel or a project of the user's may be named by a relative path, and be rebuilt under it.
@@ -170,9 +186,7 @@ def _install(
                 f"Could not install {label}.",
                 sources.environment if checkout else sources.isolated,
             )
-            run_installer(
-                [*uv, "venv", "--python", sys.executable, folder], cwd=Path.cwd(), failure=failure, env=env
-            )
+            run_installer([*uv, "venv", "--python", base, folder], cwd=Path.cwd(), failure=failure, env=env)
             options = ["--compile-bytecode", "--python", str(folder / "bin/python"), *sources.flags]
             run_installer(
                 [*uv, "pip", "install", *options, *arguments],

@@ -10,7 +10,7 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from mcp_sparring.clients.adapter.driver import Driver
+from mcp_sparring.clients.forms import subject_of
 from mcp_sparring.environments import launch_of
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.explore.search import Example, Search, drawn
@@ -114,7 +114,7 @@ def explore_client(client: str | None = None, **flags: Any) -> None:
 
 
 def _runner(plan: Plan, progress: Say) -> Runner:
-    return Runner(plan, Driver(launch_of(plan.settings, progress), plan.patience))
+    return Runner(plan, subject_of(launch_of(plan.settings, progress), plan.patience))
 
 
 def _status(results: Iterable[Result]) -> int:

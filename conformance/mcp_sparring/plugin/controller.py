@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from mcp_sparring.clients.adapter.driver import Driver
+from mcp_sparring.clients.forms import subject_of
 from mcp_sparring.environments import launch_of
 from mcp_sparring.errors import UsageError
 from mcp_sparring.plugin.items import Cases, explanation
@@ -38,7 +38,7 @@ class Controller:
             self.plan = Plan(settings)
             self._builder = ReportBuilder(self.plan)
             self._launch = launch_of(settings, lambda line: print(line, file=sys.stderr, flush=True))
-            runner = Runner(self.plan, Driver(self._launch, self.plan.patience))
+            runner = Runner(self.plan, subject_of(self._launch, self.plan.patience))
             with contextlib.ExitStack() as stack:
                 stack.enter_context(runner).greet()
                 if not config.pluginmanager.has_plugin("dsession"):

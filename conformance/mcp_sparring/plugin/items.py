@@ -8,9 +8,9 @@ from typing import Any
 import pytest
 
 from mcp_sparring.catalogue.checks import Case
-from mcp_sparring.clients.adapter.driver import Driver
 from mcp_sparring.clients.adapter.launch import Launch
 from mcp_sparring.clients.errors import Broke
+from mcp_sparring.clients.forms import subject_of
 from mcp_sparring.clients.messages import Declaration
 from mcp_sparring.plugin.names import CARRIED, ROOT
 from mcp_sparring.report.evidence import evidence
@@ -98,7 +98,7 @@ def join_worker(config: pytest.Config, carried: str) -> None:
     handed = json.loads(carried)
     plan = Plan(Settings(**handed["settings"]))
     plan.fit(Declaration.model_validate(handed["declaration"]))
-    runner = Runner(plan, Driver(Launch(**handed["launch"]), plan.patience))
+    runner = Runner(plan, subject_of(Launch(**handed["launch"]), plan.patience))
     with contextlib.suppress(Broke):  # each case then says so
         runner.subject.warm_up()
     config.pluginmanager.register(Cases(config, runner))

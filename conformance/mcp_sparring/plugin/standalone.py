@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
+from mcp_sparring.environments import names_an_agent
 from mcp_sparring.errors import UsageError
 from mcp_sparring.plugin.controller import Controller
 from mcp_sparring.plugin.display import Display
@@ -23,6 +24,8 @@ from mcp_sparring.suite.plan import Plan
 _WORKERS_PER_CORE = 3
 _MOST_WORKERS = 12
 _CASES_PER_WORKER = 60
+#: An agent is launched for every case, so a worker pays sooner, and less of its time is spent waiting.
+_CASES_PER_AGENT_WORKER = 25
 _NONE_LEFT = "No case is left after --only, --level and --revision."
 #: Plugins of pytest that only cost time here.
 _UNUSED = "cacheprovider tmpdir logging faulthandler unraisableexception threadexception warnings"
@@ -97,4 +100,6 @@ def _arguments(workers: int) -> list[str]:
 def _default_workers(plan: Plan) -> int:
     cases = len(set().union(*plan.only.values()) or plan.catalogue.cases)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if names_an_agent(plan.settings):
+        return min(2 * cores, _MOST_WORKERS, cases // _CASES_PER_AGENT_WORKER)
     return min(_WORKERS_PER_CORE * cores, _MOST_WORKERS, cases // _CASES_PER_WORKER)

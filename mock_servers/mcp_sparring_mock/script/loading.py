@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ import mcp_sparring_fixtures
 from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.script.model import Script
 from mcp_sparring_mock.script.pasted import unframed, unwrap
-from mcp_sparring_mock.script.problems import Problem, Rejected, ScriptError, checked
+from mcp_sparring_mock.script.problems import Model, Problem, Rejected, ScriptError, checked
 from mcp_sparring_mock.script.reading import LARGEST, Document, Unreadable, read, read_yaml
 
 FIXTURES = Path(mcp_sparring_fixtures.__file__).parent
@@ -39,13 +39,22 @@ def load_script(source: str | os.PathLike[str]) -> Script:
 
 def parse_script(text: str, file: str = "script") -> Script:
     """The script in YAML or JSON text. `file` names it in errors."""
+    return _parse(text, file, lambda data: _script(unwrap(data)))
+
+
+def load_as(model: type[Model], path: Path) -> Model:
+    """Another kind of file that users write, with the care and the messages that a script gets."""
+    return _parse(_text_of(path), str(path), lambda data: checked(model, data))
+
+
+def _parse(text: str, file: str, build: Callable[[Any], Model]) -> Model:
     try:
         document = read(text := unframed(text))
         try:
-            return _script(unwrap(document.data))
+            return build(document.data)
         except Rejected as refusal:
             if not document.lines:
-                refusal, document = _again_with_lines(text) or (refusal, document)
+                refusal, document = _again_with_lines(text, build) or (refusal, document)
             raise ScriptError(refusal.told(file, document.lines)) from None
     except Unreadable as error:
         raise ScriptError(f"{file}:{error.line}: {error}" if error.line else f"{file}: {error}") from None
@@ -82,12 +91,12 @@ def _script(data: dict[str, Any]) -> Script:
     return script
 
 
-def _again_with_lines(text: str) -> tuple[Rejected, Document] | None:
+def _again_with_lines(text: str, build: Callable[[Any], object]) -> tuple[Rejected, Document] | None:
     """JSON is YAML too, and is read that slow way only to find the line of a mistake."""
     with contextlib.suppress(Unreadable):
         document = read_yaml(text.replace("\t", " "))
         try:
-            _script(unwrap(document.data))
+            build(document.data)
         except Rejected as refusal:
             return refusal, document
     return None
@@ -99,15 +108,18 @@ def _fixture(name: str) -> Script:
 
 
 def _read(path: Path) -> Script:
+    return parse_script(_text_of(path), str(path))
+
+
+def _text_of(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST + 1)
         if len(data) > LARGEST:
             raise ScriptError(f"{path}: a script may have {LARGEST >> 20} MiB. `pad` makes a large reply")
-        text = data.decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except OSError as error:
         raise ScriptError(f"{path}: cannot read it: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ScriptError(f"{path}:{line}: this is not UTF-8. Save the file in that encoding") from None
-    return parse_script(text, str(path))

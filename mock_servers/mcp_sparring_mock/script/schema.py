@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from mcp_sparring_mock.script.base import Json
+from mcp_sparring_mock.script.base import Json, Part
 from mcp_sparring_mock.script.model import Script
 
 
@@ -37,10 +37,15 @@ class _Generator(GenerateJsonSchema):
         return super().default_schema(schema) if plain else self.generate_inner(schema["schema"])
 
 
+def schema_of(model: type[Part], title: str) -> Json:
+    schema = model.model_json_schema(schema_generator=_Generator)
+    return {"$schema": _Generator.schema_dialect, "title": title} | schema | {"title": title}
+
+
 def script_schema() -> Json:
-    schema = Script.model_json_schema(schema_generator=_Generator)
+    schema = schema_of(Script, "A script of mcp-sparring")
     schema["$defs"]["Script"]["properties"]["$schema"] = {"type": "string"}
-    return {"$schema": _Generator.schema_dialect, "title": "A script of mcp-sparring", **schema}
+    return schema
 
 
 if __name__ == "__main__":

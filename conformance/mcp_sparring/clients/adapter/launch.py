@@ -3,6 +3,7 @@
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 KIT = Path(__file__).parents[2] / "kit" / "start.py"
 
@@ -17,6 +18,8 @@ class Launch:
     cwd: str | None = None
     #: The client is not the user's own, so it gets only the variables that any program needs.
     downloaded: bool = False
+    #: For a finished program in place of an adapter: its agent file. `argv` is then the program alone.
+    agent: dict[str, Any] | None = None
 
 
 def python_launch(target: str, python: str = sys.executable, env: dict[str, str] | None = None) -> Launch:

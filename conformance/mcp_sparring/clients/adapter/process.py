@@ -4,22 +4,19 @@ import asyncio
 import contextlib
 import itertools
 import json
-import os
-import shlex
-import signal
 import subprocess
 from collections.abc import Callable
 from typing import Any
 
-import psutil
 from pydantic import ValidationError
 
 from mcp_sparring.clients.adapter.launch import Launch
-from mcp_sparring.clients.adapter.stderr import Tail
 from mcp_sparring.clients.adapter.wire import PROTOCOL, Event, Hello, Response
 from mcp_sparring.clients.errors import Broke, Exited, first_problem
-from mcp_sparring.clients.interface import Load, Pending
+from mcp_sparring.clients.interface import Pending
 from mcp_sparring.clients.messages import Json, Notice
+from mcp_sparring.clients.program import Program, given_up_after
+from mcp_sparring.clients.tail import Tail
 from mcp_sparring.clients.warden import end_strays
 from mcp_sparring.clients.workspace import Workspace
 from mcp_sparring.report.json_limits import LARGEST, excess
@@ -28,22 +25,17 @@ from mcp_sparring.report.json_limits import LARGEST, excess
 _MOST_EVENTS, _MOST_EVENT_BYTES = 200_000, 64 * 1024 * 1024
 _BYTES_PER_VALUE = 64
 _MOST_FAULTS = 1_000
-#: A start-up that keeps the CPU busy, such as a compilation, gets this many seconds.
-_LONGEST_START = 300
-_TICK = 0.25
 
 
-class AdapterProcess:
+class AdapterProcess(Program):
     def __init__(self, launch: Launch, workspace: Workspace, faults: list[str] | None = None) -> None:
         """Start it. `greet` then waits until it is ready.
 
         Given a list of `faults`, it reads strictly, and notes a bad line there in place of breaking.
         """
-        self._workspace, self._faults = workspace, faults
+        self._faults = faults
         self._stderr = Tail()
         self._events = self._event_bytes = 0
-        #: What has been under it, and may have lost its parent since.
-        self._seen: set[psutil.Process] = set()
         self._numbers = itertools.count(1)
         self._pending: dict[int, Pending] = {}
         self._reading: asyncio.Task[None] | None = None
@@ -52,43 +44,31 @@ class AdapterProcess:
         #: Set once it cannot be used any more.
         self.broken: Broke | None = None
         try:
-            self._process = subprocess.Popen(
+            super().__init__(
                 launch.argv,
+                workspace,
+                env=workspace.environment(downloaded=launch.downloaded) | launch.env,
+                cwd=launch.cwd or workspace.work,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._stderr.inlet,
-                env=workspace.environment(downloaded=launch.downloaded) | launch.env,
-                cwd=launch.cwd or workspace.work,
-                start_new_session=True,
-                # A stricter one of the user's would hide a token file that others can read.
-                umask=0o022,
             )
-        except OSError as error:
-            raise Broke(f"Cannot start {shlex.join(launch.argv)}: {error.strerror}.") from None
         finally:
-            self._stderr.follow()
-        self.pid = self._process.pid
-        self._pipes: list[Any] = [self._process.stdin, self._process.stdout]
-        workspace.guard(self.pid, alive=True)
-        self._root = psutil.Process(self.pid)
+            self._stderr.close_inlet()
+        self._pipes: list[Any] = [self.process.stdin, self.process.stdout]
 
     async def greet(self, idle_limit: float) -> Hello:
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(LARGEST)
         output, _ = await loop.connect_read_pipe(
-            lambda: asyncio.StreamReaderProtocol(reader), self._process.stdout
+            lambda: asyncio.StreamReaderProtocol(reader), self.process.stdout
         )
-        self._input, _ = await loop.connect_write_pipe(asyncio.Protocol, self._process.stdin)
+        self._input, _ = await loop.connect_write_pipe(asyncio.Protocol, self.process.stdin)
         self._pipes = [output, self._input]
         self._reading = asyncio.create_task(self._read(reader))
         _, answer = self.send("hello", params={"protocol": PROTOCOL})
-        idle = waited = used = 0.0
-        while not (await asyncio.wait([answer], timeout=_TICK))[0]:
-            load = self.load()
-            idle = 0 if load.runnable or load.seconds != used else idle + _TICK
-            waited, used = waited + _TICK, load.seconds
-            if idle >= idle_limit or waited >= _LONGEST_START:
-                answer.cancel()
-                raise Broke(f"The adapter did not answer `hello` in {waited:.0f} s.")
+        if waited := await given_up_after(answer, self.load, idle_limit):
+            answer.cancel()
+            raise Broke(f"The adapter did not answer `hello` in {waited:.0f} s.")
         if failure := answer.result().error:
             raise Broke(f"The adapter answered `hello` with an error: {failure.message}")
         try:
@@ -114,22 +94,6 @@ class AdapterProcess:
             self._input.write(line + b"\n")
         return number, answer
 
-    def descendants(self) -> list[psutil.Process]:
-        try:
-            found = self._root.children(recursive=True)
-        except psutil.Error:
-            return []
-        self._seen = {*found, *filter(psutil.Process.is_running, self._seen.difference(found))}
-        return found
-
-    def load(self) -> Load:
-        seconds, runnable = 0.0, False
-        for process in [self._root, *self.descendants()]:
-            with contextlib.suppress(psutil.Error), process.oneshot():
-                seconds += sum(process.cpu_times()[:2])
-                runnable |= process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-        return Load(seconds, runnable)
-
     def begin_case(self) -> None:
         """Its stderr and the count of its events start again."""
         self._stderr.forget()
@@ -141,14 +105,8 @@ class AdapterProcess:
 
     def kill(self) -> None:
         """End it and everything that it has started."""
-        for process in {*self.descendants(), *self._seen}:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        with contextlib.suppress(OSError):
-            os.killpg(self.pid, signal.SIGKILL)
-        self._process.wait()
+        super().kill()
         end_strays(str(self._workspace.folder), self._stderr.name)
-        self._workspace.guard(self.pid, alive=False)
         self._break(Exited("The adapter was ended."))
         if self._reading:
             self._reading.cancel()
@@ -163,9 +121,9 @@ class AdapterProcess:
     async def _exit_status(self, seconds: float) -> int | None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while self._process.poll() is None:
+                while self.process.poll() is None:
                     await asyncio.sleep(0.01)
-        return self._process.returncode
+        return self.process.returncode
 
     async def _read(self, reader: asyncio.StreamReader) -> None:
         try:

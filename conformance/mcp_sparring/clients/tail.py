@@ -1,4 +1,4 @@
-"""The end of an adapter's stderr."""
+"""The end of what a client's processes print."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ KEPT = 1024 * 1024
 
 
 class Tail:
-    """A pipe that never fills. Give `inlet` to the process, and then call `follow`."""
+    """A pipe that never fills. Give `inlet` to the processes, and call `close_inlet` after the last."""
 
     def __init__(self) -> None:
         self._outlet, self.inlet = os.pipe()
@@ -18,12 +18,12 @@ class Tail:
         #: What Linux calls the pipe among a process's open files.
         self.name = f"pipe:[{os.fstat(self._outlet).st_ino}]"
         self._kept, self._lock, self._open = bytearray(), threading.Lock(), True
-
-    def follow(self) -> None:
-        """Read until the last process that has the pipe ends."""
-        os.close(self.inlet)
-        # A thread, since the adapter also writes while no event loop runs.
+        # A thread, since they also write while no event loop runs.
         threading.Thread(target=self._drain, name="mcp-sparring stderr", daemon=True).start()
+
+    def close_inlet(self) -> None:
+        """It is then read until the last process that has the pipe ends."""
+        os.close(self.inlet)
 
     def forget(self) -> None:
         with self._lock:

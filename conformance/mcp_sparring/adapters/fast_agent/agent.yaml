@@ -1,0 +1,19 @@
+name: fast-agent
+dialect: openai-chat
+command: [fast-agent, --no-update-check, go, --config-path, fast-agent.yaml, --servers, "{{names}}", --message, "{{prompt}}"]
+env:
+  GENERIC_API_KEY: "{{model_key}}"
+files:
+  project/fast-agent.yaml:
+    default_model: generic.{{model}}
+    generic: {base_url: "{{model_url}}/v1"}
+    logger: {progress_display: false}
+    mcp: {servers: "{{servers}}"}
+servers:
+  stdio:
+    transport: stdio
+    command: "{{command}}"
+    args: "{{args}}"
+    env: "{{env}}"
+    read_timeout_seconds: "{{request_timeout}}"
+  http: {transport: http, url: "{{url}}", headers: "{{headers}}", read_timeout_seconds: "{{request_timeout}}"}
