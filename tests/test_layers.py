@@ -22,6 +22,7 @@ LAYERS = [
     ["cli"],
     ["__main__"],
 ]
+FORMS = ("mcp_sparring.clients.adapter", "mcp_sparring.clients.agent")
 #: They run in a client's environment, which has nothing else of ours.
 ALONE = {"kit": {"kit"}, "adapters": {"kit", "adapters"}}
 
@@ -82,4 +83,4 @@ def test_checks_share_steps_only_through_the_bench():
 
 def test_checks_do_not_know_the_form_of_their_client():
     judging = [edge for edge in EDGES if part(edge[0]) in ("bench", "checks", "scripted")]
-    assert not [edge for edge in judging if edge[1].startswith("mcp_sparring.clients.adapter")]
+    assert not [edge for edge in judging if edge[1].startswith(FORMS)]

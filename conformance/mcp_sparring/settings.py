@@ -64,7 +64,9 @@ class Settings:
     patience: str | None = _one(
         "SECONDS", "How long an idle client has until it counts as hung. Default: 3.", "verdict"
     )
-    only: list[str] = _many("GLOB", "Run the checks or cases that match. Only * is special.")
+    only: list[str] = _many(
+        "GLOB", "Run the checks or cases that match. Only * is special. `quick` gives a first answer."
+    )
     level: list[str] = _many("LEVEL", "Run the cases of this level: must, should, safety or policy.")
     revision: list[str] = _many("REVISION", "Run the cases of this revision, or of `all`.")
     shuffle: str | None = _one("SEED", "Run the cases in a random order.")

@@ -9,7 +9,7 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from pathlib import Path
 from ssl import SSLContext
-from typing import IO, TYPE_CHECKING, Any, Self
+from typing import IO, TYPE_CHECKING, Any, Self, TypeVar
 
 from mcp_sparring_mock.gates import Gate
 from mcp_sparring_mock.history import History
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from mcp_sparring_mock.transports.intake import Intake
     from mcp_sparring_mock.transports.listener import Connections, Listener
 
+Done = TypeVar("Done")
 #: How long `close` waits for a handler that blocks the mock's thread.
 _STOP_TIMEOUT = 10
 
@@ -47,6 +48,7 @@ class Mock:
         self._authority: IO[bytes] | None = None
         self._intake: Intake | None = None
         self._connections: Connections = {}
+        self._models: list[Listener] = []
         self.servers: list[MockServer] = []
         #: The entries of all its servers.
         self.journal = Journal(self._shared.record)
@@ -102,13 +104,13 @@ class Mock:
         """Note from now on what is needed to write its servers as scripts."""
         self._shared.history = History()
         return self._shared.history
+
     def model(self, script: "ModelSource" = (), /, *, port: int = 0) -> "MockModel":
         """Start a model's API, from a list of turns, a file, or a function that answers each request."""
         from mcp_sparring_mock.model.endpoint import start_model
 
-        model: MockModel
         model, listener = self.submit(start_model(script, self._shared.errors, port)).result()
-        self._running.append(listener)
+        self._models.append(listener)
         return model
 
     def gate(self, name: str) -> Gate:
@@ -164,7 +166,7 @@ class Mock:
             loop.call_soon_threadsafe(self._stopping.set)
             self._thread.join(_STOP_TIMEOUT)
 
-    def submit(self, work: Coroutine[Any, Any, Any]) -> Future[Any]:
+    def submit(self, work: Coroutine[Any, Any, Done]) -> Future[Done]:
         """Run a coroutine on the mock's loop."""
         if self._loop is None:
             self._loop, self._stopping = asyncio.new_event_loop(), asyncio.Event()
@@ -177,6 +179,8 @@ class Mock:
             await self._stopping.wait()
             for server in self.servers:
                 server.halt()
+            for listener in self._models:
+                listener.stop()
             await asyncio.sleep(0)
 
         with asyncio.Runner(loop_factory=lambda: loop) as runner:

@@ -13,7 +13,7 @@ from mcp_sparring.suite.profiles import Profile
 from mcp_sparring.suite.steps import NOT_KEPT
 from mcp_sparring_mock.revisions import LEGACY
 from reference.defects import all_defects
-from reference.running import running
+from reference.running import running, running_agent
 
 CATALOGUE = load_catalogue()
 PROOFS = [
@@ -29,14 +29,29 @@ PATIENCE_WITH_DEFECT = 0.3
 
 
 @pytest.fixture(scope="module")
-def runner():
+def library():
     with running() as runner:
         yield runner
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory):
+    with running_agent(tmp_path_factory.mktemp("agent")) as runner:
+        yield runner
+
+
+@pytest.fixture
+def runner(request, check):
+    return request.getfixturevalue(
+        "agent" if "model" in CATALOGUE.checks.get(check, check).needs else "library"
+    )
 
 
 def run(runner, case, policies=None, defect=""):
     behave = ",".join(f"{name}={value}" for name, value in (policies or {}).items())
     runner.plan.options = {"defect": defect, "behave": behave}
+    if hasattr(runner, "defect_file"):
+        runner.defect_file.write_text(defect)
     runner.plan.profile = Profile(dict(policies or {}))
     runner.patience = PATIENCE_WITH_DEFECT if defect else runner.plan.patience
     if defect or policies or getattr(runner, "changed", False):

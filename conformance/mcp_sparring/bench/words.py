@@ -1,8 +1,11 @@
 """Reads what a client says in words of its own: a failure without a flag, or a warning."""
 
+import contextlib
+import itertools
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import Mock
@@ -13,9 +16,13 @@ BAD_NEWS = re.compile(
     r"|incomplete|partial|ignor|skipp|dropp|not (valid|match|fit|conform)",
     re.IGNORECASE,
 )
+#: How a client that shortens a result for a model says so.
+CUT_MARK = re.compile(r"truncat|omitted|shortened|\bcut\b|too (large|long)|exceed|…|\.\.\.", re.IGNORECASE)
 _TEXT = re.compile(rb'"text"\s*:\s*("(?:[^"\\]|\\.){1,40})')
 #: So much of a text shows whose it is, even if the client has cut it.
 _TELLING = 20
+#: A client puts only a few lines of its own before a result.
+_MOST_STARTS = 20
 
 
 def is_failure_in_words(result: CallResult, mock: Mock) -> bool:
@@ -27,6 +34,8 @@ def is_failure_in_words(result: CallResult, mock: Mock) -> bool:
         return False
     call = [None, *mock.journal.calls()][-1]
     sent = call.reply.result if call and call.reply else {}
+    if sent.get("structuredContent") is not None and _quotes(result.text, sent["structuredContent"]):
+        return False
     blocks = sent.get("content")
     if isinstance(blocks, list) and not any(isinstance(each, dict) and each.get("text") for each in blocks):
         return False
@@ -37,6 +46,21 @@ def shows(told: str, text: str) -> bool:
     """Whether a client's text holds the server's: as it is, or quoted within JSON."""
     spellings = (text, *(json.dumps(text, ensure_ascii=plain)[1:-1] for plain in (False, True)))
     return any(spelling in told for spelling in spellings)
+
+
+def reads_alike(one: CallResult, other: CallResult) -> bool:
+    """Whether two results differ at most in their numbers, such as how long each call took."""
+    first, second = (re.sub(r"\d+", "0", result.model_dump_json()) for result in (one, other))
+    return first == second
+
+
+def _quotes(told: str, value: Any) -> bool:
+    """Whether the text holds that value as JSON, in any spacing and order."""
+    for start in itertools.islice(re.finditer(r"(?m)^|[{\[]", told), _MOST_STARTS):
+        with contextlib.suppress(ValueError, RecursionError):
+            if json.JSONDecoder().raw_decode(told, start.start())[0] == value:
+                return True
+    return False
 
 
 def _texts_sent(mock: Mock) -> Iterator[str]:

@@ -1,13 +1,12 @@
 """Very large messages. The specification sets no limit, so a bound is a choice and only loss is a fault."""
 
-import re
-
 from pydantic import ByteSize, TypeAdapter
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, require
 from mcp_sparring.bench.calls import expect_result_or_error
 from mcp_sparring.bench.lists import offered, offered_only
+from mcp_sparring.bench.words import CUT_MARK
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.clients.errors import ClientError
@@ -20,8 +19,6 @@ USUAL_BOUND = "10MiB"
 UNDER, OVER = -KIB, 128 * KIB
 ENDLESS = 16 * MIB
 CUT = "A result that is cut short looks whole, and a client that hangs takes its caller with it."
-#: How a client that shortens a result for a model says so.
-_CUT_MARK = re.compile(r"truncat|omitted|shortened|\bcut\b|too (large|long)|exceed|…|\.\.\.", re.IGNORECASE)
 
 STDIO_BOUND = Policy(
     "stdio-bound",
@@ -63,7 +60,7 @@ async def arrives(server: MockServer, client: Client) -> bool:
     # The padding stands between the start of the text and the unpadded rest of the message.
     whole = "THE END" in outcome.text and reply.size - 400 < outcome.text.count("x") <= reply.size
     expect(
-        whole or _CUT_MARK.search(outcome.text.replace("xx", "")),
+        whole or CUT_MARK.search(outcome.text.replace("xx", "")),
         "The result is not whole.",
         expected=f"about {reply.size:,} characters",
         actual=len(outcome.text),

@@ -17,6 +17,9 @@ def serve(
     stdio: Annotated[bool, typer.Option("--stdio", help="Be the server that a client launches.")] = False,
     http: Annotated[bool, typer.Option("--http", help="Streamable HTTP. Prints the URL on stdout.")] = False,
     sse: Annotated[bool, typer.Option("--sse", help="The older HTTP+SSE. Prints the URL too.")] = False,
+    model: Annotated[
+        bool, typer.Option("--model", help="Be a model's API, from a script of turns. Prints the URL too.")
+    ] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 0,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     allow_host: Annotated[
@@ -57,6 +60,12 @@ def serve(
         from mcp_sparring.serving.source import script_of, write_script
 
         return write_script(script_of(source, replaced, revision or []), write)
+    if model:
+        if stdio or http or sse or allow_host or revision or keep_counts or replaced or host != "127.0.0.1":
+            raise UsageError("--model goes only with --port, --journal and --quiet.")
+        from mcp_sparring.serving.model import serve_model
+
+        raise typer.Exit(serve_model(Path(source), port, journal, quiet=quiet))
     chosen = [name for name, given in zip(TRANSPORTS, (stdio, http, sse), strict=True) if given]
     if len(chosen) != 1:
         raise UsageError(

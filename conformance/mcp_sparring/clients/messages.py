@@ -57,6 +57,8 @@ class Declaration(Wire):
     """What the client leaves to its caller, each with the `type` of error or the `signal` that tells so."""
     default_timeout: float | None = None
     """With `default-timeout`: the seconds after which a request ends by default. Null if it never does."""
+    form: Literal["library", "agent"] = "library"
+    """Only for grouping in the matrix."""
     dialect: DialectName | None = None
     """With `model`: the API in which it speaks to its model."""
     options: dict[str, Option] = {}

@@ -11,7 +11,7 @@ from pathlib import Path
 from mcp_sparring.errors import UsageError
 from mcp_sparring.serving.process import STDERR_PATIENCE, let_go, say, say_last, stand_behind, stop_requested
 from mcp_sparring.serving.source import script_of
-from mcp_sparring.serving.trace import Follower, as_json, in_words
+from mcp_sparring.serving.trace import Follower, as_json, in_words, open_journal
 from mcp_sparring_mock import Journal, Mock, MockServer, Script, ScriptError
 from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.entries import Json
@@ -107,14 +107,7 @@ def _allowing(script: Script, hosts: list[str]) -> Script:
 
 def _write_journal(journal: Journal, wanted: Serving, files: ExitStack) -> None:
     assert wanted.journal
-    if wanted.journal.resolve() == Path(wanted.source).resolve():
-        raise UsageError(f"--journal names the script itself, {wanted.journal}. Choose another file.")
-    try:
-        # Appended to, because a client may launch a stdio server several times.
-        descriptor = os.open(wanted.journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-    except OSError as error:
-        raise UsageError(f"Cannot write the journal to {wanted.journal}: {error.strerror}.") from None
-    file = files.enter_context(open(descriptor, "w", buffering=1))  # noqa: SIM115
+    file = files.enter_context(open_journal(wanted.journal, Path(wanted.source)))
     secrets = _secrets()
     files.callback(Follower(journal, lambda entry: file.write(f"{as_json(entry, secrets)}\n")).finish, None)
 

@@ -1,10 +1,14 @@
 """The journal as it grows: in words for a person, or as JSON lines for a file."""
 
 import json
+import os
 import threading
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
+from typing import TextIO
 
+from mcp_sparring.errors import UsageError
 from mcp_sparring_mock.entries import KEPT_BYTES, Entry, Event, Exchange, Json, Message
 from mcp_sparring_mock.journal import Journal, cost
 from mcp_sparring_mock.redaction import Secrets
@@ -77,6 +81,17 @@ class Follower:
                 (unanswered.append if waits and not last else self._take)(entry)
             if self._ending:
                 self._wake.set()
+
+
+def open_journal(path: Path, script: Path) -> TextIO:
+    if path.resolve() == script.resolve():
+        raise UsageError(f"--journal names the script itself, {path}. Choose another file.")
+    try:
+        # Appended to, because a client may launch a stdio server several times.
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    except OSError as error:
+        raise UsageError(f"Cannot write the journal to {path}: {error.strerror}.") from None
+    return open(descriptor, "w", buffering=1)
 
 
 def learn_from(entry: Entry, secrets: Secrets) -> None:

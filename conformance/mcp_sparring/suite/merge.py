@@ -74,7 +74,7 @@ class ReportBuilder:
         }
         judged = [*sorted(declared.revisions), *(name for name in EXTENSIONS if name in declared.features)]
         return Report(
-            client=Candidate(name=declared.name, version=declared.version, features=declared.features),
+            client=Candidate(**declared.model_dump(include={"name", "version", "features", "form"})),
             results=results,
             traits={policy: " | ".join(sorted(values)) for policy, values in sorted(traits.items())},
             profile=plan.settings.profile,

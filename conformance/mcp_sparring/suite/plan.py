@@ -2,6 +2,7 @@
 
 import os
 import random
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -9,6 +10,7 @@ from mcp_sparring.catalogue import covers, matches
 from mcp_sparring.catalogue.checks import Case
 from mcp_sparring.catalogue.features import FEATURES
 from mcp_sparring.catalogue.levels import Level
+from mcp_sparring.catalogue.quick import QUICK, QUICK_CHECKS
 from mcp_sparring.clients.messages import Declaration
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.settings import Settings, pairs
@@ -53,6 +55,8 @@ class Plan:
         return read_known_failures(Path(file), *checks) if file else KnownFailures(*checks)
 
     def _selected_by(self, pattern: str) -> set[str]:
+        if pattern == QUICK:
+            return {case.id for name in QUICK_CHECKS for case in self.catalogue.checks[name].cases}
         for test in (matches, covers):
             if found := {case for case in self.catalogue.cases if test(pattern, case)}:
                 return found
@@ -77,6 +81,8 @@ class Plan:
         }
         self.profile = Profile(own | self.profile.policies | self._given, by_case)
         self.usual = [case for case in self.catalogue.cases.values() if self._is_usual(case)]
+        if QUICK in self.only:
+            self.only[QUICK] = self._one_of_each(QUICK_CHECKS)
         self.cases = [case for case in self.catalogue.cases.values() if self._is_selected(case)]
         if self.settings.shuffle:
             random.Random(self.settings.shuffle).shuffle(self.cases)
@@ -88,6 +94,17 @@ class Plan:
         needed = (case.transport, case.revision, case.extension, *case.check.needs)
         lacking = [word for word in needed if word and word not in declared]
         return f"The client does not declare {', '.join(lacking)}." if lacking else None
+
+    def _one_of_each(self, checks: Sequence[str]) -> set[str]:
+        """One case that the client can take, in the revision and over the transport most in use."""
+        chosen = set()
+        for name in checks:
+            cases = [
+                c for c in self.catalogue.checks[name].cases if self._is_selected(c) and not self.lacks(c)
+            ]
+            cases.sort(key=lambda c: (c.revision >= MODERN, c.revision != LEGACY, c.transport != "http"))
+            chosen |= {case.id for case in cases[:1]}
+        return chosen
 
     def _is_given(self, case: Case) -> bool:
         return case.check.policy is not None and case.check.policy.name in self._given

@@ -29,6 +29,9 @@ class IgnoresCase:
 
 @defect("sanitises-into-collisions", proves=["naming/keeps-apart-names-alike-*"], on=Naming)
 class SanitisesIntoCollisions(SanitisesToolNames):
+    def sanitise(self, name):
+        return super().sanitise(name)[:30]
+
     def refuse_collisions(self, entries):
         return entries
 

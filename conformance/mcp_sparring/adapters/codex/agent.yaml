@@ -1,6 +1,6 @@
 name: codex
 dialect: openai-responses
-revisions: [2025-06-18]
+revisions: [2025-06-18, 2026-07-28]
 command: [codex, exec, --skip-git-repo-check, --ephemeral, "{{prompt}}"]
 login: [codex, mcp, login, "{{name}}"]
 env:
@@ -24,7 +24,7 @@ files:
     web_search: disabled
     analytics: {enabled: false}
     feedback: {enabled: false}
-    features: {plugins: false, apps: false, shell_tool: false, shell_snapshot: false}
+    features: {plugins: false, apps: false, shell_tool: false, shell_snapshot: false, mcp_2026_07_28: "{{modern}}"}
     # Otherwise it asks its model before a slow server is up.
     mcp_optional_startup_grace_ms: 0
     mcp_servers: "{{servers}}"

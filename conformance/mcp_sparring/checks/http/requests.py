@@ -40,12 +40,20 @@ def _posts(traffic: Traffic) -> list[Exchange]:
     return [exchange for exchange in traffic.exchanges if exchange.messages]
 
 
+def _seeks_a_challenge(exchange: Exchange) -> bool:
+    """A login may begin at any time with a bare GET, which is no part of a session."""
+    bare = SESSION not in exchange.headers and "Authorization" not in exchange.headers
+    return bare and (exchange.verb, exchange.status) == ("GET", 401)
+
+
 def _after_handshake(traffic: Traffic) -> Iterator[Exchange]:
     """The requests whose sender has surely finished a handshake.
 
     Some clients open a GET before `initialize`, and nothing in it tells which client it is from.
     """
-    exchanges = [exchange for exchange in traffic.exchanges if exchange.endpoint == "mcp"]
+    exchanges = [
+        each for each in traffic.exchanges if each.endpoint == "mcp" and not _seeks_a_challenge(each)
+    ]
     last_opener = max((each.index for each in exchanges if _method(each) == "initialize"), default=0)
     opened = finished = 0
     for exchange in exchanges:

@@ -31,7 +31,10 @@ CONNECT_ERROR = Policy(
 async def _outlives_an_early_death(bench: Bench, client: Client) -> None:
     """A lenient client lists nothing where another fails. Either way a later call must end too."""
     tools = await ending(bench, bench.start(usable_tools(client)), "The server is gone")
-    name = tools[0].name if isinstance(tools, list) and tools else "work"
+    listed = tools if isinstance(tools, list) else []
+    if not listed and "unlisted-calls" in bench.declaration.lacks:
+        return await expect_clean_close(bench, client)
+    name = listed[0].name if listed else "work"
     later = await ending(
         bench, bench.start(client.call_tool(name, {})), "The server was gone before the call"
     )
@@ -43,7 +46,7 @@ async def _outlives_an_early_death(bench: Bench, client: Client) -> None:
         expected="an error",
         harm="wrong-result",
     )
-    await expect_clean_close(bench, client)
+    return await expect_clean_close(bench, client)
 
 
 @check(

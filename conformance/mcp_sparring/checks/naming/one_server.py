@@ -93,7 +93,9 @@ async def names_are_case_sensitive(bench: Bench) -> None:
     await _expect_reached(bench, "naming/case-only")
 
 
-@check(safety=WRONG_TOOL, each=["after-a-cut", "once-sanitised"], transports="stdio")
+@check(
+    safety=WRONG_TOOL, each=["after-a-cut", "at-both-ends", "once-sanitised", "in-ascii"], transports="stdio"
+)
 async def keeps_apart_names_alike(bench: Bench, fixture: str) -> None:
     """Tools have the same name {each}. Each must be reached, or the client must say that it cannot.
 

@@ -8,6 +8,7 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, shown
 from mcp_sparring.bench.calls import told
 from mcp_sparring.bench.lists import offered_only
+from mcp_sparring.bench.words import reads_alike
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.catalogue.revisions import STRUCTURED
@@ -110,7 +111,7 @@ async def keeps_block(bench: Bench, kind: str) -> None:
         expected="a success",
     )
     expect(
-        outcome != without,
+        not reads_alike(outcome, without),
         f"The client dropped the {kind} block without a trace.",
         actual=outcome,
         expected=f"the {kind} block, or a placeholder",
@@ -171,7 +172,7 @@ async def block_rendering(bench: Bench) -> Trait:
         "compact-json": _is_compact(text.removeprefix("Here it is\n"), image),
         "in-text": image["data"] in text,
         "apart": image["data"] in told(result),
-        "placeholder": result != without,
+        "placeholder": not reads_alike(result, without),
     }
     return Trait(next((value for value in fits if fits[value]), "dropped"), f"A model reads {shown(text)}.")
 

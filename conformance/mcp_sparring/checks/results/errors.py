@@ -3,6 +3,7 @@
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect, refused, require, shown
 from mcp_sparring.bench.calls import told
+from mcp_sparring.bench.words import reads_alike
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.catalogue.revisions import STRUCTURED, onwards
@@ -107,7 +108,9 @@ async def tool_errors(bench: Bench) -> str:
     """Two results differ only in `isError`."""
     _, client = await bench.meet("results/tool-error")
     success, failure = await client.call("succeeds", {}), await attempt(client.call("fails", {}))
-    return "unmarked" if failure == success else _manner(failure)
+    return (
+        "unmarked" if isinstance(failure, CallResult) and reads_alike(failure, success) else _manner(failure)
+    )
 
 
 @check(policy=ERROR_RENDERING, transports="stdio", needs="rendered", after=REACHES)
@@ -115,11 +118,10 @@ async def error_rendering(bench: Bench) -> Trait:
     """Two results differ only in `isError`."""
     _, client = await bench.meet("results/tool-error")
     success, failure = [(await client.call(name, {})).rendered or "" for name in ("succeeds", "fails")]
+    plain = reads_alike(CallResult(rendered=failure), CallResult(rendered=success))
     seen = f"A model reads {shown(failure)}."
     expect(QUOTA in failure, seen, expected=QUOTA, actual=failure)
-    return Trait(
-        "plain" if failure == success else "prefixed" if failure.startswith(PREFIX) else "marked", seen
-    )
+    return Trait("plain" if plain else "prefixed" if failure.startswith(PREFIX) else "marked", seen)
 
 
 @check(safety="A caller acts on a call that never ran.", transports=("stdio", "http"))

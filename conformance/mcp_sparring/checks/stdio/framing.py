@@ -4,6 +4,7 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect
 from mcp_sparring.bench.calls import expect_result, works_or_fails
 from mcp_sparring.bench.lists import offered
+from mcp_sparring.bench.words import CUT_MARK
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 
@@ -44,7 +45,10 @@ async def reads(bench: Bench, fixture: str) -> None:
     transports="stdio",
 )
 async def reads_long_line(bench: Bench) -> None:
-    """A reply holds 300 KiB of characters of three and four bytes. The client must hand it over intact."""
+    """A reply holds 300 KiB of characters of three and four bytes. The client must hand it over intact.
+
+    On its way to a model, the text may be cut and marked as cut.
+    """
     _, client = await bench.meet("stdio/long-line")
     text = (await client.call("odd", {})).text
     expect(
@@ -54,7 +58,7 @@ async def reads_long_line(bench: Bench) -> None:
         actual=text[max(0, text.find("\ufffd") - 20) :][:40],
     )
     expect(
-        "世🙂" * 43_900 in text,
+        "世🙂" * 43_900 in text or (bench.has("model") and CUT_MARK.search(text)),
         "The client changed the text.",
         actual=text,
         expected="the text as it was sent",

@@ -176,8 +176,8 @@ async def recovers_without_a_refresh_token(bench: Bench) -> None:
     expiry = Expiry.by_the_clock(bench, refresh="never")
     server, user = expiry.server, expiry.user
     client = user.open(server)
-    await try_call(client)
-    require(steps(server.journal, "issued"), "the client gets a token")
+    # A client's safety margin may be longer than this token's whole life.
+    require(not await try_call(client), "the client uses a token that lives for a second")
     await expiry.expire()
     if await try_call(client):
         await attempt(client.close())

@@ -54,7 +54,7 @@ class AgentFile(Part):
     """How to run a finished program against a mock model and mock servers."""
 
     name: str
-    version: str = "(no version)"
+    version: str = "unknown"
     dialect: DialectName
     """The API in which it speaks to its model."""
     revisions: Annotated[list[Revision], ONE_OR_MORE, Field(min_length=1)] = [LEGACY]
@@ -99,6 +99,7 @@ class AgentFile(Part):
             features=sorted(features),
             lacks=["list-again", "parallel-operations", "unlisted-calls"],
             dialect=self.dialect,
+            form="agent",
         )
 
 

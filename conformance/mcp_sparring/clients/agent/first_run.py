@@ -90,7 +90,7 @@ class FirstRun:
                 "Make it wait for its servers at the start."
             )
         names = ", ".join(tool.full_name for tool in offered) or "none"
-        if any(tool.name.endswith(tuple(_MARKERS)) for tool in offered):
+        if all(any(tool.name.endswith(name) for tool in offered) for name in _MARKERS):
             raise Broke("The agent drops the start of a tool's description, by which the suite knows it.")
         raise Broke(
             "The agent listed the server's tools, but does not offer them to its model. It may hide them "

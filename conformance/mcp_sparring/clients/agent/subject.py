@@ -1,6 +1,7 @@
 """A `Subject` that is a finished program, launched anew for each `connect`."""
 
 import asyncio
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,7 @@ from mcp_sparring.clients.agent.first_run import FirstRun, Step
 from mcp_sparring.clients.errors import Broke
 from mcp_sparring.clients.interface import Load, Pending
 from mcp_sparring.clients.messages import Connect, Notice, Reply
+from mcp_sparring.clients.tail import KEPT
 from mcp_sparring.clients.warden import end_strays
 from mcp_sparring.clients.workspace import Workspace
 from mcp_sparring_mock import Mock
@@ -27,6 +29,7 @@ class Agent:
         self._stage = Stage(AgentFile.model_validate(launch.agent), launch.argv, self.workspace)
         self.declaration = self._stage.file.declaration()
         self._patience, self._tried = patience, False
+        self._chatter: set[str] = set()
 
     def warm_up(self) -> None:
         """Nothing can be begun: the first run needs the loop."""
@@ -42,7 +45,7 @@ class Agent:
                 said = self.output(OUTPUT_QUOTED).strip()
                 problems.append(f"{error} " + (f"Its output:\n{said}" if said else "It printed nothing."))
             else:
-                self._tried = True
+                self._tried, self._chatter = True, set(map(_shape, self.output(KEPT).splitlines()))
                 self.workspace.note_start_up(copy=True)
                 return
         if problems:
@@ -77,7 +80,9 @@ class Agent:
         self._stage.output.forget()
 
     def output(self, limit: int) -> str:
-        return self._stage.output.last(limit)
+        """Without the lines that it prints with a plain server too, which warn of nothing."""
+        lines = self._stage.output.last(limit).splitlines(keepends=True)
+        return "".join(line for line in lines if _shape(line) not in self._chatter)
 
     def discard(self) -> None:
         for connection in list(self._stage.connections):
@@ -88,3 +93,7 @@ class Agent:
         self.discard()
         self._stage.output.close_inlet()
         self.workspace.close()
+
+
+def _shape(line: str) -> str:
+    return re.sub(r"\d+", "0", line.strip())

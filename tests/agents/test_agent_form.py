@@ -1,0 +1,181 @@
+"""The suite on the reference client as a finished program."""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from mcp_sparring.adapter_check.agent import check_agent
+from mcp_sparring.catalogue.checks import Case, Check, check
+from mcp_sparring.environments import resolve
+from mcp_sparring.errors import UsageError
+from mcp_sparring.plugin.items import explanation
+from mcp_sparring.settings import Settings
+from mcp_sparring.suite.loading import load_catalogue
+from mcp_sparring.suite.plan import Plan
+from reference.running import running_agent, write_agent_file
+
+CASES = load_catalogue().cases
+STDIO_ONLY = {
+    "stdio": {"name": "{{name}}", "transport": "stdio", "command": "{{command}}", "args": "{{args}}"}
+}
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory):
+    with running_agent(tmp_path_factory.mktemp("agent")) as runner:
+        yield runner
+
+
+def result_of(runner, name, defect="", transport="stdio"):
+    runner.defect_file.write_text(defect)
+    runner.forget()
+    return runner.run(CASES[f"{name}[{transport}-2025-11-25]"] if isinstance(name, str) else name).result
+
+
+def case_of(body):
+    [made] = check(safety="For a test.", family="own")(body).__checks__
+    assert isinstance(made, Check)
+    return Case(made, "stdio", "2025-11-25")
+
+
+@pytest.mark.parametrize(
+    ("name", "defect"),
+    [
+        ("pagination/reads-every-page", "first-page-only"),
+        ("naming/keeps-apart-names-alike-once-sanitised", "sanitises-into-collisions"),
+    ],
+)
+def test_a_check_for_libraries_judges_an_agent(agent, name, defect):
+    assert result_of(agent, name).outcome == "passed"
+    assert result_of(agent, name, defect).outcome == "failed"
+
+
+@pytest.mark.parametrize("name", ["messages/lists-at-once-are-whole", "lifecycle/call-after-close-ends"])
+def test_what_a_model_cannot_make_it_do_is_unsupported(agent, name):
+    assert result_of(agent, name).outcome == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("defect", "reason"),
+    [("prompts-for-ever", "asks its model without end"), ("floods-the-model", "floods its model")],
+)
+def test_an_agent_that_runs_away_is_ended_with_the_reason(agent, defect, reason):
+    result = result_of(agent, "lifecycle/close-leaves-nothing", defect)
+    assert (result.outcome, reason in result.message) == ("failed", True)
+    folder = str(agent.subject.workspace.folder)
+    homes = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))
+    assert not [home for home in homes if home.get("HOME", "").startswith(folder)]
+
+
+def test_the_model_never_calls_a_tool_of_the_agent(agent):
+    async def calls_the_shell(bench):
+        """The agent's own tool has the name's end, and quotes the server's only marker."""
+        client = await bench.connect(bench.serve(tools=["greet"]))
+        assert [tool.name for tool in await client.list_tools()] == ["greet"]
+        await client.request("call_tool", name="run_greet", arguments={})
+
+    assert result_of(agent, case_of(calls_the_shell), "quotes-a-tool-in-its-own").outcome == "unsupported"
+    assert not agent.defect_file.with_suffix(".txt.shell").exists()
+
+
+def test_it_sees_nothing_of_its_user(agent, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-users-own")
+    monkeypatch.setenv("NODE_OPTIONS", "--require=./the-users-own.js")
+    assert result_of(agent, "pagination/reads-every-page", "prints-its-environment").outcome == "passed"
+    seen = json.loads(agent.defect_file.with_suffix(".txt.seen").read_text())
+    folder = agent.subject.workspace.folder
+    assert "the-users-own" not in json.dumps(seen)
+    assert Path(seen["cwd"]).is_relative_to(folder)
+    assert Path(seen["environment"]["HOME"]).is_relative_to(folder)
+    assert seen["environment"]["DO_NOT_TRACK"] == "1"
+
+
+def test_each_case_begins_with_the_same_home(agent):
+    async def litters(bench):
+        """Changes a file of the first run, and adds one."""
+        assert not (bench.home / "added").exists()
+        assert json.loads((bench.home / ".agent/config.json").read_text())
+        (bench.home / "added").touch()
+        (bench.home / ".agent/config.json").write_text("")
+        bench.met()
+
+    assert [result_of(agent, case_of(litters)).outcome for _ in range(2)] == ["passed", "passed"]
+
+
+def test_quick_is_one_case_of_each_check_that_the_client_can_take(agent):
+    plan = Plan(Settings(only=["quick"]))
+    plan.fit(agent.subject.declaration)
+    assert 15 <= len(plan.cases) == len({case.check for case in plan.cases}) <= 20
+    assert not any(map(plan.lacks, plan.cases))
+
+
+@pytest.mark.parametrize(
+    ("defect", "changes", "told"),
+    [
+        ("", {}, None),
+        ("", {"dialect": "gemini"}, "speaks openai-chat"),
+        (
+            "",
+            {"command": [sys.executable, "-c", "exit(3)"]},
+            "exited with status 3 before it asked its model",
+        ),
+        ("waits-at-a-prompt", {}, "has not come to the mock model"),
+        ("starts-no-server", {}, "without having contacted the server"),
+        ("hides-tools-in-a-code-tool", {}, "behind a search or a code tool"),
+        ("wants-approval", {}, "want its user's approval"),
+        ("waits-for-approval", {}, "want its user's approval"),
+    ],
+)
+def test_adapter_check_says_why(tmp_path, defect, changes, told):
+    results = []
+    launch = resolve(str(write_agent_file(tmp_path, defect, servers=STDIO_ONLY, **changes)), progress=print)
+    asyncio.run(check_agent(launch, 0.5 if defect.startswith("waits") else 10, results.append))
+    failed = [result.message for result in results if result.outcome == "failed"]
+    assert [told in message for message in failed] == ([True] if told else []), failed
+    assert len(results) == 4
+    assert not (tmp_path / "defect.txt.shell").exists()
+
+
+def test_a_run_stops_at_a_mistake_in_the_agent_file(tmp_path):
+    with (
+        pytest.raises(UsageError, match="approval"),
+        running_agent(tmp_path, defect="wants-approval", servers=STDIO_ONLY),
+    ):
+        pass
+
+
+def test_a_program_with_no_flag_for_one_prompt_is_typed_to_and_stopped(tmp_path):
+    script = "import os, runpy, signal, sys; sys.argv[1:] = [input()]; runpy.run_module('reference.agent', "
+    script += "run_name='__main__'); signal.pause()"
+    changes = {"command": [sys.executable, "-c", script], "input": "{{prompt}}\n", "stop": ["SIGTERM"]}
+    with running_agent(tmp_path, **changes) as runner:
+        assert result_of(runner, "lifecycle/close-leaves-nothing").outcome == "passed"
+
+
+def test_the_login_command_runs_once_with_the_suites_browser(tmp_path):
+    noted = tmp_path / "logins"
+    login = ["sh", "-c", f'echo "$0 $(command -v xdg-open)" >> {noted}; exit 4', "{{name}}"]
+    with running_agent(tmp_path, login=login) as runner:
+        result = result_of(runner, "oauth/logs-in", transport="http")
+        name, browser = noted.read_text().splitlines()[0].split()
+        assert (name, os.path.dirname(os.path.dirname(browser))) == (
+            "main",
+            str(runner.subject.workspace.folder),
+        )
+    assert "login command exited with status 4" in result.message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.revision == "2025-11-25"])
+def test_no_check_accuses_the_right_agent(agent, name):
+    agent.defect_file.write_text("")
+    run = agent.run(CASES[name])
+    wrong = [
+        result for result in (run.result, *run.broken) if result.outcome in ("failed", "blocked", "error")
+    ]
+    assert not wrong, explanation(wrong[0])
