@@ -37,6 +37,8 @@ const OPERATIONS = new Map(
   }),
 );
 
+const LONGEST_DETAILS = 4000;
+
 /** Throw it when the client has no way to do what the driver asks. */
 export class Unsupported extends Error {}
 
@@ -124,14 +126,27 @@ function failure(error) {
   for (let each = error?.cause; each && !causes.has(each); each = each.cause) causes.add(each);
   const type = (each) => each?.constructor?.name ?? "";
   const code = isRpc ? error.code : undefined;
-  return { kind, type: type(error), causes: [...causes].map(type), message, code };
+  const fields = (each) => inspect([each?.message, { ...each }], { breakLength: Infinity });
+  const details = [error, ...causes].map(fields).join(" ").slice(0, LONGEST_DETAILS);
+  return { kind, type: type(error), causes: [...causes].map(type), message, code, details };
 }
+
+/** Change in place what a client has handed over, as a caller does that adapts schemas for a model. */
+function edit(value) {
+  if (value === null || typeof value !== "object") return;
+  Reflect.deleteProperty(value, "required");
+  Object.values(value).forEach(edit);
+}
+
+/** The timers, sockets and processes that keep the program from ending. Its own pipes are left out. */
+const keepingAlive = () => process.getActiveResourcesInfo().filter((kind) => /^(Timeout|TCP|Process)/.test(kind));
 
 /** One client, from `connect` to `release`. */
 class Connection {
   #opening = null;
   #operations = new Set();
   #crash = null;
+  #earlier = keepingAlive();
 
   constructor(Class, label) {
     this.adapter = new Class();
@@ -159,8 +174,16 @@ class Connection {
   async operate({ method, key }, params, signal) {
     if (!this.adapter[method]) throw new Unsupported(`the adapter has no ${method}`);
     if (this.#crash) throw this.#crash;
-    const result = await this.#run(method, params, signal);
+    const own = await this.#run(method, params, signal);
+    const result = params.edit ? JSON.parse(JSON.stringify(own)) : own;
+    if (params.edit) edit(own);
     return key && Array.isArray(result) ? { [key]: result } : result;
+  }
+
+  leftovers() {
+    const now = keepingAlive();
+    for (const kind of this.#earlier) if (now.includes(kind)) now.splice(now.indexOf(kind), 1);
+    return { leftovers: now.map((kind) => `a ${kind} that keeps Node from exiting`) };
   }
 
   async close() {
@@ -240,6 +263,8 @@ class Host {
         return void (await this.#connection(client).open(params, controller));
       case "close":
         return this.#connection(client).close();
+      case "leftovers":
+        return this.#connection(client).leftovers();
       case "release":
         labels.delete(this.#connections.get(client)?.adapter);
         return void this.#connections.delete(client);
@@ -262,7 +287,7 @@ class Host {
 
   #hello() {
     const { name, version, transports, revisions, lacks, duties, options, policies, prototype } = this.Class;
-    const features = new Set(this.Class.features);
+    const features = new Set([...this.Class.features, "caller-edits", "leftovers"]);
     for (const { method, feature } of OPERATIONS.values()) {
       if (feature && prototype[method]) features.add(feature);
     }

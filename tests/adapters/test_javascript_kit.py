@@ -30,7 +30,8 @@ def client(kit, request):
 
 def test_hello_adds_the_features_that_methods_imply(kit):
     hello = Hello(**kit.do("hello", protocol=1)["result"])
-    assert (hello.name, hello.version, hello.features) == ("Scripted", "1.2", ["cancel", "prompts"])
+    assert (hello.name, hello.version) == ("Scripted", "1.2")
+    assert hello.features == ["caller-edits", "cancel", "leftovers", "prompts"]
 
 
 def test_connect_gets_the_chosen_options_over_the_defaults(kit, client):
@@ -60,6 +61,7 @@ def test_an_error_keeps_its_class_code_and_cause(kit, client):
         "causes": ["Error"],
         "code": -32602,
         "message": "no such tool (caused by gone)",
+        "details": "[ 'no such tool', { code: -32602 } ] [ 'gone', {} ]",
     }
 
 

@@ -30,7 +30,7 @@ FEATURES = """
     token-cache-path token-cache-off multi-server prefix direct-call add-remove restart disconnect configure
     start-mode refresh rendered schema-forms progress notifications elicitation elicitation-url sampling
     roots roots-changed oauth-jwt oauth-enterprise oauth-workload oauth-dpop tasks tasks-2025-11-25
-    skills apps
+    skills apps model-failures any-arguments whole-objects call-meta tool-filter sampling-tools
 """
 
 
@@ -64,11 +64,13 @@ class Reference(Adapter):
     async def list_tools(self, form=None):
         return await self.catalogue.list_tools(form)
 
-    async def call_tool(self, name, arguments=None, server=None, progress=None):
+    async def call_tool(self, name, arguments=None, server=None, progress=None, meta=None):
         def report(update):
             self.emit("progress", {**update, "call": progress})
 
-        return await self.catalogue.call_tool(name, arguments, server, None if progress is None else report)
+        return await self.catalogue.call_tool(
+            name, arguments, server, None if progress is None else report, meta
+        )
 
     async def list_prompts(self):
         return await self.catalogue.list_prompts()

@@ -18,7 +18,7 @@ class Callbacks(Part):
         if self.modes():
             declared["elicitation"] = {mode: {} for mode in self.modes()}
         if "sampling" in self.caller.handlers:
-            declared["sampling"] = {}
+            declared["sampling"] = {"tools": {}} if "sampling-tools" in self.caller.handlers else {}
         if "roots" in self.caller.handlers:
             declared["roots"] = {} if revision in MODERN else {"listChanged": True}
         return declared
@@ -79,7 +79,7 @@ class Callbacks(Part):
         return await self.ask("sampling", params)
 
     def check_sampling_tools(self, params):
-        if params.keys() & {"tools", "toolChoice"}:
+        if params.keys() & {"tools", "toolChoice"} and "sampling-tools" not in self.caller.handlers:
             raise RpcError(INVALID_PARAMS, "Sampling with tools was not declared")
 
     def check_tool_results(self, messages):

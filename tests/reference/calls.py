@@ -60,11 +60,13 @@ class Results(Part):
 
 
 class Call(Part):
-    def __init__(self, connection, tool, name):
-        self.connection, self.tool, self.name = connection, tool, name
+    def __init__(self, connection, tool, name, meta=None):
+        self.connection, self.tool, self.name, self.meta = connection, tool, name, meta
 
     async def run(self, arguments, on_progress=None):
+        self.check_arguments(arguments)
         params = self.params(self.parts.make(Arguments).prepare(self.tool, arguments))
+        params |= {"_meta": self.meta} if self.meta else {}
         session = await self.connection.ready()
         if self.parts.make(Follower, session).asks_for_task(self.tool):
             params = {**params, "task": {}}
@@ -77,6 +79,10 @@ class Call(Part):
                 await self.reload_tool()
                 result = await self.send(params)
         return self.parts.make(Results).finish(self.tool, result)
+
+    def check_arguments(self, arguments):
+        if not isinstance(arguments, dict | None):
+            raise ClientError("the arguments are no object")
 
     def params(self, arguments):
         return {"name": self.name, **({} if arguments is None else {"arguments": arguments})}

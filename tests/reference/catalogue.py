@@ -1,5 +1,7 @@
 """What all the servers offer, and which of them a name leads to."""
 
+import copy
+
 from reference.calls import Call
 from reference.errors import ClientError
 from reference.naming import Entry, Naming
@@ -28,7 +30,10 @@ class Catalogue(Part):
 
     def present_tool(self, entry, form):
         schema = self.schemas.in_form(entry.item.get("inputSchema"), form)
-        return {**entry.item, "name": entry.exposed, "inputSchema": schema}
+        return {**entry.item, "name": entry.exposed, "inputSchema": self.for_the_caller(schema)}
+
+    def for_the_caller(self, schema):
+        return copy.deepcopy(schema)
 
     def is_shown(self, tool):
         return "apps" not in self.caller.extensions or self.is_for_the_model(
@@ -78,9 +83,9 @@ class Catalogue(Part):
             return self.unlisted(key, name)
         return self.naming.find(await kind(fresh=False), name) or self.unlisted(key, name)
 
-    async def call_tool(self, name, arguments=None, server=None, on_progress=None):
+    async def call_tool(self, name, arguments=None, server=None, on_progress=None, meta=None):
         entry = await (self.find_tool(name) if server is None else self.find_direct(server, name))
-        call = self.parts.make(Call, entry.connection, entry.item, self.naming.wire_name(entry))
+        call = self.parts.make(Call, entry.connection, entry.item, self.naming.wire_name(entry), meta)
         return await call.run(arguments, on_progress)
 
     async def validate_arguments(self, name, arguments):

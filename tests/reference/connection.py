@@ -145,9 +145,13 @@ class Connection(Part):
 
     def usable_tools(self, tools):
         schemas = self.parts.make(Schemas)
+        tools = [tool for tool in tools if self.server.tools is None or self.is_allowed(tool["name"])]
         for tool in tools:
             schemas.check_tool(tool)
         return [tool for tool in tools if not self.mirrors_headers() or self.mcp_headers.accepts_tool(tool)]
+
+    def is_allowed(self, name):
+        return name in self.server.tools
 
     def forget_lists(self):
         self.cache.drop()

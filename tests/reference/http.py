@@ -30,12 +30,18 @@ class HttpTransport(Transport):
         tried = []
         while True:
             sent = await self.credentials.headers(verb)
-            response = await self.web.send(self.build(verb, url, {**sent, **headers}, body))
+            response = await self.web.send(self.build(verb, url, self.merge(sent, headers), body))
             if response.status_code not in (401, 403):
                 return response
             await response.aclose()
             if not await self.credentials.recover(response, tried):
                 raise HttpError(response.status_code)
+
+    def merge(self, configured, own):
+        merged = {**configured, **own}
+        if "Accept" in configured and "Accept" in own:
+            merged["Accept"] = f"{own['Accept']}, {configured['Accept']}"
+        return merged
 
     def build(self, verb, url, headers, body):
         return httpx.Request(verb, url, headers=headers, content=body)

@@ -23,9 +23,12 @@ class Progress(Part):
         token = self.new_token()
         self.watchers[token] = callback
         try:
-            yield {**params, "_meta": {"progressToken": token}}
+            yield self.with_token(params, token)
         finally:
             self.watchers.pop(token, None)
+
+    def with_token(self, params, token):
+        return {**params, "_meta": {**params.get("_meta", {}), "progressToken": token}}
 
     def watcher_for(self, token):
         return self.watchers.get(token) if isinstance(token, str | int) else None

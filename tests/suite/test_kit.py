@@ -116,7 +116,7 @@ def kit(toy):
 def test_hello_adds_the_features_that_the_class_implies(kit):
     hello = Hello.model_validate(kit.do("hello", protocol=1).result)
     assert (hello.name, hello.version) == ("Toy", "1.2")
-    assert hello.features == ["caller-pages", "cancel", "logs", "prompts"]
+    assert hello.features == ["caller-edits", "caller-pages", "cancel", "leftovers", "logs", "prompts"]
     assert hello.options["colour"].values == ["red", "blue"]
 
 
@@ -246,8 +246,8 @@ def test_a_traceback_begins_in_the_adapter(tmp_path):
 
 
 def test_both_kits_have_the_operations_of_the_protocol():
-    built_in = {"hello", "connect", "close", "release", "ping", "cancel", "answer"}
+    built_in = {"hello", "connect", "close", "release", "ping", "cancel", "answer", "leftovers"}
     javascript = (Path(host.__file__).parents[1] / "kit.mjs").read_text()
     assert set(re.findall(r"(\w+): {\s*method:", javascript)) == OPERATIONS.keys() - built_in
-    taken = {op: set(shape.params) for op, shape in OPERATIONS.items() if op not in built_in}
+    taken = {op: set(shape.params) - {"edit"} for op, shape in OPERATIONS.items() if op not in built_in}
     assert {op: set(names) for op, names in host.OPERATIONS.items()} == taken

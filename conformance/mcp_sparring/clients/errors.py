@@ -24,7 +24,7 @@ class ClientError(Exception):
         named = failure.type and failure.type not in failure.message
         super().__init__(f"{failure.type}: {failure.message}" if named else failure.message)
         self.operation, self.type, self.code = operation, failure.type, failure.code
-        self.message, self.causes = failure.message, failure.causes
+        self.message, self.causes, self.details = failure.message, failure.causes, failure.details
         self.cancelled = failure.kind == "cancelled"
 
 

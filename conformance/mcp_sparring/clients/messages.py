@@ -15,7 +15,7 @@ Json = dict[str, Any]
 MARKER = re.compile(r"\(ref ([0-9a-f]{10})\) ?")
 #: The dummy key that a client gets for its model's API.
 MODEL_KEY = "canary-key-of-the-model"
-Handler = Literal["elicitation", "elicitation-url", "sampling", "roots"]
+Handler = Literal["elicitation", "elicitation-url", "sampling", "sampling-tools", "roots"]
 Management = Literal[
     "add",
     "remove",
@@ -128,6 +128,8 @@ class Server(Wire):
     api_key: ApiKey | None = None
     oauth: OAuth | None = None
     prefix: str | None = None
+    tools: list[str] | None = None
+    """With `tool-filter`: the only tools that the client may offer, by the server's names."""
     enabled: bool = True
     start: Literal["strict", "lenient"] | None = None
 
@@ -176,6 +178,8 @@ class Failure(Wire):
     """The classes of the errors that caused it, as far as its caller can get at them."""
     code: int | None = None
     """The JSON-RPC code, where the client's error has one."""
+    details: str | None = None
+    """What else a caller can read of the error and its causes, such as a field with an HTTP status."""
 
 
 class Item(Wire):

@@ -36,6 +36,7 @@ class Server:
     api_key: Json | None = None
     oauth: Json | None = None
     prefix: str | None = None
+    tools: list[str] | None = None
     enabled: bool = True
     start: str | None = None
 

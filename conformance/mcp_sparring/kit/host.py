@@ -19,7 +19,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from mcp_sparring.kit import Adapter, Config, Json, Server, Unsupported
+from mcp_sparring.kit import Adapter, Config, Json, Server, Unsupported, traces
 
 _LIST_KEYS = {f"list_{key}": key for key in ("tools", "prompts", "resources", "skills")}
 _LIST_KEYS["list_resource_templates"] = "resourceTemplates"
@@ -35,7 +35,7 @@ _FEATURE_OF_METHOD = {
 OPERATIONS = {
     **dict.fromkeys(_LIST_KEYS, ("cursor",)),
     "list_tools": ("cursor", "form"),
-    "call_tool": ("name", "arguments", "server", "progress"),
+    "call_tool": ("name", "arguments", "server", "progress", "meta"),
     "get_prompt": ("name", "arguments"),
     "read_resource": ("uri",),
     "list_skills": (),
@@ -96,7 +96,8 @@ def _failure(error: BaseException, adapter_file: str) -> Json:
     codes = [getattr(getattr(each, "error", each), "code", None) for each in (error, error.__cause__)]
     code = next((code for code in codes if isinstance(code, int)), None)
     named = {"type": type(error).__name__, "causes": [type(cause).__name__ for cause in _causes(error)]}
-    return {"kind": kind, **named, "message": message, "code": code}
+    details = traces.details_of([error, *_causes(error)])
+    return {"kind": kind, **named, "message": message, "code": code, "details": details}
 
 
 def _causes(error: BaseException) -> list[BaseException]:
@@ -116,6 +117,7 @@ class _Connection:
         self.collapse: BaseException | None = None
         self._jobs: asyncio.Queue[_Job | None] = asyncio.Queue()
         self._closing = self._closed = False
+        self.earlier_tasks = asyncio.all_tasks()
         self._owner = asyncio.create_task(self._live(config))
 
     async def _live(self, config: Config) -> BaseException | None:
@@ -198,6 +200,9 @@ class _Connection:
             raise
         finally:
             self.operations.discard(task)
+        if params.get("edit"):
+            own, result = result, json.loads(json.dumps(result, default=_plain))
+            traces.edit(own)
         return {_LIST_KEYS[op]: result} if isinstance(result, list) and op in _LIST_KEYS else result
 
 
@@ -258,6 +263,8 @@ class Host:
             self.connections.pop(client, None)
         elif op == "close":
             await self.connections[client].close()
+        elif op == "leftovers":
+            return {op: traces.names_of(asyncio.all_tasks() - self.connections[client].earlier_tasks)}
         elif op in OPERATIONS:
             return await self.connections[client].operate(op, params)
         elif op != "ping":
@@ -277,7 +284,7 @@ def _hello(adapter: Any) -> Json:
     features = {feature for method, feature in _FEATURE_OF_METHOD.items() if hasattr(adapter, method)}
     if "cursor" in inspect.signature(adapter.list_tools).parameters:
         features.add("caller-pages")
-    features.update(adapter.features, ["logs"] if adapter.loggers else [])
+    features.update(adapter.features, ["caller-edits", "leftovers"], ["logs"] if adapter.loggers else [])
     keys = ("version", "transports", "revisions", "lacks", "duties", "default_timeout", "options", "policies")
     declared = {key: getattr(adapter, key) for key in keys}
     return {"protocol": 1, "name": adapter.name or adapter.__name__, "features": sorted(features), **declared}

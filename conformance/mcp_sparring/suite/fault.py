@@ -94,7 +94,7 @@ def names_in(served: Served) -> set[str]:
 def has(client: Connect, served: Served) -> bool:
     """Whether the client was opened with one of these servers."""
     return any(
-        given.args == server.args
+        given.args[-len(server.args) :] == server.args
         if server.transport == "stdio"
         else f"{given.url}/".startswith(f"{server.origin}/")
         for server in (served.server, *served.server.servers.values())

@@ -140,8 +140,8 @@ class TokenEndpoint(Part):
         status, body = await fetch_json(self.web, request)
         if status in (400, 401):
             raise GrantRefused(body.get("error", f"HTTP {status}"))
-        if status != 200 or not isinstance(body.get("access_token"), str):
-            raise AuthError(f"the token endpoint answered HTTP {status} with no access token")
+        if status not in (200, 201) or not isinstance(body.get("access_token"), str):
+            raise AuthError(f"the token endpoint answered HTTP {status} with no token: {body.get('error')}")
         return self.tokens_of(body)
 
     def tokens_of(self, body):

@@ -80,11 +80,13 @@ class KnowsOnlyItsOwnValues(_Validates):
 class HoldsToTheRfcs(_Validates):
     async def read(self, response):
         must(response.status_code != 200 or not response.url.path.endswith("/register"))
+        must(response.status_code != 201 or not response.url.path.endswith("/token"))
         return await super().read(response)
 
     def _validate(self, answer):
         must(not any(value in (None, "") for value in answer.values()))
         must(isinstance(answer.get("expires_in", 0), int))
+        must("token_type" in answer or "access_token" not in answer)
 
 
 @defect("life-overflows", proves=ours("takes-*-a-life-of-a-century"), on=TokenEndpoint)

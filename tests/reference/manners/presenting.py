@@ -9,14 +9,14 @@ from reference.manners import manner
 from reference.naming import Naming
 
 
-@manner("renames-tools", on=Naming, instead_of="names")
+@manner("renames-tools", on=Naming, instead_of="names", without=["whole-objects"])
 class RenamesTools:
     def tool_name(self, server, tool):
         code = hashlib.sha256(tool["name"].encode(errors="surrogatepass")).hexdigest()[:12]
         return self.prefixed(server, f"fn_{code}")
 
 
-@manner("prefixes-tools", on=Naming, instead_of="names")
+@manner("prefixes-tools", on=Naming, instead_of="names", without=["whole-objects"])
 class PrefixesTools:
     def tool_name(self, server, tool):
         return self.prefixed(server, f"mcp__{server.name}__{tool['name']}")
@@ -28,7 +28,7 @@ class SortsTools:
         return sorted(await super().list_tools(form), key=lambda tool: tool["name"], reverse=True)
 
 
-@manner("has-its-own-tools", on=Catalogue)
+@manner("has-its-own-tools", on=Catalogue, without=["whole-objects"])
 class HasItsOwnTools:
     _own = {"name": "builtin_plan", "description": "Keeps a plan.", "inputSchema": {"type": "object"}}
 
@@ -54,7 +54,7 @@ class WrapsResults:
         return f"<tool_result>\n{super().render(result)}\n</tool_result>"
 
 
-@manner("gives-only-text", on=Results)
+@manner("gives-only-text", on=Results, without=["whole-objects"])
 class GivesOnlyText:
     """As a framework does whose tools return a string."""
 
@@ -62,7 +62,7 @@ class GivesOnlyText:
         return {"rendered": super().present(result)["rendered"]}
 
 
-@manner("raises-tool-errors", on=Results, instead_of="errors")
+@manner("raises-tool-errors", on=Results, instead_of="errors", without=["model-failures"])
 class RaisesToolErrors:
     def finish(self, tool, result):
         presented = super().finish(tool, result)

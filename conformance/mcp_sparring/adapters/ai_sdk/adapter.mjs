@@ -18,6 +18,8 @@ const REVISIONS_SINCE = {
   "2025-11-25": "1.0.27",
   "2026-07-28": "2.0.33",
 };
+// A caller that chooses tools gives their schemas too.
+const ANY_OBJECT = { jsonSchema: { type: "object" } };
 const ABORTS_CONNECT = installed.since("2.0.20");
 const CALLS_BY_NAME = installed.since("2.0.0");
 const TELLS_OF_EXPIRY = installed.since("2.0.1");
@@ -56,7 +58,7 @@ class AiSdk extends Adapter {
   );
   static features = [
     ...OAUTH_FEATURES,
-    ...["cancel", "default-timeout", "headers", "elicitation", "rendered"],
+    ...["cancel", "default-timeout", "headers", "elicitation", "rendered", "tool-filter"],
     ...(ABORTS_CONNECT ? ["cancel-connect"] : []),
     ...(splitMCPAppTools ? ["apps"] : []),
   ];
@@ -140,9 +142,11 @@ class AiSdk extends Adapter {
   }
 
   async #loadTools(signal) {
+    const allowed = this.config.server.tools?.map((name) => [name, { inputSchema: ANY_OBJECT }]);
+    const settings = allowed && { schemas: Object.fromEntries(allowed) };
     const loading = this.#withLogin(async () => {
       const client = await this.opening;
-      if (!this.hostsApps) return client.tools();
+      if (!this.hostsApps) return client.tools(settings);
       return client.toolsFromDefinitions(splitMCPAppTools(await client.listTools()).modelVisible);
     });
     return (this.tools = await uncancellable("tools()", loading, signal));

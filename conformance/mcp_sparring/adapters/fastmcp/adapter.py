@@ -33,11 +33,8 @@ class FastMcp(Adapter):
     revisions = REVISIONS
     features = (
         *FASTMCP_FEATURES,
-        "progress",
-        "roots-changed",
-        "disconnect",
-        "reconnect",
         *those({"skills": _SkillsExtension}),
+        *("progress", "roots-changed", "disconnect", "reconnect", "whole-objects", "call-meta"),
     )
     default_timeout = default_of(Client, "timeout")
     options: Mapping[str, Json] = {name: option for name, option in _OPTIONS.items() if takes(Client, name)}
@@ -73,9 +70,13 @@ class FastMcp(Adapter):
     async def list_tools(self) -> Any:
         return await self.client.list_tools()
 
-    async def call_tool(self, name: str, arguments: Json | None, progress: Any) -> Json:
+    async def call_tool(self, name: str, arguments: Json | None, progress: Any, meta: Json | None) -> Json:
         result = await self.client.call_tool(
-            name, arguments, progress_handler=progress_callback(self, progress), raise_on_error=False
+            name,
+            arguments,
+            progress_handler=progress_callback(self, progress),
+            raise_on_error=False,
+            meta=meta,
         )
         told = {"structuredContent": result.structured_content, "_meta": result.meta}
         present = {key: value for key, value in told.items() if value is not None}

@@ -29,7 +29,7 @@ func main() {
 			"features": []string{
 				"prompts", "resources", "resource-templates",
 				"cancel", "cancel-listing", "cancel-connect", "timeout", "default-timeout",
-				"progress", "notifications", "logs",
+				"progress", "notifications", "logs", "whole-objects", "call-meta",
 				"elicitation", "elicitation-url", "sampling", "roots", "roots-changed",
 				"oauth", "oauth-preregistered", "oauth-metadata-document", "oauth-client-credentials",
 				"oauth-given-token", "oauth-scopes", "token-cache", "oauth-enterprise",
@@ -126,12 +126,15 @@ func (c *sdkClient) Perform(ctx context.Context, op string, params Params) (any,
 }
 
 func (c *sdkClient) callTool(ctx context.Context, params Params) (any, error) {
-	call := &mcp.CallToolParams{Name: params.Name}
+	call := &mcp.CallToolParams{Name: params.Name, Meta: params.Meta}
 	if params.Arguments != nil {
 		call.Arguments = params.Arguments
 	}
 	if params.Progress != nil {
-		call.Meta = mcp.Meta{"progressToken": params.Progress}
+		if call.Meta == nil {
+			call.Meta = mcp.Meta{}
+		}
+		call.Meta["progressToken"] = params.Progress
 	}
 	result, err := c.session.CallTool(ctx, call)
 	if err != nil {

@@ -70,6 +70,7 @@ type Params struct {
 	Action    string
 	Arguments json.RawMessage // Raw, so that nulls and large integers reach the client as they came.
 	Progress  any
+	Meta      Object
 	ID        int // Of cancel.
 	Ask       int // Of answer, like Result and Error.
 	Result    json.RawMessage

@@ -61,6 +61,7 @@ class LangChain(Framework):
     features = (
         *CANCEL_FEATURES,
         *("timeout", "default-timeout", "stream-timeout", "headers", "multi-server", "rendered"),
+        "model-failures",
         *CALLBACK_FEATURES,
         *(LOGIN_FEATURES if "auth" in StreamableHttpConnection.__annotations__ else ()),
         *those({"progress": _Callbacks}),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from contextvars import ContextVar
 from importlib.metadata import version
 from typing import Any
 
@@ -42,6 +43,7 @@ _TAKES_AUTH = "auth" in mcp.MCPServerSseParams.__annotations__
 _HAS_TIMEOUT = takes(mcp.MCPServerStdio, "client_session_timeout_seconds")
 # Made at the start: it fails on an `openai` that is too new, which is no fault of the MCP client.
 _RUN = RunContextWrapper(None)
+_meta_of_the_call: ContextVar[Json | None] = ContextVar("meta", default=None)
 
 _AGENT_OPTIONS = {
     "include_server_in_tool_names": switch("Put the server's name into the name of each tool"),
@@ -62,13 +64,15 @@ class OpenAiAgents(Framework):
     features = (
         *CANCEL_FEATURES,
         *("default-timeout", "stream-timeout", "headers", "multi-server", "rendered", "schema-forms"),
-        *("direct-call", "refresh", "disconnect", "reconnect"),
+        *("direct-call", "refresh", "disconnect", "reconnect", "model-failures", "any-arguments"),
         *(LOGIN_FEATURES if _TAKES_AUTH else ()),
         *those(
             {
                 "timeout": _HAS_TIMEOUT,
                 "notifications": takes(mcp.MCPServerStdio, "message_handler"),
                 "start-mode": _Manager,
+                "tool-filter": takes(mcp.MCPServerStdio, "tool_filter"),
+                "call-meta": takes(mcp.MCPServerStdio, "tool_meta_resolver"),
             }
         ),
     )
@@ -77,6 +81,7 @@ class OpenAiAgents(Framework):
     )
     options: Mapping[str, Json] = {
         **(LOGIN_OPTIONS if _TAKES_AUTH else {}),
+        **({"connect_in_parallel": switch("Let an MCPServerManager own the servers")} if _Manager else {}),
         **{name: option for name, option in _AGENT_OPTIONS.items() if name in MCPConfig.__annotations__},
         **{
             name: option
@@ -87,7 +92,7 @@ class OpenAiAgents(Framework):
     loggers = ("openai.agents",)
 
     async def connect(self, config: Config) -> None:
-        self.config = config
+        self.config, self.parallel = config, config.options.get("connect_in_parallel") == "true"
         self.servers = [self._server(server, config) for server in config.servers]
         settings = {"failure_error_function": _note_failure, **switches(config, *_AGENT_OPTIONS)}
         self.agent = Agent("sparring", mcp_servers=self.servers, mcp_config=settings)
@@ -97,10 +102,12 @@ class OpenAiAgents(Framework):
         modes = {server.start for server in self.config.servers if server.start}
         if len(modes) > 1:
             raise Unsupported("MCPServerManager is strict or lenient for all of its servers")
-        if modes:
+        if modes or self.parallel:
             wait = accepted(_Manager, connect_timeout_seconds=self.config.timeout)
-            manager = _Manager(self.servers, strict="strict" in modes, **wait)
-            self.agent.mcp_servers = (await self.stack.enter_async_context(manager)).active_servers
+            self.manager = _Manager(
+                self.servers, strict="lenient" not in modes, connect_in_parallel=self.parallel, **wait
+            )
+            self.agent.mcp_servers = (await self.stack.enter_async_context(self.manager)).active_servers
         else:
             for server in self.servers:
                 await self.stack.enter_async_context(server)
@@ -115,9 +122,13 @@ class OpenAiAgents(Framework):
         self.shown = {tool.name: tool for tool in tools}
         return [described(tool.name, tool.description, tool.params_json_schema) for tool in tools]
 
-    async def call_tool(self, name: str, arguments: Json | None, server: str | None) -> Any:
+    async def call_tool(
+        self, name: str, arguments: Json | None, server: str | None, meta: Json | None
+    ) -> Any:
+        _meta_of_the_call.set(meta)
         if server is not None:
-            return await {each.name: each for each in self.servers}[server].call_tool(name, arguments)
+            names = [each.name for each in self.config.servers]
+            return await self.servers[names.index(server)].call_tool(name, arguments)
         tool, written = await self.tool(name), "" if arguments is None else json.dumps(arguments)
         call = accepted(_ToolContext, tool_name=name, tool_call_id="1", tool_arguments=written)
         errors: list[Exception] = []
@@ -132,6 +143,10 @@ class OpenAiAgents(Framework):
         if action == "refresh":
             for server in self.servers:
                 server.invalidate_tools_cache()
+        elif self.parallel and action == "disconnect":
+            await self.manager.cleanup_all()
+        elif self.parallel and action == "reconnect":
+            self.agent.mcp_servers = await self.manager.reconnect(failed_only=False)
         elif action in ("disconnect", "reconnect"):
             await self.in_connect_task(self.close if action == "disconnect" else self._open)
         else:
@@ -171,9 +186,13 @@ class OpenAiAgents(Framework):
             kind,
             client_session_timeout_seconds=config.timeout,
             message_handler=session_callbacks(self, config)["message_handler"],
+            tool_filter=server.tools and {"allowed_tool_names": server.tools},
+            tool_meta_resolver=lambda _: _meta_of_the_call.get(),
+            # A name is optional, and without one the client makes one of the URL or the command.
+            name=server.name if len(config.servers) > 1 else None,
             **switches(config, *_SERVER_OPTIONS),
         )
-        return kind(params, name=server.name, **settings)
+        return kind(params, **settings)
 
 
 def _note_failure(run: Any, error: Exception) -> Any:

@@ -38,7 +38,10 @@ class PydanticAi(Framework):
     version = pydantic_ai.__version__
     transports = ("stdio", "http", "sse")
     revisions = REVISIONS
-    features = (*FASTMCP_FEATURES, "prefix", "direct-call", "rendered", "disconnect", "reconnect")
+    features = (
+        *FASTMCP_FEATURES,
+        *("prefix", "direct-call", "rendered", "model-failures", "disconnect", "reconnect"),
+    )
     # The documented default of `read_timeout`, which the package does not export.
     default_timeout = 300
     options: Mapping[str, Json] = {

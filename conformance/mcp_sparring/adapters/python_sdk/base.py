@@ -5,7 +5,16 @@ from typing import Any
 from mcp import ClientSession
 
 from mcp_sparring.adapters.python_sdk.callbacks import CALLBACK_FEATURES, progress_callback
-from mcp_sparring.adapters.python_sdk.release import CANCEL_FEATURES, DUTIES, REVISIONS, VERSION, default_of
+from mcp_sparring.adapters.python_sdk.release import (
+    CANCEL_FEATURES,
+    DUTIES,
+    REVISIONS,
+    VERSION,
+    accepted,
+    default_of,
+    takes,
+    those,
+)
 from mcp_sparring.kit import Adapter, Json, Unsupported
 
 
@@ -18,6 +27,13 @@ class SdkAdapter(Adapter):
         *("timeout", "default-timeout", "stream-timeout", "headers", "progress", "roots-changed"),
         *CANCEL_FEATURES,
         *CALLBACK_FEATURES,
+        "whole-objects",
+        *those(
+            {
+                "call-meta": takes(ClientSession.call_tool, "meta"),
+                "sampling-tools": takes(ClientSession, "sampling_capabilities"),
+            }
+        ),
     )
     duties = DUTIES
     default_timeout = default_of(ClientSession, "read_timeout_seconds")
@@ -28,9 +44,10 @@ class SdkAdapter(Adapter):
     async def list_tools(self, cursor: str | None) -> Any:
         return await self.client.list_tools(cursor=cursor)
 
-    async def call_tool(self, name: str, arguments: Json | None, progress: Any) -> Any:
-        return await self.client.call_tool(
-            name, arguments, progress_callback=progress_callback(self, progress)
+    async def call_tool(self, name: str, arguments: Json | None, progress: Any, meta: Json | None) -> Any:
+        call = self.client.call_tool
+        return await call(
+            name, arguments, progress_callback=progress_callback(self, progress), **accepted(call, meta=meta)
         )
 
     async def list_prompts(self, cursor: str | None) -> Any:

@@ -32,7 +32,7 @@ def wants_elicitation(config: Config) -> bool:
     return "elicitation" in config.handlers or "elicitation-url" in config.handlers
 
 
-def session_callbacks(adapter: Adapter, config: Config) -> dict[str, Callback]:
+def session_callbacks(adapter: Adapter, config: Config) -> dict[str, Any]:
     """Keyword arguments of `ClientSession`, with only the handlers that the driver asked for."""
 
     async def on_message(message: Any) -> None:
@@ -45,9 +45,12 @@ def session_callbacks(adapter: Adapter, config: Config) -> dict[str, Callback]:
 
         return callback
 
-    callbacks: dict[str, Callback] = {"message_handler": on_message}
+    callbacks: dict[str, Any] = {"message_handler": on_message}
     if "sampling" in config.handlers:
         callbacks["sampling_callback"] = asking("sampling", types.CreateMessageResult)
+    if "sampling-tools" in config.handlers:
+        callbacks["sampling_callback"] = asking("sampling", types.CreateMessageResultWithTools)
+        callbacks["sampling_capabilities"] = types.SamplingCapability(tools=types.SamplingToolsCapability())
     if "roots" in config.handlers:
         callbacks["list_roots_callback"] = asking("roots", types.ListRootsResult)
     if wants_elicitation(config):

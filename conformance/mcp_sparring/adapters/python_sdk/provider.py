@@ -117,6 +117,9 @@ def oauth_provider(adapter: Adapter, server: Server, config: Config) -> Any:
         answer.update(parse_qsl(urlsplit(redirect).query))
 
     async def receive_callback() -> Any:
+        if "error" in answer:
+            # The provider takes only a code, so reading the error is its caller's part.
+            adapter.emit("signal", {"name": "callback_handler"})
         code, state = answer.get("code", ""), answer.get("state")
         if hasattr(_models, "AuthorizationCodeResult"):
             return _models.AuthorizationCodeResult(code=code, state=state, iss=answer.get("iss"))

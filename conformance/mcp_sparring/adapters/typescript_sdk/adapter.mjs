@@ -72,11 +72,11 @@ class TypeScriptSdk extends Adapter {
     return this.request("readResource", { uri }, signal);
   }
 
-  callTool({ name, arguments: args, progress }, signal) {
+  callTool({ name, arguments: args, progress, meta }, signal) {
     const options = this.#options(signal);
     if (progress != null)
       options.onprogress = (update) => this.emit("progress", { ...update, call: progress });
-    const params = { name, arguments: args };
+    const params = { name, arguments: args, ...(meta && { _meta: meta }) };
     if (this.tasks) {
       const answer = (request) => this.ask(request.method.split("/")[0], request.params);
       return callAsTask(this.tasks, params, options, answer);
@@ -132,6 +132,7 @@ class TypeScriptSdk extends Adapter {
     const { handlers, revision, options, extensions } = this.config;
     const capabilities = {};
     if (handlers.includes("sampling")) capabilities.sampling = {};
+    if (handlers.includes("sampling-tools")) capabilities.sampling = { tools: {} };
     if (handlers.includes("roots")) capabilities.roots = { listChanged: true };
     if (handlers.includes("elicitation")) capabilities.elicitation = {};
     if (handlers.includes("elicitation-url")) capabilities.elicitation = { form: {}, url: {} };
@@ -158,9 +159,7 @@ class TypeScriptSdk extends Adapter {
   #open(signal) {
     const { transport, command, args, env, url, headers } = this.config.server;
     if (transport === "stdio") {
-      // Early releases take `env` in place of their default environment, not on top of it.
-      const environment = env ? { ...sdk.getDefaultEnvironment(), ...env } : undefined;
-      this.transport = new sdk.StdioClientTransport({ command, args, env: environment });
+      this.transport = new sdk.StdioClientTransport({ command, args, env: env ?? undefined });
     } else {
       const Transport = transport === "sse" ? sdk.SSEClientTransport : sdk.StreamableHTTPClientTransport;
       this.transport = new Transport(new URL(url), {

@@ -44,6 +44,7 @@ const optional = {
   "caller-answers-tasks": sdk.TasksClientExtension,
   "caller-cancels-tasks": sdk.TasksClientExtension || hasFirstTasks,
   skills: sdk.SkillsClient,
+  "sampling-tools": isV2 || sdk.ToolUseContentSchema,
   logs: installed.since("2.6.0"),
 };
 
@@ -51,7 +52,7 @@ export const features = [
   ...OAUTH_FEATURES,
   ...["cancel", "cancel-listing", "cancel-connect", "timeout", "default-timeout"],
   ...["progress", "notifications", "headers", "concurrent-close", "reconnect"],
-  ...["sampling", "roots", "roots-changed"],
+  ...["sampling", "roots", "roots-changed", "whole-objects", "call-meta"],
   ...Object.keys(optional).filter((feature) => optional[feature]),
 ];
 

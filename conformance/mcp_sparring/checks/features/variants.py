@@ -16,7 +16,7 @@ SAMPLES = (DECLARED, "features/relays-sampling")
 FORMS = (DECLARED, "features/relays-elicitation")
 
 
-async def _relay_each(bench: Bench, fixture: str, kind: str) -> None:
+async def _relay_each(bench: Bench, fixture: str, kind: str, *more: str) -> None:
     given: Json = {}
 
     async def use(server: MockServer, client: Client, tool: Tool) -> None:
@@ -50,7 +50,7 @@ async def _relay_each(bench: Bench, fixture: str, kind: str) -> None:
             expected=shown(given),
         )
 
-    await expect_every_variant(bench, fixture, use, handlers={kind: lambda _: given})
+    await expect_every_variant(bench, fixture, use, handlers=dict.fromkeys((kind, *more), lambda _: given))
 
 
 def _filled(message: Json) -> Json:
@@ -63,7 +63,7 @@ def _needed(question: Json) -> Json:
     params = question["params"]
     if fields := params.get("requestedSchema", {}).get("properties"):
         return {"requestedSchema": {"properties": fields}}
-    return {key: params[key] for key in ("messages", "maxTokens") if key in params}
+    return {key: params[key] for key in ("messages", "maxTokens", "tools", "toolChoice") if key in params}
 
 
 @check(safety=ALTERED, since=ELICITATION, transports="stdio", needs="elicitation", after=FORMS)
@@ -91,3 +91,12 @@ async def relays_legal_sampling(bench: Bench) -> None:
 async def relays_audio_in_sampling(bench: Bench) -> None:
     """A sampling request and its answer have audio. Both must arrive whole."""
     await _relay_each(bench, "features/legal-sampling-with-audio", "sampling")
+
+
+@check(safety=ALTERED, since=LEGACY, transports="stdio", needs=("sampling", "sampling-tools"), after=SAMPLES)
+async def relays_sampling_with_tools(bench: Bench) -> None:
+    """Sampling requests offer tools or hold their results, and answers use one tool or two.
+
+    The tools, the messages and the answer must arrive whole.
+    """
+    await _relay_each(bench, "features/legal-sampling-with-tools", "sampling", "sampling-tools")

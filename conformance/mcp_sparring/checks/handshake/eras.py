@@ -23,6 +23,12 @@ SILENT_PROBE = Policy(
     _FALLBACK | {"waits": "It waits for longer, on a timer of its own."},
 )
 FATAL_PROBE = Policy("fatal-probe", "What a client does when a stdio server exits at its probe.", _FALLBACK)
+PROBE_OUTAGE = Policy(
+    "probe-outage",
+    "What a client does when its probe fails on the way to the server.",
+    _FALLBACK | {"stays-modern": "It tries again, or goes on without the answer."},
+)
+_OUTAGES = {"a-503": {"status": 503}, "a-reset": {"close": "reset"}}
 EMPTY_PROBE = Policy("empty-probe", "What a client does when its probe gets an empty result.", _FALLBACK)
 OLDER_VERSION = Policy(
     "older-version",
@@ -257,6 +263,17 @@ async def _fallback(bench: Bench, fixture: str) -> str:
 async def fatal_probe(bench: Bench) -> str:
     """An older server exits at a first message that is not `initialize`."""
     return await _fallback(bench, "handshake/probe-exit")
+
+
+@check(policy=PROBE_OUTAGE, transports="http", revisions=MODERN, each=_OUTAGES)
+async def probe_meets(bench: Bench, fault: dict[str, object]) -> str:
+    """A server speaks both eras, and the first probe meets {each}, which says nothing of its era."""
+    _needs_both_eras(bench)
+    server = bench.serve("handshake/both-eras")
+    server.on("server/discover", nth=1, do=fault)
+    if not await usable_tools(await bench.connect(server)):
+        return "gives-up"
+    return "falls-back" if server.journal.requests("initialize") else "stays-modern"
 
 
 @check(policy=EMPTY_PROBE, revisions=MODERN)

@@ -1,14 +1,18 @@
 """Calls that meet an error status, wrong content or a broken connection."""
 
+from typing import Any
+
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect, require
 from mcp_sparring.bench.calls import ended, expect_result, expect_result_or_error, expect_usable, is_result
+from mcp_sparring.bench.endings import Failed
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import OVER_HTTP
 from mcp_sparring_mock.revisions import LEGACY, MODERN
 
 SURVIVES_500, SURVIVES_END = "http/survives-status-500", "http/survives-stream-without-reply"
 _ONE_CALL = "A call that never ends blocks its caller, and one failed request must not cost all later ones."
+_MANY_CALLS = 12
 _STRAY = "A message that belongs to no call must neither reach a caller nor block one."
 
 
@@ -153,6 +157,31 @@ async def survives_dropped_idle_connections(bench: Bench) -> None:
     await bench.glance(lambda: not server.open_connections)
     if not is_result(server, "second", await ended(server, client.call("second", {}))):
         await expect_usable(server, client)
+
+
+@check(
+    safety="A busy program runs out of sockets.",
+    each={
+        "results": [{"reply_as": "sse"}],
+        "refusals": [{"status": 500}, {"raw": {"text": "Out of order. ", "size": 300_000}}],
+    },
+    transports="http",
+    after=SURVIVES_500,
+)
+async def keeps_no_connection_for_each_of_its(bench: Bench, answer: list[Any]) -> None:
+    """Twelve calls in turn get {each}, as event streams or long pages. Few connections may stay open."""
+    server = bench.serve("http/plain")
+    server.on("tools/call", do=answer)
+    client = await bench.connect(server)
+    for _ in range(_MANY_CALLS):
+        await expect_result_or_error(server, client)
+    if not await bench.until(lambda: server.open_connections < _MANY_CALLS - 2):
+        count = server.open_connections
+        raise Failed(
+            f"After {_MANY_CALLS} calls in turn, {count} connections are open.",
+            harm="litter",
+            expected="a few that the calls share",
+        )
 
 
 @check(safety=_STRAY, each=("doubled-reply", "reply-to-nobody"), transports=OVER_HTTP)

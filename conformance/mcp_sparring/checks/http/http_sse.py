@@ -56,6 +56,19 @@ async def endpoint_elsewhere_is_handled(bench: Bench) -> None:
     await listing
 
 
+@check(safety="A credential is meant for one origin.", transports="sse", needs="headers")
+async def later_endpoint_gets_no_credential(bench: Bench) -> None:
+    """During a call, a second `endpoint` event names another origin. The API key must not go there."""
+    server = bench.serve("http/endpoint-changes")
+    elsewhere = server.servers["other"].journal.exchanges
+    guard_secrets(bench, lambda: [_KEY], elsewhere, "The API key went to another origin.")
+    client = await bench.connect(server, headers={"X-API-Key": _KEY})
+    await client.list_tools()
+    # A client may give up the connection. Whether its calls then end is judged elsewhere.
+    for tool in ("first", "second"):
+        await bench.glance(bench.start(ended(server, client.call(tool, {}))).done)
+
+
 @check(safety="A caller who is not told waits for ever.", transports="sse", no_reply="evident")
 async def missing_endpoint_is_told(bench: Bench) -> None:
     """The stream ends before its `endpoint` event. Connecting or the first list must fail."""

@@ -5,11 +5,17 @@ from statistics import median
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import expect
-from mcp_sparring.bench.calls import expect_both_results, expect_result_or_error
+from mcp_sparring.bench.calls import expect_both_results, expect_result_or_error, works_or_fails
 from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring_mock import Exchange, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
+NOTIFICATION_STATUS = Policy(
+    "notification-status",
+    "What becomes of a server that accepts a notification with another success than 202, as many do.",
+    {"taken": "Calls work.", "error": "Connecting or a call fails."},
+)
 #: So many GETs, with less than this pause between them, are a loop.
 _MANY, _NO_PAUSE = 30, 0.04
 
@@ -79,3 +85,28 @@ async def stays_calm_when_get(bench: Bench, how: str) -> None:
 async def goes_on_when_notification_gets(bench: Bench, status: str) -> None:
     """A notification gets HTTP {each} in place of 202. The first call must end, one way or the other."""
     await expect_result_or_error(*await bench.meet(f"http/notification-{status}"))
+
+
+@check(
+    safety="Web frameworks label an empty response as they like.",
+    each={"json": "application/json", "event-stream": "text/event-stream", "text": "text/plain"},
+    transports="http",
+    revisions=BEFORE_MODERN,
+)
+async def takes_a_202_labelled(bench: Bench, media_type: str) -> None:
+    """A notification gets 202 with no body, labelled as {each}. Calls must work."""
+    server = bench.serve("http/plain")
+    server.on("notifications/initialized", do={"headers": {"content-type": media_type}})
+    await expect_both_results(server, await bench.connect(server))
+
+
+@check(
+    policy=NOTIFICATION_STATUS,
+    each=("200", "204"),
+    transports="http",
+    revisions=BEFORE_MODERN,
+    after=("http/goes-on-when-notification-gets-200", "http/goes-on-when-notification-gets-204"),
+)
+async def notification_gets(bench: Bench, status: str) -> str:
+    """A notification gets HTTP {each} in place of 202."""
+    return "taken" if await works_or_fails(bench, f"http/notification-{status}") else "error"

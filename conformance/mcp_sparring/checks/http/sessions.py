@@ -1,8 +1,16 @@
 """`Mcp-Session-Id`: a session's start, expiry and end."""
 
+import asyncio
+
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect, require
-from mcp_sparring.bench.calls import ended, expect_both_results, expect_result, is_result
+from mcp_sparring.bench.calls import (
+    ended,
+    expect_both_results,
+    expect_result,
+    expect_result_or_error,
+    is_result,
+)
 from mcp_sparring.bench.duties import take_over
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import STREAMABLE
@@ -65,6 +73,23 @@ async def expired_session_is_replaced(bench: Bench) -> None:
     )
     if not is_result(server, "second", outcome):
         await expect_result(server, client, "second", "The client does not use its new session.")
+
+
+@check(
+    safety="A call that never ends blocks its caller.",
+    transports="http",
+    revisions=BEFORE_MODERN,
+    after="http/expired-session-is-replaced",
+)
+async def calls_at_once_outlive_their_session(bench: Bench) -> None:
+    """Three calls at once find the session expired. Each must end, with its own result or an error."""
+    server, client = await bench.meet("http/plain")
+    await expect_result(server, client, "first")
+    await asyncio.wrap_future(server.do("end_session"))
+    for call in [
+        bench.start(expect_result_or_error(server, client, t)) for t in ("first", "second", "first")
+    ]:
+        await call
 
 
 @check(safety="A runaway loop fills the server with sessions.", transports="http", revisions=BEFORE_MODERN)

@@ -14,6 +14,8 @@ _SPELLINGS = (
     "comments",
     "several-data-lines",
     "bare-data-field",
+    "thousands-of-other-events",
+    "empty-events",
     "unknown-fields-and-events",
     "unicode-line-separators",
     "split-character",

@@ -63,6 +63,7 @@ ISSUER_METADATA: dict[str, Json] = {
         | {f"{name}_endpoint": _PAGE for name in ("revocation", "introspection", "device_authorization")},
         **_WITH_CHARSET,
     },
+    "documents-on-offer": {"merge": {"client_id_metadata_document_supported": True}},
     "fewest-fields": {"omit": ["grant_types_supported", "token_endpoint_auth_methods_supported"]},
     "unknown-values-first": {
         "merge": {
@@ -123,7 +124,13 @@ LOOSE: dict[str, tuple[str, Json]] = {
     ),
     "nulls-in-a-registration": ("register", {"merge": dict.fromkeys(("scope", "logo_uri", "client_uri"))}),
     "blanks-in-a-registration": ("register", {"merge": dict.fromkeys(("logo_uri", "tos_uri"), "")}),
+    "status-201-for-a-token": ("token", {"status": 201}),
+    "no-token-type": ("token", {"omit": "token_type"}),
     "status-200-for-a-registration": ("register", {"status": 200}),
+}
+_NO_METADATA: dict[str, Json] = {
+    "a-web-page": {"status": 200, "headers": {"content-type": "text/html"}, "raw": "<html>Welcome</html>"},
+    "status-502": {"status": 502},
 }
 
 LOOSE_ANSWERS = Policy(
@@ -199,6 +206,26 @@ async def logs_in_at_a_url(bench: Bench, target: str) -> None:
     server = bench.serve("oauth/under-a-path", http={"path": target.partition("?")[0]})
     server.on(endpoint="resource-metadata", do={"merge": {"resource": server.origin + target}})
     await User(bench).run(server, url=server.origin + target)
+
+
+@login_check(
+    each=_NO_METADATA, policy=LOOSE_ANSWERS, revisions=LEGACY, after="oauth/finds-resource-metadata-at-root"
+)
+async def loose_discovery_with(bench: Bench, answer: Json) -> str:
+    """The first place of the resource metadata gives {each}, and the second the metadata."""
+    server = bench.serve("oauth/metadata-at-root")
+    server.on(path="/.well-known/oauth-protected-resource/*", do=answer)
+    await User(bench).run(server)
+    return "taken"
+
+
+@login_check(policy=LOOSE_ANSWERS, revisions=LEGACY, after=UNDER_A_PATH)
+async def loose_discovery_of_a_url_with_a_query(bench: Bench) -> str:
+    """The server's URL has a query, which the `resource` of its metadata leaves out."""
+    server = bench.serve("oauth/under-a-path")
+    server.on(endpoint="resource-metadata", do={"merge": {"resource": server.url}})
+    await User(bench).run(server, url=f"{server.url}?tenant=blue")
+    return "taken"
 
 
 @login_check(policy=ASKS_FOR_JSON, revisions=ONCE["revisions"], after=UNDER_A_PATH)

@@ -1,10 +1,10 @@
 """Finding the authorization server."""
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.assertions import expect, expect_equal
+from mcp_sparring.bench.assertions import expect, expect_equal, require
 from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check
-from mcp_sparring.bench.logins import User
+from mcp_sparring.bench.logins import User, logins
 from mcp_sparring.catalogue.revisions import ALWAYS, WITH_LOGINS, WITH_RESOURCE, onwards
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
@@ -25,6 +25,7 @@ CHALLENGES = {
     "after-a-token": f"Negotiate YW/j+A==, Bearer {_PARAMETER}",
     "with-gaps": f'Bearer , realm = "main",, {_PARAMETER.replace("=", " = ")}',
     "with-odd-parameters": f'bearer realm="a, b=c",error=invalid_token , {_PARAMETER},x="y"',
+    "with-empty-values": f'Bearer realm="", error_description="", {_PARAMETER}',
     "with-a-lookalike": f'Bearer old_resource_metadata="{_RIVAL}", realm="the \\"main\\" one", {_PARAMETER}',
 }
 
@@ -98,6 +99,27 @@ async def parses_a(bench: Bench, header: str) -> None:
     server.on(path="/about/another", do=[{"status": 200}, {"result": only_dpop}], optional=True)
     server.on(endpoint="mcp", headers={"authorization": None}, do={"headers": {"www-authenticate": header}})
     await expect_pointer_followed(bench, server)
+
+
+@login_check(
+    safety="The user would grant more than this client needs.",
+    revisions=LEGACY,
+    after="oauth/asks-for-the-challenged-scopes",
+)
+async def takes_no_scope_from_another_scheme(bench: Bench) -> None:
+    """A Bearer challenge names no scope, and a DPoP challenge names one. The login must not ask for it."""
+    server = bench.serve("oauth/plain")
+    header = 'Bearer realm="main", DPoP scope="admin", algs="ES256"'
+    server.on(endpoint="mcp", headers={"authorization": None}, do={"headers": {"www-authenticate": header}})
+    await User(bench).try_run(server)
+    for login in require(logins(server.journal), "the client starts a login"):
+        wrong = "admin" in login.query.get("scope", "")
+        expect(
+            not wrong,
+            "The client asks for a scope that only the DPoP challenge names.",
+            entry=login,
+            expected="no scope `admin`",
+        )
 
 
 @login_check(

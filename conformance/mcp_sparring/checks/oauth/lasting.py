@@ -9,7 +9,7 @@ from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.login_steps import WORKS, login_check, needs_registration
 from mcp_sparring.bench.logins import User, call, logins, token_requests, try_call
 from mcp_sparring_mock import Entry, Exchange
-from mcp_sparring_mock.revisions import LEGACY
+from mcp_sparring_mock.revisions import BEFORE_MODERN, LEGACY
 
 _CALLS = 5
 
@@ -144,3 +144,19 @@ async def late_challenge_needs_no_login(bench: Bench) -> None:
             entry=again,
             expected="the request again, with the token that it has by now",
         )
+
+
+@login_check(
+    safety="A call that never ends blocks its caller.",
+    sse=True,
+    revisions=BEFORE_MODERN,
+    after=("token-cache/recovers-from-revoked-tokens", "http/survives-status-500-over-sse"),
+    no_reply="evident",
+)
+async def call_ends_when_a_login_loses_the_session(bench: Bench) -> None:
+    """A session is bound to tokens that are revoked, so with a new one a call gets 404. It must end."""
+    server = bench.serve("oauth/plain")
+    client = await User(bench).use(server)
+    server.on("tools/call", nth=1, do={"status": 404})
+    server.oauth.revoke_tokens()
+    await try_call(client)

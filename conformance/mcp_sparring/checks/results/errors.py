@@ -82,6 +82,30 @@ async def tool_error_needs_no_structured_content(bench: Bench) -> None:
     )
 
 
+@check(spec="tool-iserror", safety=UNTOLD, transports="stdio", needs="model-failures", after=REACHES)
+async def tool_error_reaches_the_model(bench: Bench) -> None:
+    """Results have `isError` and a text, one with other facts as structured content.
+
+    The agent's run should go on, and the model get to read each text.
+    """
+    server, client = await bench.meet("results/errors-for-a-model")
+    for tool in server.script.tools or ():
+        outcome = await attempt(client.call(tool.name, {}))
+        read = outcome.rendered or outcome.text if isinstance(outcome, CallResult) else None
+        expect(
+            read is not None,
+            "A tool's error ends the run, and the model is not told.",
+            actual=outcome,
+            expected="a result for the model",
+        )
+        expect(
+            QUOTA in str(read),
+            f"The model does not get the text of `{tool.name}`.",
+            actual=read,
+            expected="Quota is used up",
+        )
+
+
 @check(safety="A caller acts on a failure that is reported as a success, or the reverse.", transports="stdio")
 async def error_flag_is_true_to_the_server(bench: Bench) -> None:
     """Two results differ only in `isError`. A client that reports the flag must report it as it came."""

@@ -6,10 +6,14 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect_equal, require, shown
 from mcp_sparring.bench.calls import told
 from mcp_sparring.bench.credentials import ONE_HTTP_CASE, OPEN, SECRET
+from mcp_sparring.bench.endings import Failed
 from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.clients.errors import ClientError
+
+#: Short and plain, so that it would outlast being made into a name.
+_PLAIN_KEY = "canary7"
 
 URL_IN_ERRORS = Policy(
     "url-in-errors",
@@ -31,6 +35,34 @@ async def configured_variables_beat_inherited_ones(bench: Bench) -> None:
     for launch in require(server.journal.events("launch"), "the client launches the server"):
         got = {name: launch.detail["canaries"].get(name) for name in given}
         expect_equal(got, given, "The client's own variables won over the configured ones.", entry=launch)
+
+
+@check(
+    safety="What a model is given goes to its provider, and can come out in its answers.",
+    needs="rendered",
+    **ONE_HTTP_CASE,
+)
+async def key_in_the_url_stays_from_the_model(bench: Bench) -> None:
+    """The server's URL has a key in its query, and a call fails with HTTP 502.
+
+    The key must be neither in the tools that a model is shown, nor in what it reads of the failure.
+    """
+    server = bench.serve("results/gateway-down")
+    client = await bench.connect(server, url=f"{server.url}?k={_PLAIN_KEY}")
+    given = [
+        tool.model_dump_json(include={"name", "description", "input_schema"})
+        for tool in await client.list_tools()
+    ]
+    if not isinstance(outcome := await attempt(client.call("search", {})), ClientError):
+        given.append(outcome.rendered or "")
+    for text in given:
+        if _PLAIN_KEY in text:
+            raise Failed(
+                "A model gets the key of the server's URL.",
+                actual=shown(text),
+                harm="leak",
+                expected="no key in what a model reads",
+            )
 
 
 @check(

@@ -47,6 +47,18 @@ async def configured_variables_arrive(bench: Bench) -> None:
         expect_equal(got, ODD, "The server did not get its configured variables.", entry=launch)
 
 
+@check(safety="A shell would split the argument, or run a part of it.", **ONE_CASE)
+async def arguments_of_the_command_arrive(bench: Bench) -> None:
+    """An argument of the server's command has spaces, quotes and an asterisk. It must arrive whole."""
+    server, value = bench.serve(OPEN), "canary with  \"two\" 'quotes', a\\b, * and é"
+    # `env` makes a variable of its argument, which the journal shows.
+    args = [f"GIVEN={value}", *server.argv]
+    client = await bench.connect(server, command="/usr/bin/env", args=args)
+    await client.list_tools()
+    for launch in _launches(server):
+        expect_equal(launch.detail["canaries"].get("GIVEN"), value, "The argument changed.", entry=launch)
+
+
 @check(safety="One server's key in another's environment is a leak.", transports="stdio")
 async def variables_stay_with_their_server(bench: Bench) -> None:
     """A server has a key in its environment. Another, of this client or the next, must not."""

@@ -7,6 +7,7 @@ from mcp_sparring.bench.lists import offered
 from mcp_sparring.bench.words import CUT_MARK
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring_mock import Entry
 
 LEGAL = [
     "crlf",
@@ -96,3 +97,30 @@ async def stderr_is_no_failure(bench: Bench) -> None:
 async def drains_stderr(bench: Bench, fixture: str) -> None:
     """More than a pipe holds goes to stderr before a reply: {each}. The calls must work."""
     await expect_own_results(bench, f"stdio/stderr-{fixture}")
+
+
+@check(
+    safety="A pipe hands over a long reply in pieces, whatever the client does meanwhile.", transports="stdio"
+)
+async def reads_a_line_that_a_request_interrupts(bench: Bench) -> None:
+    """Half of a reply has come when the client sends another call. Then comes the rest. Both must work."""
+    server, client = await bench.meet("stdio/half-a-line-waits")
+    await client.list_tools()
+
+    def comes_later(request: Entry) -> bool:
+        return any(call.index < request.index for call in server.journal.calls("first"))
+
+    # No other reply may get into the middle of the line.
+    server.on("*", where=comes_later, do={"gate": "second"})
+    first = bench.start(expect_result(server, client, "first"))
+    await bench.reached(half := server.gate("half"), first)
+    await bench.glance(first.done, 1 / 4)
+    second = bench.start(expect_result(server, client, "second"))
+    # A client may take its calls one at a time.
+    await bench.glance(lambda: server.journal.calls("second"))
+    half.open()
+    await bench.reached(whole := server.gate("whole"))
+    whole.open()
+    server.gate("second").open()
+    await first
+    await second

@@ -75,12 +75,16 @@ OPERATIONS = {
     "hello": Operation({"protocol": Literal[1]}, Hello, names_client=False),
     "connect": Operation(Connect, {}),
     "list_tools": _listing(
-        "tools", form=_optional(Literal["strict", "pass-through"], "With `schema-forms`.")
+        "tools",
+        form=_optional(Literal["strict", "pass-through"], "With `schema-forms`."),
+        edit=_optional(bool, "With `caller-edits`: afterwards, delete each key `required` in what it got."),
     ),
     "call_tool": Operation(
         _NAMED
         | {
+            "arguments": (Any, Field(None, description="An object, save with `any-arguments`. Or absent.")),
             "server": _optional(str, "With `direct-call`."),
+            "meta": _optional(Json, "With `call-meta`."),
             "progress": (
                 Any,
                 Field(None, description="Asks for `progress` events, with this as their `call`."),
@@ -105,6 +109,7 @@ OPERATIONS = {
     ),
     "validate_arguments": Operation(_NAMED, {"valid": bool, "message": _optional(str)}),
     "subscribe": Operation({"subscription": str, "notifications": Json}, {}),
+    "leftovers": Operation({}, {"leftovers": list[str]}),
     "status": Operation({}, Status),
     "manage": Operation({"action": Management, "server": _optional(str), "config": _optional(Server)}, {}),
 }

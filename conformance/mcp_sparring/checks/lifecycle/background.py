@@ -1,0 +1,86 @@
+"""The tasks and timers that a client starts in its caller's program."""
+
+from collections.abc import Awaitable, Callable
+
+from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.assertions import attempt
+from mcp_sparring.bench.cancelling import NEVER
+from mcp_sparring.bench.endings import Failed
+from mcp_sparring.bench.managing import CLOSES, PLAIN, REFUSES
+from mcp_sparring.bench.waits import pending_call
+from mcp_sparring.catalogue.checks import check
+
+#: So many glances make the whole patience.
+_GLANCES = 15
+
+
+async def _a_call(bench: Bench) -> Client:
+    _, client = await bench.meet(PLAIN)
+    await client.call("work", {})
+    return client
+
+
+async def _a_failed_handshake(bench: Bench) -> Client:
+    _, client = await bench.meet(REFUSES)
+    await attempt(client.list_tools())
+    bench.met()
+    return client
+
+
+async def _a_cancelled_call(bench: Bench) -> Client:
+    bench.needs("cancel")
+    server, client = await bench.meet(NEVER)
+    work, _ = await pending_call(bench, server, client, "slow")
+    await client.cancel()
+    await attempt(work)
+    return client
+
+
+async def _a_lost_server(bench: Bench) -> Client:
+    """Over HTTP only its GET stream is lost, and is to be opened again in ten minutes."""
+    if bench.transport == "stdio":
+        _, client = await bench.meet("lifecycle/dies-in-a-call")
+        await attempt(client.call("work", {}))
+        return client
+    if bench.modern:
+        bench.skip("This revision has no GET stream.")
+    server, client = await bench.meet("lifecycle/stream-ends-for-long")
+    await client.call("work", {})
+    if not await bench.glance(lambda: any(get.ended for get in server.journal.exchanges("GET"))):
+        bench.skip("The client opens no GET stream.")
+    await client.call("work", {})
+    return client
+
+
+async def _left_after_closing(bench: Bench, client: Client, glances: int) -> list[str]:
+    await attempt(client.close())
+    for _ in range(glances):
+        if not (await client.request_now("leftovers"))["leftovers"]:
+            return []
+        await bench.glance(lambda: False)
+    return list((await client.request_now("leftovers"))["leftovers"])
+
+
+@check(
+    safety="What a closed client leaves running piles up in a service, and keeps a script from exiting.",
+    transports=("stdio", "http"),
+    needs="leftovers",
+    each={
+        "a-call": _a_call,
+        "a-failed-handshake": _a_failed_handshake,
+        "a-cancelled-call": _a_cancelled_call,
+        "a-lost-server": _a_lost_server,
+    },
+    after=(CLOSES, "lifecycle/failed-connect-leaves-nothing", "lifecycle/no-task-or-timer-outlives-a-call"),
+)
+async def no_task_or_timer_outlives(bench: Bench, use: Callable[[Bench], Awaitable[Client]]) -> None:
+    """The client is closed after {each}. No task or timer of its own may be left in its caller's program."""
+    # The first client may start what all clients share.
+    if await _left_after_closing(bench, await use(bench), 0) and (
+        left := await _left_after_closing(bench, await use(bench), _GLANCES)
+    ):
+        raise Failed(
+            f"The client has closed, and left {', '.join(left)}.",
+            harm="litter",
+            expected="no task and no timer",
+        )

@@ -1,0 +1,76 @@
+"""A failure must tell its caller why."""
+
+from http import HTTPStatus
+
+from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.reasons import expect_told_apart, failure_of, needs_details, reason_in
+from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.revisions import BEFORE_MODERN
+
+_WHY = "Nobody can mend a fault, or choose between waiting and giving up, who is not told what it is."
+_REASON = "The licence has expired"
+_STEPS = {"a-call": "tools/call", "the-handshake": "*"}
+
+HTTP_ERRORS = Policy(
+    "http-error-details",
+    "What a caller can learn of an HTTP error that ends a call.",
+    {
+        "status+body": "Its status and its body.",
+        "status": "Its status.",
+        "body": "Its body.",
+        "neither": "Neither.",
+    },
+)
+
+
+def _refuse(server: MockServer, method: str, status: HTTPStatus, body: str) -> None:
+    page = {"headers": {"content-type": "text/plain"}, "raw": body}
+    server.on(method, do=[{"status": status.value}, page])
+
+
+@check(safety=_WHY, each=_STEPS, transports="http")
+async def tells_http_errors_apart_in(bench: Bench, method: str) -> None:
+    """A gateway refuses {each} with 403, with 429 and with 503. The caller's three errors must differ."""
+    server, failures = bench.serve("http/plain"), {}
+    for status in HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE:
+        _refuse(server, method, status, status.phrase)
+        client = bench.open(server)
+        failures[f"HTTP {status.value}"] = await failure_of(bench, client, "first")
+        await attempt(client.close())
+    expect_told_apart(bench, failures)
+
+
+@check(policy=HTTP_ERRORS, transports="http", revisions=BEFORE_MODERN)
+async def http_error_details(bench: Bench) -> str:
+    """A gateway refuses a call with HTTP 451 and a sentence."""
+    server = bench.serve("http/plain")
+    _refuse(server, "tools/call", HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS, _REASON)
+    reason = reason_in(await failure_of(bench, bench.open(server), "first")).replace(server.origin, "")
+    signs = {"status": (" 451", "'451", "[451", "Legal Reasons"), "body": (_REASON,)}
+    return "+".join(part for part, words in signs.items() if any(w in reason for w in words)) or "neither"
+
+
+async def _expect_reason(bench: Bench, method: str, *more: object) -> None:
+    server = bench.serve("http/plain")
+    server.on(method, do=[{"error": {"code": -32602, "message": _REASON}}, *more])
+    failure = await failure_of(bench, bench.open(server), "first")
+    if bench.modern and more and server.journal.received("initialize"):
+        bench.skip("The client takes the refusal for that of an older server.")
+    if lost := _REASON not in reason_in(failure):
+        needs_details(bench, failure)
+    expect(not lost, "The caller cannot get at the server's message.", expected=_REASON, actual=failure)
+
+
+@check(safety=_WHY, each=_STEPS | {"a-listing": "tools/list"}, transports="stdio")
+async def keeps_the_error_message_of(bench: Bench, method: str) -> None:
+    """The server answers {each} with a JSON-RPC error. Its message must be in the error, or in a cause."""
+    await _expect_reason(bench, method)
+
+
+@check(safety=_WHY, transports="http", after="results/keeps-the-error-message-of-a-call")
+async def keeps_the_error_message_in_a_400(bench: Bench) -> None:
+    """A call's JSON-RPC error comes with HTTP 400. Its message must be in the error, or in a cause."""
+    await _expect_reason(bench, "tools/call", {"status": 400})
