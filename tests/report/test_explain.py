@@ -85,7 +85,9 @@ def test_a_stored_failure_is_explained_in_full(store, name):
 
 
 def test_a_bug_report_stands_alone_and_names_no_path(store):
-    run = report(failure(CHECK, stderr="raised in /home/ada/secret-project/client.py"))
+    run = report(
+        failure(CHECK, stderr="in /home/ada/secret/client.py", actual="file:///srv/a/b at /Users/ada/x")
+    )
     markdown = explain(CHECK, "--from", store(run), "--bug-report")
     html = MarkdownIt("gfm-like").render(markdown)
     assert html.startswith("<h1>A cursor is changed, or used where it no longer holds</h1>")
@@ -98,7 +100,9 @@ def test_a_bug_report_stands_alone_and_names_no_path(store):
     ):
         assert part in html
     assert "client.py" in markdown
+    assert "file:///srv/a/b" in markdown
     assert "ada" not in markdown
+    assert "secret" not in markdown
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 """A problem as a bug report in Markdown, for a maintainer who does not have the suite."""
 
+import re
 from collections.abc import Iterator
 
-from mcp_sparring.report.evidence import exchange
+from mcp_sparring.report.evidence import STDERR_LIMIT, exchange
 from mcp_sparring.report.gfm import block, code, link, prose, table, text
 from mcp_sparring.report.portable import without_paths
 from mcp_sparring.report.problems import Found
@@ -13,11 +14,12 @@ from mcp_sparring.report.words import HARM_MEANS
 
 _TRANSPORTS = {"stdio": "stdio", "http": "Streamable HTTP", "sse": "HTTP+SSE"}
 _MOST_OTHERS = 20
+_HOME = re.compile(r"(?<![\w.:-])/(?:(?:home|Users)/[\w.-]+|root)(?=/)")
 
 
 def bug_report(found: Found, example: Result, run: Run) -> str:
-    """It is meant to be published, so it names no path of the machine that made the run."""
-    return without_paths("\n\n".join(filter(None, _blocks(found, example, run)))) + "\n"
+    """It is meant to be published, so it names nobody's home. Other paths in a message may be evidence."""
+    return _HOME.sub("~", "\n\n".join(filter(None, _blocks(found, example, run)))) + "\n"
 
 
 def _blocks(found: Found, example: Result, run: Run) -> Iterator[str]:
@@ -39,7 +41,8 @@ def _blocks(found: Found, example: Result, run: Run) -> Iterator[str]:
         yield "Have a server answer as below. The caller is the program that uses the client."
         yield block(exchange(example.journal))
     if example.stderr.strip():
-        yield f"The client's stderr ends with:\n\n{block(without_colour(example.stderr).rstrip()[-2000:])}"
+        stderr = without_paths(without_colour(example.stderr).rstrip()[-STDERR_LIMIT:])
+        yield f"The client's stderr ends with:\n\n{block(stderr)}"
     yield "## Why it is wrong" if example.clauses or example.reason else ""
     yield from (f"{prose(each.sentence, 1000)} ({link('source', each.url)})" for each in example.clauses)
     yield prose(example.reason or "", 1000)
@@ -58,7 +61,7 @@ def _blocks(found: Found, example: Result, run: Run) -> Iterator[str]:
     )
     yield f"Found by mcp-sparring {text(report.suite_version)} in {code(example.id)}."
     commands = {
-        "To run that case again": example.rerun,
+        "To run that case again": without_paths(example.rerun or ""),
         "To have its server for a test of your own": example.serve,
     }
     yield from (f"{why}:\n\n{block(command)}" for why, command in commands.items() if command)

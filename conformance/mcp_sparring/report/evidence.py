@@ -6,6 +6,7 @@ from mcp_sparring.report.result import CALLER, Result, Step
 from mcp_sparring.report.text import printable, shorten, without_colour
 
 _VALUE_LIMIT = 2_000
+STDERR_LIMIT = 4_000
 #: For a step that is not the point.
 _STEP_LIMIT = 200
 
@@ -27,7 +28,7 @@ def evidence(result: Result, *, commands: bool = True) -> str:
     if result.journal:
         lines += ["", exchange(result.journal)]
     if result.stderr.strip():
-        lines += ["", "End of the client's stderr:", without_colour(result.stderr).rstrip()[-_VALUE_LIMIT:]]
+        lines += ["", "End of the client's stderr:", without_colour(result.stderr).rstrip()[-STDERR_LIMIT:]]
     if commands:
         named = {"Rerun:": result.rerun, "Serve:": result.serve}
         lines += [

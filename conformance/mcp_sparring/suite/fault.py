@@ -34,6 +34,9 @@ def fault_of(ending: Ending, story: Story) -> Fault:
     if ending.missing:
         failed = last if last and last.reply and last.reply.error and ending.harm != "litter" else None
         return Fault(missing=ending.missing, cue=cue, waiting=story.act_of(ending.about) or failed)
+    if ending.harm == "hang" and isinstance(entry, Message) and not entry.reply:
+        # A request that nobody answers is no wrong step. What is wrong is that the wait for it never ends.
+        return Fault(missing="an error for the caller", cue=cue)
     if entry:
         return Fault(entry, cue=cue)
     if ending.kind == "crash":

@@ -94,4 +94,6 @@ def _add_evidence(result: Result, ending: Ending, story: Story, revision: Revisi
         demand = halves(result.description)[1] or result.description
         result.expected = result.expected or fault.missing or ("no crash" if fault.crash else demand)
         nothing = "none: the caller is still waiting" if result.harm in ("hang", "delay") else "none"
+        if fault.missing and result.actual and story.act_of(ending.about):
+            result.actual = f"none, and the caller got: {result.actual}"
         result.actual = result.actual or (nothing if fault.missing else marked)

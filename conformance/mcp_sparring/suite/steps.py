@@ -41,7 +41,13 @@ class _Line:
     marked: bool = False
     missing: bool = False
     exact: bool = False
+    #: Further messages follow in the response that it opens.
+    has_more: bool = False
     asks: list["_Line"] = field(default_factory=list)
+
+    @property
+    def is_act(self) -> bool:
+        return self.sender == "caller" and self.source is None
 
 
 def steps(story: Story, servers: Sequence[Served], fault: Fault | None, description: str = "") -> list[Step]:
@@ -77,25 +83,25 @@ def _entries(story: Story, names: set[str], fault: Fault | None) -> list[Entry]:
 
 def _on_the_wire(entries: list[Entry], fault: Fault | None) -> Iterator[_Line]:
     """An HTTP request is one line, and so is the start of its response."""
-    first_sent: dict[Exchange, Message] = {}
+    sent: dict[Exchange, list[Message]] = {}
     for entry in entries:
         if isinstance(entry, Message) and entry.sender == "server" and entry.exchange:
-            first_sent.setdefault(entry.exchange, entry)
+            sent.setdefault(entry.exchange, []).append(entry)
     routine = {e.reply for e in entries if isinstance(e, Message) and e.method in _ROUTINE}
     for entry in entries:
         if isinstance(entry, Message):
             line = _Line(entry.time, entry.server, entry.sender, entry)
             turned_away = entry.exchange and entry.exchange.status not in (200, 202, 400)
             line.routine = (entry.method in _ROUTINE or entry in routine) and not turned_away
-            if entry.exchange and entry.exchange.verb == "POST" and first_sent.get(entry.exchange) is entry:
-                line.opens = entry.exchange
+            if entry.exchange and entry.exchange.verb == "POST" and entry in sent.get(entry.exchange, [])[:1]:
+                line.opens, line.has_more = entry.exchange, len(sent[entry.exchange]) > 1
             yield line
         elif isinstance(entry, Exchange):
             dull = entry.endpoint == "mcp" and entry.verb != "DELETE" and entry.status in (200, 202)
             dull = dull and "last-event-id" not in entry.headers
             if not entry.messages:
                 yield _Line(entry.time, entry.server, "client", entry, routine=dull)
-            if entry.status and not (entry.verb == "POST" and entry in first_sent):
+            if entry.status and not (entry.verb == "POST" and entry in sent):
                 whole = entry.ended and "event-stream" not in entry.response_headers.get("content-type", "")
                 time = entry.ended if whole and entry.ended else [entry, *entry.messages][-1].time + 2e-6
                 yield _Line(time, entry.server, "server", entry, opens=entry, routine=dull)
@@ -111,11 +117,15 @@ def _on_the_wire(entries: list[Entry], fault: Fault | None) -> Iterator[_Line]:
 
 def _with_the_caller(story: Story, servers: Sequence[Served], fault: Fault | None) -> Iterator[_Line]:
     point = fault and fault.step
+    # A list is only the way to a call, unless nothing follows it.
+    last_use = max((act.began for act in story.acts if act.op == "call_tool"), default=0)
     for act in story.acts:
         if act is point or (act.began <= story.end and any(has(act.client, each) for each in servers)):
             yield _Line(act.began, CALLER, "caller", None, wording.act_text(act))
             if act.reply and act.ended is not None and act.ended <= story.end:
-                plain = act.op in ("connect", "list_tools") and not (act.reply and act.reply.error)
+                plain = not act.reply.error and (
+                    act.op == "connect" or (act.op == "list_tools" and act.began < last_use)
+                )
                 yield _Line(act.ended, CALLER, "client", act, wording.outcome_text(act), routine=plain)
     for told in [*story.told, *(each for each in story.logged if each is point)]:
         if told is point or (told.time <= story.end and any(has(told.client, each) for each in servers)):
@@ -123,7 +133,7 @@ def _with_the_caller(story: Story, servers: Sequence[Served], fault: Fault | Non
             yield _Line(told.time, CALLER, "client", told, wording.told_text(told), routine=login)
             if told.answer is not None and told.answered <= story.end:
                 answer = f"answers {wording.compact(told.answer.get('result', told.answer))}"
-                yield _Line(told.answered, CALLER, "caller", None, answer, routine=login)
+                yield _Line(told.answered, CALLER, "caller", told, answer, routine=login)
 
 
 def _exchange_of(source: object) -> Exchange | None:
@@ -218,13 +228,13 @@ def _kept(lines: list[_Line], called: set[str]) -> Iterator[Step]:
         refused = exchange and (exchange.status or 0) >= 400
         return (
             line not in points,
-            line.sender != "caller",
+            not line.is_act,
             steps_away * (1 if refused else 16 if discovery else 4),
         )
 
     telling = [n for n, line in enumerate(lines[: at + 4]) if line in points or not line.routine]
     few = len(telling) < _MOST_STEPS // 4
-    acts = [n for n in telling if lines[n].sender == "caller"]
+    acts = [n for n in telling if lines[n].is_act]
     spare = set(acts[2:-6])
     wanted = sorted(range(len(lines[: at + 4])) if few else set(telling) - spare, key=distance)
     kept, ordinary = set(wanted[:_MOST_STEPS]), set(range(len(lines))) - set(telling)
@@ -274,6 +284,10 @@ def _text(line: _Line, called: set[str]) -> str:
         whole = opens.response_body
         framed = point and (line.exact or re.search(rb"^(id|retry):", whole, re.MULTILINE))
         bare = not isinstance(source, Message) and (opens.verb == "POST" or opens.endpoint != "mcp" or point)
+        if framed and isinstance(source, Message) and (at := whole.find(source.raw)) >= 0:
+            # Later messages of the stream have lines of their own.
+            end = re.compile(rb"[\r\n]*").match(whole, at + len(source.raw))
+            whole = whole[: end.end()] if end and line.has_more else whole
         if framed or bare:
             body = wording.bytes_text(whole, len(whole))
         headers = wording.header_lines(opens.response_headers, whole=point)

@@ -135,6 +135,7 @@ async def each_tool_has_its_own_schema(bench: Bench) -> None:
         expect(
             not refused(outcome) or _ABOUT_A_CLASH.search(shown(outcome)),
             f"The client refused the result of {name}, which fits its schema. Are validators kept by `$id`?",
+            harm="unusable",
             actual=outcome,
             expected="a success",
         )
