@@ -13,7 +13,7 @@ from mcp_sparring_mock.protocol.answers import response
 from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.protocol.session import Session, id_key
 from mcp_sparring_mock.protocol.state import ServerState
-from mcp_sparring_mock.protocol.subscriptions import apply_change
+from mcp_sparring_mock.protocol.subscriptions import apply_change, publish_to_all
 from mcp_sparring_mock.reply import Reply, Run
 from mcp_sparring_mock.revisions import META, is_modern
 from mcp_sparring_mock.rulebook import Trigger
@@ -88,9 +88,8 @@ class Play:
         if history := self._state.shared.history:
             self._turn = history.turn(self._trigger, count.rule if count else None)
         if count:
-            self._state.log.note(
-                "rule", number=count.number, actions=[action.kind for action in count.rule.do]
-            )
+            kinds = [action.kind for action in count.rule.do]
+            self._state.log.note("rule", self._trigger.entry, number=count.number, actions=kinds)
         return await self.perform(count.rule.do if count else [])
 
     async def perform(self, actions: Sequence[Action]) -> None:
@@ -153,9 +152,8 @@ class Play:
         return runs
 
     async def _send(self, method: str, params: Json | None) -> None:
-        body = {"jsonrpc": "2.0", "method": method} | ({} if params is None else {"params": params})
         await self._open_with_changes()
-        await self._channel.send(Reply(body))
+        await self._channel.send(_notification(method, params))
 
     async def _open_with_changes(self) -> None:
         if any(action.headers for action in self._changes):
@@ -233,7 +231,13 @@ class Play:
         await self._state.record.changes.until(lambda: self._state.replies >= target, None)
 
     async def _notify(self, notification: Notification) -> None:
-        await self._send(notification.method, self._expand(notification.params))
+        params = self._expand(notification.params)
+        if not notification.aside:
+            await self._send(notification.method, params)
+        elif is_modern(self._trigger.revision):
+            await publish_to_all(self._state, notification.method, params or {})
+        elif self._session:
+            await self._session.channel.send(_notification(notification.method, params))
 
     async def _progress(self, progress: Progress) -> None:
         if self._message and (token := self._message.meta.get("progressToken")) is not None:
@@ -251,9 +255,11 @@ class Play:
 
     async def _request(self, request: Request) -> None:
         if self._session:
-            body = self._expand(request.model_dump(exclude_none=True, exclude={"wait"}))
-            await self._open_with_changes()
-            answered = await self._state.ask(self._session, self._channel, body)
+            body = self._expand(request.model_dump(exclude_none=True, exclude={"wait", "aside"}))
+            if not request.aside:
+                await self._open_with_changes()
+            channel = self._session.channel if request.aside else self._channel
+            answered = await self._state.ask(self._session, channel, body)
             if request.wait:
                 await answered
 
@@ -307,6 +313,10 @@ class Play:
         if self._changes:
             await self._reply(dying=dying)
         self._replied = True
+
+
+def _notification(method: str, params: Json | None) -> Reply:
+    return Reply({"jsonrpc": "2.0", "method": method} | ({} if params is None else {"params": params}))
 
 
 def _another(request_id: Any) -> Any:

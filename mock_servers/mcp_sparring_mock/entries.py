@@ -58,6 +58,8 @@ class Exchange(Entry):
     #: When it ended, and who ended it. The client ends it by closing the connection.
     ended: float | None = None
     ended_by: Literal["client", "server"] | None = None
+    #: A real server has answered it.
+    relayed: bool = False
 
     @property
     def media_type(self) -> str:
@@ -103,6 +105,8 @@ class Message(Entry):
     reply: "Message | None" = None
     #: For the server's message, how many bytes have gone out so far.
     written: int = 0
+    #: A real server wrote it.
+    relayed: bool = False
 
     def _field(self, key: str) -> Any:
         return self.body.get(key) if isinstance(self.body, dict) else None
@@ -168,12 +172,16 @@ class Event(Entry):
     | `gate` | `name` |
     | `breach` | `problem`: the client broke the protocol |
     | `oauth` | `step`, and what docs/oauth.md lists for it |
+    | `upstream` | `how` (`down`, `slow`, `endless`, `dropped`, `exited`), `problem`: a real server's |
+    | `login` | `done`, and else `problem`: the mock's own login at a real server |
     | `cors` | `problem`: a browser asked, and CORS is off |
     | `hang-up` | `request`: the client closed the connection of a pending response |
     """
 
     kind: str
     detail: Json
+    #: For a rule or a real server's failure, the message or request that it is about.
+    cause: Entry | None = None
 
     def __str__(self) -> str:
         facts = (f"{key}={value}" for key, value in self.detail.items() if key not in ("environment", "cwd"))

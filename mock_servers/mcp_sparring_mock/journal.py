@@ -37,7 +37,8 @@ def _content_cost(message: Message) -> int:
     if message.body is None:
         return len(message.raw)
     # What the server sends is mostly the script's own, and takes no further memory.
-    values = message.raw.count(b",") * message.size // len(message.raw) if message.sender == "client" else 0
+    parsed = message.sender == "client" or message.relayed
+    values = message.raw.count(b",") * message.size // len(message.raw) if parsed else 0
     return len(message.raw) + message.size + values * _PER_VALUE
 
 

@@ -5,12 +5,13 @@ import shlex
 import sys
 import tempfile
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from ssl import SSLContext
 from typing import IO, TYPE_CHECKING, Any, Self, TypeVar
 
+from mcp_sparring_mock.backend import Backend
 from mcp_sparring_mock.gates import Gate
 from mcp_sparring_mock.history import History
 from mcp_sparring_mock.journal import Journal
@@ -27,8 +28,10 @@ from mcp_sparring_mock.transports.stdio import StdioServer
 if TYPE_CHECKING:
     from mcp_sparring_mock.model.endpoint import MockModel, ModelSource
     from mcp_sparring_mock.oauth.guard import Guard
+    from mcp_sparring_mock.transports.http_front import HttpFront
     from mcp_sparring_mock.transports.intake import Intake
     from mcp_sparring_mock.transports.listener import Connections, Listener
+    from mcp_sparring_mock.upstream.target import Upstream
 
 Done = TypeVar("Done")
 #: How long `close` waits for a handler that blocks the mock's thread.
@@ -81,10 +84,19 @@ class Mock:
         name: str = "main",
         host: str = "127.0.0.1",
         port: int = 0,
+        upstream: "Upstream | str | Sequence[str] | None" = None,
         **fields: Any,
     ) -> MockServer:
-        """Start a script's servers and return the first, which listens on `host` and `port`."""
+        """Start a script's servers and return the first, which listens on `host` and `port`.
+
+        An `upstream`, a URL or a command, is a real server that answers what the rules let through.
+        """
         main = as_script(script, fields)
+        if upstream is not None:
+            from mcp_sparring_mock.upstream.target import Upstream
+
+            upstream = upstream if isinstance(upstream, Upstream) else Upstream.named(upstream)
+            main = upstream.fronted_by(main)
         parts = {"main": main, **main.servers}
         addresses = {key: Address() for key in parts}
         guards: dict[str, Guard] = {}
@@ -94,7 +106,7 @@ class Mock:
             carried_by = transport if first else part.transport or transport
             free_name = self.free_name(name if first else key)
             state = ServerState(free_name, part, carried_by, self._shared, key, addresses)
-            servers[key] = self._start(state, guards, host, port if first else 0)
+            servers[key] = self._start(state, guards, host, port if first else 0, upstream if first else None)
             self.servers.append(servers[key])
         for key, server in servers.items():
             server.servers = {other: servers[other] for other in servers if other != key}
@@ -192,12 +204,19 @@ class Mock:
         names = (name if number == 1 else f"{name}-{number}" for number in range(1, len(taken) + 2))
         return next(free for free in names if free not in taken)
 
-    def _start(self, state: ServerState, guards: "dict[str, Guard]", address: str, port: int) -> MockServer:
+    def _start(
+        self,
+        state: ServerState,
+        guards: "dict[str, Guard]",
+        address: str,
+        port: int,
+        upstream: "Upstream | None",
+    ) -> MockServer:
         running: StdioServer | Listener
-        state.backend = ScriptBackend(state)
+        state.backend = _backend(state, upstream)
         if state.transport == "stdio":
             running = StdioServer(state)
-            server = MockServer(state, self.submit, stdio=running)
+            server = MockServer(state, self.submit, stdio=running, upstream=upstream)
         else:
             # Not at the top, so that `serve --stdio` starts without uvicorn and the OAuth server.
             from mcp_sparring_mock.transports import hosts, http, intake, listener
@@ -206,9 +225,17 @@ class Mock:
             origin, tls = self._publish(state, address, listening.getsockname()[1])
             public = not hosts.is_loopback(listening.getsockname()[0])
             self._intake = self._intake or intake.Intake()
-            app = http.HttpServer(state, origin, guards, self._intake, public=public)
+            app: HttpFront
+            if upstream and upstream.url:
+                from mcp_sparring_mock.upstream.proxy import HttpProxy
+
+                app = state.backend = HttpProxy(state, origin, guards, self._intake, upstream, public=public)
+            else:
+                app = http.HttpServer(state, origin, guards, self._intake, public=public)
             running = listener.Listener(app, listening, tls, self._shared.record.touch, self._connections)
-            server = MockServer(state, self.submit, oauth=app.guard.controls, listener=running)
+            server = MockServer(
+                state, self.submit, oauth=app.guard.controls, listener=running, upstream=upstream
+            )
         self.submit(running.start()).result()
         return server
 
@@ -221,3 +248,16 @@ class Mock:
 
             tls = server_context(named, settings.certificate)
         return f"{'https' if tls else 'http'}://{f'[{named}]' if ':' in named else named}:{port}", tls
+
+
+def _backend(state: ServerState, upstream: "Upstream | None") -> Backend:
+    """Over HTTP, a real server that has a URL is served by `HttpProxy` alone."""
+    if upstream and upstream.command:
+        from mcp_sparring_mock.upstream.command import CommandBackend
+
+        return CommandBackend(state, upstream)
+    if upstream and state.transport == "stdio":
+        from mcp_sparring_mock.upstream.bridge import UrlBackend
+
+        return UrlBackend(state, upstream)
+    return ScriptBackend(state)

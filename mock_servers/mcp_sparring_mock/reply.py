@@ -20,6 +20,17 @@ _PADDING = "@mcp-sparring-padding@"
 _PLAIN = Spelling.model_construct()
 
 
+@dataclass(frozen=True)
+class Source:
+    """How a real server wrote a message. Unless a rule changes the message, these bytes go out."""
+
+    body: Any
+    data: bytes
+    #: The whole event, if it came in a stream, and that event's id.
+    event: bytes | None = None
+    event_id: str | None = None
+
+
 @dataclass
 class Reply:
     """With no `body` and no `raw` it is an HTTP status alone, and nothing at all over stdio."""
@@ -40,6 +51,7 @@ class Reply:
     truncate: int | None = None
     split: list[int] = field(default_factory=list)
     drip: Drip | None = None
+    source: Source | None = None
 
     @property
     def empty(self) -> bool:
@@ -65,10 +77,25 @@ class Encoded:
 
     def __init__(self, reply: Reply, framing: Framing, event_id: str | None = None) -> None:
         self.reply = reply
-        message = reply.raw if reply.raw is not None else _json(reply)
+        source = reply.source if reply.source and _is_as_it_came(reply, reply.source) else None
+        if reply.raw is not None:
+            message = reply.raw
+        elif source and (
+            framing == "body" or (source.event and framing == "event") or _one_line(source.data)
+        ):
+            message = [once(source.data)]
+        else:
+            message = _json(reply)
         self.message_size = sum(size for _, size in message)
         self.head = b"".join(next(pieces([run]), b"") for run in message)[:KEPT_BYTES]
-        framed = message if reply.raw is not None else _framed(message, framing, reply.spell, event_id)
+        if reply.raw is not None:
+            framed = message
+        elif source and source.event and framing == "event":
+            framed = [once(source.event)]
+        else:
+            framed = _framed(
+                message, framing, reply.spell, event_id or (reply.source.event_id if reply.source else None)
+            )
         self._runs = framed * 2 if reply.twice else framed
         if all(len(pattern) == size for pattern, size in self._runs):
             self._runs = [once(b"".join(pattern for pattern, _ in self._runs))]
@@ -91,6 +118,14 @@ class Encoded:
 
     def _offset(self, offset: int) -> int:
         return min(offset, self.whole_size) if offset >= 0 else max(0, self.whole_size + offset)
+
+
+def _is_as_it_came(reply: Reply, source: Source) -> bool:
+    return reply.body is source.body and reply.spell is _PLAIN and reply.pad is None and not reply.batch
+
+
+def _one_line(data: bytes) -> bool:
+    return b"\n" not in data and b"\r" not in data[:-1]
 
 
 def _json(reply: Reply) -> list[Run]:

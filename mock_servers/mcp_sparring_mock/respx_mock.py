@@ -121,9 +121,14 @@ class RespxMock(Mock):
         name: str = "main",
         host: str = "127.0.0.1",
         port: int = 0,
+        upstream: Any = None,
         **fields: Any,
     ) -> MockServer:
         """Serve the first server at `url`, and those of `servers` at `urls`, by default `https://NAME.example`."""
+        if upstream is not None:
+            raise ScriptError(
+                "`mcp_respx` lets no request leave the test. For an `upstream`, use `mcp_mock`."
+            )
         main = as_script(script, fields)
         given = {**(urls or {}), **({"main": url} if url else {})}
         parts = {"main": main, **main.servers}

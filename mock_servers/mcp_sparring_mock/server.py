@@ -24,6 +24,7 @@ from mcp_sparring_mock.transports.stdio import Process, StdioServer
 if TYPE_CHECKING:
     from mcp_sparring_mock.oauth.controls import OAuthControls
     from mcp_sparring_mock.transports.listener import Listener
+    from mcp_sparring_mock.upstream.target import Upstream
 
 
 class MockServer:
@@ -37,19 +38,26 @@ class MockServer:
         stdio: StdioServer | None = None,
         oauth: OAuthControls | None = None,
         listener: Listener | None = None,
+        upstream: Upstream | None = None,
     ) -> None:
         self._state, self._submit, self._stdio, self._listener = state, submit, stdio, listener
         self._oauth = oauth
         self._halted = False
         self.name: str = state.name
         self.script: Script = state.script
-        self.transport: Transport = state.transport
+        #: The real server behind its rules, if there is one.
+        self.upstream = upstream
         self.journal = Journal(state.record, state.name)
         #: The other servers of its script, by their names there.
         self.servers: dict[str, MockServer] = {}
 
     def __repr__(self) -> str:
         return f"<MockServer {self.name} {self._state.address.url or 'on stdio'}>"
+
+    @property
+    def transport(self) -> Transport:
+        """In front of a real server's URL, `http` or `sse` as that has shown."""
+        return self._state.transport
 
     @property
     def url(self) -> str:
@@ -158,15 +166,23 @@ class MockServer:
             self.script.check_rule(rule, self._state.group)
         except ValueError as error:
             raise ScriptError(str(error)) from None
+        self._check_actions(rule)
         self._state.rulebook.put_first(rule)
         self._state.changed_by(rule)
+
+    def _check_actions(self, rule: Rule) -> Rule:
+        if self.upstream:
+            self.upstream.check_rule(rule)
+        return rule
 
     def do(self, *actions: Any) -> Future[None]:
         """Take these steps now, unasked, in every session and subscription. The future tells the end.
 
         server.do({"change": {"tools": ["new"]}})
         """
-        return self._submit(self._do(checked(Rule, {"do": actions}, self._state.group).do))
+        return self._submit(
+            self._do(self._check_actions(checked(Rule, {"do": actions}, self._state.group)).do)
+        )
 
     async def _do(self, actions: list[Action]) -> None:
         state = self._state

@@ -1,28 +1,26 @@
 """`mcp-sparring record`: a client gets the same results from the server, the recorder and the replay."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from mcp_sparring.cli.record import record
-from mcp_sparring.environments.cache import installed
 from mcp_sparring.errors import UsageError
-from mcp_sparring_mock import dump_script, load_script
+from mcp_sparring.serving import record as recording
+from mcp_sparring_mock import Message, dump_script, load_script
+from mcp_sparring_mock.export import learn_from
 from mcp_sparring_mock.recording.replay import script_of
-from mcp_sparring_mock.recording.transcript import Transcript
 from mcp_sparring_mock.redaction import Secrets
 from mcp_sparring_mock.revisions import LEGACY, MODERN
 from mcp_sparring_mock.script import parse_script
-from mock.commands import COMMAND, end, launched, listening
+from mcp_sparring_mock.upstream.target import Upstream
+from mock.commands import end, launched, listening
 from mock.peers import text_of
+from mock.sdk import needs_sdk_2
 
-EVERYTHING = "@modelcontextprotocol/server-everything@2026.8.31"
 ODD_SERVER = {
     "instructions": "Line one\u2028line two",
     "page_size": 2,
@@ -110,13 +108,10 @@ def test_credentials_are_left_out_and_the_rule_still_matches(mock, connect):
     secrets.learn_settings({"cookie": "a=leak-3; b=c", "authorization": "Bearer leak-4"})
     secrets.learn_command(["server", "--token", "leak-5", "--api-key=leak-6", "plain-word"])
     secrets.learn_url("https://example.com/mcp?key=leak-7")
-    transcript = Transcript(secrets)
     params = {"name": "postgres_query", "arguments": {"user": "ada", "password": "leak-8"}}
     text = " ".join(f"leak-{n}" for n in range(1, 9)) + ' {"access_token": "leak-9"} postgres plain-word'
     result = {"content": [{"type": "text", "text": f"{text} ghp_{'leak' * 9}"}], "secret": "leak"}
-    transcript.client_sent(json.dumps({"id": 1, "method": "tools/call", "params": params}).encode())
-    transcript.server_sent(json.dumps({"id": 1, "result": result}).encode())
-    script = script_of(transcript.calls, secrets)
+    script = recorded(("tools/call", params, result), secrets=secrets)
     assert "leak" not in dump_script(script)
     assert text_of(connect(mock.http(script)).open().call(**params)).endswith(
         "[redacted] plain-word [redacted]"
@@ -125,11 +120,23 @@ def test_credentials_are_left_out_and_the_rule_still_matches(mock, connect):
 
 def recorded(*exchanges, secrets=None):
     """The script of these (method, params, result), as it is read back from its file."""
-    transcript = Transcript(secrets or Secrets())
+    entries, secrets = [], secrets or Secrets()
     for number, (method, params, result) in enumerate(exchanges):
-        transcript.client_sent(json.dumps({"id": number, "method": method, "params": params}).encode())
-        transcript.server_sent(json.dumps({"id": number, "result": result}).encode())
-    return parse_script(dump_script(script_of(transcript.calls, transcript.secrets)))
+        for sender, fields in [
+            ("client", {"method": method, "params": params}),
+            ("server", {"result": result}),
+        ]:
+            body = {"jsonrpc": "2.0", "id": number, **fields}
+            facts = {
+                "server": "main",
+                "transport": "stdio",
+                "raw": b"",
+                "size": 0,
+                "relayed": sender == "server",
+            }
+            entries.append(Message(sender=sender, body=body, **facts))
+            learn_from(entries[-1], secrets)
+    return parse_script(dump_script(script_of(entries, secrets)))
 
 
 def called(arguments, text):
@@ -203,62 +210,46 @@ def test_bad_usage_is_named(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs `npm` on PATH")
-async def test_server_everything_replays_to_the_python_sdk(tmp_path):
-    from mcp import Client, StdioServerParameters
-    from mcp.client.stdio import stdio_client
-
-    def install(folder):
-        subprocess.run(
-            ["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", EVERYTHING], check=True
-        )
-
-    async def results(*words):
-        env = {"PATH": os.environ["PATH"], "SERVICE_TOKEN": "hush-hush"}
-        server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], *map(str, words)], env=env)
-        steps = []
-
-        async def step(*progress):
-            steps.append(progress)
-
-        async with Client(stdio_client(server, errlog=None)) as client:
-            lists = (
-                client.list_tools,
-                client.list_prompts,
-                client.list_resources,
-                client.list_resource_templates,
-            )
-            found = [await listing() for listing in lists]
-            found += [await client.call_tool(name, arguments) for name, arguments in CALLS]
-            slowly = {"duration": 0.2, "steps": 2}
-            found.append(
-                await client.call_tool("trigger-long-running-operation", slowly, progress_callback=step)
-            )
-            found.append(await client.get_prompt("args-prompt", {"city": "Oslo"}))
-            found += [await client.read_resource(each.uri) for each in found[2].resources]
-            environment = (await client.call_tool("get-env", {})).content[0].text
-        return found, steps, environment
-
-    server = (
-        installed("server-everything", [EVERYTHING], install, print)
-        / "node_modules/.bin/mcp-server-everything"
+@needs_sdk_2
+def test_it_logs_in_and_keeps_no_token(mock, connect, tmp_path, monkeypatch):
+    monkeypatch.setenv("BROWSER", mock.browser)
+    real = mock.http(
+        tools=[{"name": "t", "result": "yours"}, "w"], auth={"oauth": {"tool_scopes": {"w": "write"}}}
     )
-    *real, real_environment = await results("record", tmp_path / "s.yaml", "--", server, "stdio")
-    *replayed, environment = await results("serve", tmp_path / "s.yaml", "--stdio", "--quiet")
-    assert replayed == real
-    assert (len(real[0][0].tools) > 10, len(real[1])) == (True, 2)
-    assert [result.is_error for result in real[0][4 : 4 + len(CALLS)]] == [False] * (len(CALLS) - 1) + [True]
-    assert environment == real_environment.replace("hush-hush", "[redacted]") != real_environment
+    with listening("record", tmp_path / "s.yaml", "--url", real.url) as run:
+        peer = connect(run).open()
+        assert text_of(peer.call()) == "yours"
+        real.oauth.expire_tokens()
+        assert text_of(peer.call()) == "yours"
+        assert "result" in peer.call("w")
+    assert len(real.journal.exchanges(endpoint="authorize")) == 2
+    assert not re.search("sparring-(access|refresh)|401|127.0.0.1", (tmp_path / "s.yaml").read_text())
+    assert text_of(connect(mock.http(tmp_path / "s.yaml")).open().call()) == "yours"
 
 
-CALLS = [
-    ("echo", {"message": "hé"}),
-    ("get-sum", {"a": 1, "b": 2}),
-    ("get-sum", {"a": 1.5, "b": 2}),
-    ("get-tiny-image", {}),
-    ("get-structured-content", {"location": "Chicago"}),
-    ("get-annotated-message", {"messageType": "error", "includeImage": True}),
-    ("get-resource-links", {"count": 2}),
-    ("get-sum", {"a": "one"}),
-]
+@needs_sdk_2
+def test_a_login_that_fails_is_named_and_the_refusal_passes(mock, connect, monkeypatch):
+    monkeypatch.setenv("BROWSER", mock.browser)
+    real = mock.http(auth={"oauth": True, "issuer": {"consent": "deny"}})
+    peer = connect(mock.http(upstream=Upstream(real.url, login=True)), MODERN)
+    assert [peer.fetch("POST", peer.message("tools/list")).status for _ in range(2)] == [401, 401]
+    [failure] = peer.server.journal.events("login")
+    assert re.search("wants a login, which failed: .*--header", failure.detail["problem"])
+
+
+def test_past_its_limit_it_keeps_what_it_has_and_says_so(mock, connect, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(recording, "LARGEST", 5_000)
+    real = mock.http(tools=[{"name": "t", "result": "x" * 2_000}])
+    peer = connect(mock.http(upstream=real.url), MODERN)
+    recorder = recording.Recorder(peer.server, tmp_path / "s.yaml")
+    for number in range(4):
+        assert "result" in peer.call(arguments={"n": number})
+        recorder.save()
+    assert capfd.readouterr().err.count("The traffic goes on unrecorded") == 1
+    peer = connect(mock.http(tmp_path / "s.yaml"), MODERN)
+    assert ["result" in peer.call(arguments={"n": number}) for number in range(4)] == [
+        True,
+        True,
+        False,
+        False,
+    ]

@@ -89,6 +89,7 @@ def test_an_unread_stderr_stalls_nothing_and_signals_follow_the_script(connect, 
         ("stdio", [{"when": "tools/call", "do": {"status": 503}}], 1, 2, "cannot be played over stdio"),
         ("http", [{"when": "tools/call", "do": {"result": {}}}], 1, 0, "The client broke none"),
         ("http", [{"when": "tools/call", "do": {"result": {}}}], 3, 2, "the client's 2 messages after"),
+        ("http", [{"when": "tools/call", "do": {"result": {"content": []}}}], 3, 0, "The client broke none"),
     ],
 )
 def test_the_verdict_names_each_gap(mock, connect, transport, rules, calls, status, says):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from mcp_sparring.cli.upstream import Cors, Headers, Timeout, upstream_of
 from mcp_sparring.errors import UsageError
 from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.revisions import TRANSPORTS
@@ -20,6 +21,13 @@ def serve(
     model: Annotated[
         bool, typer.Option("--model", help="Be a model's API, from a script of turns. Prints the URL too.")
     ] = False,
+    upstream: Annotated[
+        str | None,
+        typer.Option(metavar="URL_OR_COMMAND", help="A real server, which gets what the rules let through."),
+    ] = None,
+    header: Headers = None,
+    upstream_timeout: Timeout = None,
+    cors: Cors = False,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 0,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     allow_host: Annotated[
@@ -61,7 +69,8 @@ def serve(
 
         return write_script(script_of(source, replaced, revision or []), write)
     if model:
-        if stdio or http or sse or allow_host or revision or keep_counts or replaced or host != "127.0.0.1":
+        of_a_server = (stdio, http, sse, allow_host, revision, keep_counts, replaced, upstream, header, cors)
+        if any(of_a_server) or upstream_timeout or host != "127.0.0.1":
             raise UsageError("--model goes only with --port, --journal and --quiet.")
         from mcp_sparring.serving.model import serve_model
 
@@ -71,13 +80,19 @@ def serve(
         raise UsageError(
             f"Choose one of --stdio, --http and --sse, as in: mcp-sparring serve {source} --http"
         )
-    if stdio and (port or allow_host or host != "127.0.0.1"):
-        raise UsageError("--port, --host and --allow-host go with --http or --sse, not with --stdio.")
+    if stdio and (port or allow_host or cors or host != "127.0.0.1"):
+        raise UsageError("--port, --host, --allow-host and --cors go with --http or --sse, not with --stdio.")
+    if upstream is None and (header or upstream_timeout):
+        raise UsageError("--header and --upstream-timeout go with --upstream.")
+    if upstream is not None and revision:
+        raise UsageError("--revision does not go with --upstream: the real server chooses the revision.")
     with collector_paused():
         from mcp_sparring.serving import serve as serving
 
     wanted = serving.Serving(
         source, chosen[0], revision or [], host, port, allow_host or [], journal, gate_delay, quiet
     )
-    wanted.counts, wanted.replaced = keep_counts, replaced
+    wanted.counts, wanted.replaced, wanted.cors = keep_counts, replaced, cors
+    if upstream is not None:
+        wanted.upstream = upstream_of(upstream, header, upstream_timeout, host)
     raise typer.Exit(serving.serve(wanted))

@@ -7,10 +7,12 @@ import subprocess
 import threading
 
 from mcp_sparring.report.text import printable
+from mcp_sparring_mock import MockServer
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 #: At exit, how long output waits for room in the pipe.
 STDERR_PATIENCE = 2
+_EXIT_PATIENCE = 0.5
 
 
 def say(text: str) -> None:
@@ -49,3 +51,17 @@ def let_go(*descriptors: int) -> None:
     with open(os.devnull, "r+b") as nowhere:
         for descriptor in descriptors:
             os.dup2(nowhere.fileno(), descriptor)
+
+
+def play_process(server: MockServer) -> int | None:
+    """Its exit status, unless it simply ended with its input."""
+    # In a session of its own, so that a signal to the client's group reaches it once, through us.
+    relay = subprocess.Popen(server.argv, start_new_session=True)
+    let_go(0, 1)
+    status = stand_behind(relay)
+    try:
+        server.journal.wait_for(lambda: server.journal.events("exit"), _EXIT_PATIENCE)
+    except TimeoutError:
+        say_last("The launcher has ended, and has left the server running.")
+    scripted = any("exit" in event.detail["actions"] for event in server.journal.events("rule"))
+    return status if status or scripted else None

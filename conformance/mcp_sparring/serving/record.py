@@ -3,146 +3,130 @@
 import contextlib
 import itertools
 import os
-import re
 import shlex
-import subprocess
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
-from urllib.parse import urlsplit
 
 from mcp_sparring.errors import UsageError
-from mcp_sparring.serving.process import say, stand_behind, stop_requested
-from mcp_sparring_mock import Mock, dump_script
+from mcp_sparring.serving.process import play_process, say, say_last, stop_requested
+from mcp_sparring_mock import Entry, Event, Message, Mock, MockServer, dump_script
+from mcp_sparring_mock.export import learn_from
+from mcp_sparring_mock.journal import BUDGET, cost
 from mcp_sparring_mock.recording.replay import script_of
-from mcp_sparring_mock.recording.transcript import Transcript
 from mcp_sparring_mock.redaction import Secrets
-from mcp_sparring_mock.transports.listener import Listener
-from mcp_sparring_mock.transports.ports import listen
+from mcp_sparring_mock.upstream.target import Upstream
 
 #: A client may kill its server with no warning, so the file is written as the talk goes on.
 _SAVE_EVERY = 0.5
-#: How long to go on reading a server's stdout after its death. Its child may hold that open.
-_DRAIN = 1
-#: Any other header that the user adds is taken for a credential.
-_STANDARD_HEADER = re.compile(r"accept.*|content-.*|user-agent|mcp-protocol-version", re.I)
+#: Saving takes at most this part of the time, so that it does not slow the talk.
+_SAVING_SHARE = 0.1
+#: The most bytes of messages, so that the script stays within what can be loaded.
+LARGEST = 16 * 1024 * 1024
+#: The journal drops none of the entries that fit in this.
+_MOST_MEMORY = BUDGET // 2
 
 
-def record_command(file: Path, command: Sequence[str]) -> int:
+def record_command(file: Path, upstream: Upstream) -> int:
     """Returns the server's exit status."""
-    with _recording(file, "--stdio") as transcript:
-        transcript.secrets.learn_command(command)
+    with Mock() as mock, _recording(file, mock.stdio(upstream=upstream)) as server:
+        return play_process(server) or 0
+
+
+def record_url(file: Path, upstream: Upstream, port: int, *, cors: bool) -> None:
+    with Mock() as mock:
         try:
-            server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            server = mock.http(upstream=upstream, port=port, http={"cors": cors})
         except OSError as error:
-            advice = "After `--` come the server's program and its arguments, each as a word of its own"
-            raise UsageError(f"Cannot start {command[0]!r}: {error.strerror}. {advice}.") from None
-        assert server.stdin
-        assert server.stdout
-        # Not sys.stdin, whose lock a blocked thread would hold when the interpreter exits.
-        _pump(open(0, "rb", closefd=False), server.stdin, transcript.client_sent)  # noqa: SIM115
-        replies = _pump(server.stdout, open(1, "wb", closefd=False), transcript.server_sent)  # noqa: SIM115
-        status = stand_behind(server)
-        replies.join(_DRAIN)
-    return status
-
-
-def record_url(file: Path, url: str, headers: Sequence[str], port: int) -> None:
-    from mcp_sparring_mock.recording.proxy import Proxy
-
-    added = dict(map(_header, headers))
-    _check_url(url)
-    try:
-        listening = listen(port=port)
-    except OSError as error:
-        raise UsageError(f"{error.strerror}. Choose another with --port, or leave that out.") from None
-    with _recording(file, "--http") as transcript, Mock() as loop:
-        transcript.secrets.learn_url(url)
-        transcript.secrets.learn_settings(added)
-        own = {name: value for name, value in added.items() if not _STANDARD_HEADER.fullmatch(name)}
-        transcript.secrets.learn_settings({f"{name} secret": value for name, value in own.items()})
-        proxy = Proxy(url, f"http://127.0.0.1:{listening.getsockname()[1]}", added, transcript, say)
-        listener = Listener(proxy, listening, None, lambda: None)
-        loop.submit(listener.start()).result()
-        stop = stop_requested()
-        say("Give your client this URL in place of the server's. Ctrl-C ends the recording.")
-        print(proxy.url, flush=True)
-        stop.wait()
-
-
-def _check_url(url: str) -> None:
-    with contextlib.suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
-            return
-    raise UsageError("--url takes the server's whole URL, such as https://example.com/mcp.")
-
-
-def _header(written: str) -> tuple[str, str]:
-    if not (found := re.fullmatch(r"([\w-]+): *([ -~]*?) *", written, re.ASCII)):
-        raise UsageError("--header takes a name and a value in ASCII, such as 'Authorization: Bearer abc'.")
-    return found[1], found[2]
-
-
-def _pump(source: IO[bytes], sink: IO[bytes], show: Callable[[bytes], None]) -> threading.Thread:
-    def run() -> None:
-        with contextlib.suppress(OSError), sink:
-            for line in source:
-                show(line)
-                sink.write(line)
-                sink.flush()
-
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    return thread
+            raise UsageError(f"{error.strerror}. Choose another with --port, or leave that out.") from None
+        with _recording(file, server):
+            stop = stop_requested()
+            say("Give your client this URL in place of the server's. Ctrl-C ends the recording.")
+            print(server.url, flush=True)
+            stop.wait()
 
 
 @contextlib.contextmanager
-def _recording(file: Path, flag: str) -> Iterator[Transcript]:
+def _recording(file: Path, server: MockServer) -> Iterator[MockServer]:
     if file.is_dir() or not os.access(file.parent, os.W_OK):
         raise UsageError(f"Cannot write the script to {file}. Name a file in a folder that you may write to.")
-    transcript, done = Transcript(Secrets(os.environ)), threading.Event()
-    saver = _Saver(transcript, file)
+    recorder, done = Recorder(server, file), threading.Event()
 
     def keep_saving() -> None:
-        while not done.wait(_SAVE_EVERY):
-            saver.save()
+        pause = _SAVE_EVERY
+        while not done.wait(pause):
+            began = time.monotonic()
+            recorder.save()
+            pause = max(_SAVE_EVERY, (time.monotonic() - began) / _SAVING_SHARE)
 
     thread = threading.Thread(target=keep_saving, daemon=True)
     thread.start()
     try:
-        yield transcript
+        yield server
     finally:
         done.set()
         thread.join()
-        saver.save()
-    if saver.file:
-        say(f"Wrote {saver.file}. Read it before you share it. To replay it:")
-        say(f"  mcp-sparring serve {shlex.quote(str(saver.file))} {flag}")
+        recorder.save()
+    if recorder.file:
+        replay = f"mcp-sparring serve {shlex.quote(str(recorder.file))} --{server.transport}"
+        say_last(f"Wrote {recorder.file}. Read it before you share it. To replay it:\n  {replay}")
     else:
-        say("The client asked for nothing beyond the handshake, so no script was written.")
+        say_last("The server was asked for nothing beyond the handshake, so no script was written.")
 
 
-class _Saver:
+class Recorder:
     """Never replaces a file that it did not make: beside `a.yaml` it makes `a-2.yaml`."""
 
-    def __init__(self, transcript: Transcript, wanted: Path) -> None:
-        self._transcript, self._wanted = transcript, wanted
-        self._saved = 0
+    def __init__(self, server: MockServer, wanted: Path) -> None:
+        assert server.upstream
+        self._server, self._wanted = server, wanted
+        self._secrets = Secrets(os.environ, given=server.upstream.credentials)
+        self._origins = [origin for origin in (server.origin, server.upstream.origin) if origin]
+        self._entries: list[Entry] = []
+        self._size = self._memory = self._activity = 0
+        self._told: set[str] = set()
+        self._is_full = False
         self.file: Path | None = None
 
     def save(self) -> None:
-        with self._transcript.lock:
-            calls = self._transcript.calls
-            script = script_of(calls, self._transcript.secrets) if len(calls) > self._saved else None
-            self._saved = len(calls)
-        if script:
+        activity = self._server.journal.activity
+        if self._is_full or activity == self._activity:
+            return
+        self._activity = activity
+        self._catch_up()
+        for entry in self._entries:
+            learn_from(entry, self._secrets)
+        if script := script_of(self._entries, self._secrets, self._origins, cut_short=self._is_full):
             text = dump_script(script, "json" if self._wanted.suffix == ".json" else "yaml")
-            self.file = self.file or self._claim()
-            draft = self.file.with_name(f".{self.file.name}.{os.getpid()}")
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(self.file)
+            try:
+                self.file = self.file or self._claim()
+                draft = self.file.with_name(f".{self.file.name}.{os.getpid()}")
+                draft.write_text(text, encoding="utf-8")
+                draft.replace(self.file)
+            except OSError as error:
+                self._activity = 0
+                self._tell(f"Cannot write {self.file or self._wanted}: {error.strerror}.")
+
+    def _catch_up(self) -> None:
+        for entry in itertools.islice(self._server.journal, len(self._entries), None):
+            self._size += entry.size if isinstance(entry, Message) else 0
+            self._memory += cost(entry)
+            if self._size > LARGEST or self._memory > _MOST_MEMORY:
+                self._is_full = True
+                limit = f"{LARGEST >> 20} MiB of messages" if self._size > LARGEST else "its most entries"
+                return self._tell(
+                    f"The recording has {limit}, and ends here. The traffic goes on unrecorded."
+                )
+            self._entries.append(entry)
+            if isinstance(entry, Event) and entry.kind in ("upstream", "login") and "problem" in entry.detail:
+                self._tell(f"{entry.detail['problem']}.")
+        return None
+
+    def _tell(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            say_last(self._secrets.text(text))
 
     def _claim(self) -> Path:
         for number in itertools.count(1):

@@ -2,25 +2,26 @@
 
 import json
 import os
-import subprocess
+import shlex
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from mcp_sparring.errors import UsageError
-from mcp_sparring.serving.process import STDERR_PATIENCE, let_go, say, say_last, stand_behind, stop_requested
+from mcp_sparring.serving.process import STDERR_PATIENCE, play_process, say, say_last, stop_requested
 from mcp_sparring.serving.source import script_of
-from mcp_sparring.serving.trace import Follower, as_json, in_words, open_journal
-from mcp_sparring_mock import Journal, Mock, MockServer, Script, ScriptError
+from mcp_sparring.serving.trace import Follower, in_words, open_journal
+from mcp_sparring_mock import Entry, Journal, Mock, MockServer, Script, ScriptError
 from mcp_sparring_mock.bulk import collector_paused
 from mcp_sparring_mock.entries import Json
+from mcp_sparring_mock.export import as_json
 from mcp_sparring_mock.redaction import Secrets
 from mcp_sparring_mock.revisions import Transport
 from mcp_sparring_mock.script.model import Http
 from mcp_sparring_mock.script.problems import checked
+from mcp_sparring_mock.upstream.target import DEFAULT_TIMEOUT, Upstream
 
-_EXIT_PATIENCE = 0.5
 #: A client may send a new secret with every request.
 _REMEMBERED = 200
 
@@ -38,19 +39,21 @@ class Serving:
     quiet: bool
     counts: Path | None = None
     replaced: str | None = None
+    upstream: Upstream | None = None
+    cors: bool = False
 
 
 def serve(wanted: Serving) -> int:
     """Returns the exit status: the verdict's, unless a stdio server ended as its script or a signal said."""
     with Mock(gates_open_after=wanted.gate_delay) as mock, ExitStack() as files:
-        traced = _secrets()
+        traced = _secrets(wanted)
         trace = None if wanted.quiet else Follower(mock.journal, lambda e: say(in_words(e, traced)), _missed)
         server = _start(mock, wanted, files)
         stop = stop_requested()
         if not wanted.quiet:
             say(_greeting(mock, server, wanted))
         if wanted.transport == "stdio":
-            status = _play_process(server)
+            status = play_process(server)
         else:
             print(server.url, flush=True)
             stop.wait()
@@ -60,14 +63,16 @@ def serve(wanted: Serving) -> int:
             trace.finish(STDERR_PATIENCE)
     from mcp_sparring.serving.verdict import verdict_of
 
-    verdict = verdict_of(mock, _secrets())
+    verdict = verdict_of(mock, _secrets(wanted))
     say_last(verdict.text)
     return verdict.status if status is None else status
 
 
-def _secrets() -> Secrets:
+def _secrets(wanted: Serving) -> Secrets:
     """Each thread needs its own."""
-    return Secrets(os.environ, remembered=_REMEMBERED)
+    return Secrets(
+        os.environ, given=wanted.upstream.credentials if wanted.upstream else (), remembered=_REMEMBERED
+    )
 
 
 def _missed(number: int) -> None:
@@ -79,9 +84,14 @@ def _start(mock: Mock, wanted: Serving, files: ExitStack) -> MockServer:
     script = script_of(wanted.source, wanted.replaced, wanted.revisions)
     try:
         script = _allowing(script, wanted.allowed_hosts) if wanted.allowed_hosts else script
+        script = _with_cors(script) if wanted.cors else script
+        if wanted.upstream and (idle := wanted.upstream.overrules(script)) and not wanted.quiet:
+            say(f"The real server answers, so these keys of the script have no effect: {', '.join(idle)}.")
         if wanted.journal:
             _write_journal(mock.journal, wanted, files)
-        server = mock.serve(wanted.transport, script, host=wanted.host, port=wanted.port)
+        server = mock.serve(
+            wanted.transport, script, host=wanted.host, port=wanted.port, upstream=wanted.upstream
+        )
         if wanted.counts:
             _keep_counts(mock, wanted.counts)
         return server
@@ -99,6 +109,11 @@ def _keep_counts(mock: Mock, file: Path) -> None:
         raise UsageError(f"Cannot keep the counts in {file}: {error.strerror}.") from None
 
 
+def _with_cors(script: Script) -> Script:
+    http = script.http.model_dump(exclude_unset=True)
+    return script.changed(http=checked(Http, http | {"cors": http.get("cors") or True}))
+
+
 def _allowing(script: Script, hosts: list[str]) -> Script:
     http = script.http.model_dump(exclude_unset=True) | {"allow_hosts": [*script.http.allow_hosts, *hosts]}
     servers = {name: _allowing(each, hosts) for name, each in script.servers.items()}
@@ -108,8 +123,12 @@ def _allowing(script: Script, hosts: list[str]) -> Script:
 def _write_journal(journal: Journal, wanted: Serving, files: ExitStack) -> None:
     assert wanted.journal
     file = files.enter_context(open_journal(wanted.journal, Path(wanted.source)))
-    secrets = _secrets()
-    files.callback(Follower(journal, lambda entry: file.write(f"{as_json(entry, secrets)}\n")).finish, None)
+    secrets = _secrets(wanted)
+
+    def write(entry: Entry) -> None:
+        file.write(json.dumps(as_json(entry, secrets), default=str) + "\n")
+
+    files.callback(Follower(journal, write).finish, None)
 
 
 def _greeting(mock: Mock, server: MockServer, wanted: Serving) -> str:
@@ -119,6 +138,7 @@ def _greeting(mock: Mock, server: MockServer, wanted: Serving) -> str:
         words = ["serve", source, "--stdio", *(f"--revision={revision}" for revision in wanted.revisions)]
         words += [f"--keep-counts={wanted.counts.absolute()}"] if wanted.counts else []
         words = [*filter(None, words), *([f"--set={wanted.replaced}"] if wanted.replaced else [])]
+        words += _flags_of(wanted.upstream) if wanted.upstream else []
         entry = {"command": sys.executable, "args": ["-m", "mcp_sparring", *words]}
     else:
         entry = {"type": wanted.transport, "url": server.url}
@@ -132,15 +152,8 @@ def _greeting(mock: Mock, server: MockServer, wanted: Serving) -> str:
     return "\n".join([*lines, "Ctrl-C ends it, and tells which rules the client broke.", ""])
 
 
-def _play_process(server: MockServer) -> int | None:
-    """Its exit status, unless it simply ended with its input."""
-    # In a session of its own, so that a signal to the client's group reaches it once, through us.
-    relay = subprocess.Popen(server.argv, start_new_session=True)
-    let_go(0, 1)
-    status = stand_behind(relay)
-    try:
-        server.journal.wait_for(lambda: server.journal.events("exit"), _EXIT_PATIENCE)
-    except TimeoutError:
-        say_last("The launcher has ended, and has left the server running.")
-    scripted = any("exit" in event.detail["actions"] for event in server.journal.events("rule"))
-    return status if status or scripted else None
+def _flags_of(upstream: Upstream) -> list[str]:
+    flags = [f"--upstream={upstream.url or shlex.join(upstream.command)}"]
+    flags += [f"--header={name}: {value}" for name, value in upstream.headers.items()]
+    flags += [] if upstream.timeout == DEFAULT_TIMEOUT else [f"--upstream-timeout={upstream.timeout:g}"]
+    return list(map(Secrets(given=upstream.credentials).text, flags))

@@ -1,6 +1,5 @@
-"""The journal as it grows: in words for a person, or as JSON lines for a file."""
+"""The journal as it grows: for a person or a file."""
 
-import json
 import os
 import threading
 from collections import deque
@@ -9,7 +8,8 @@ from pathlib import Path
 from typing import TextIO
 
 from mcp_sparring.errors import UsageError
-from mcp_sparring_mock.entries import KEPT_BYTES, Entry, Event, Exchange, Json, Message
+from mcp_sparring_mock.entries import Entry, Exchange, Message
+from mcp_sparring_mock.export import learn_from
 from mcp_sparring_mock.journal import Journal, cost
 from mcp_sparring_mock.redaction import Secrets
 
@@ -94,44 +94,9 @@ def open_journal(path: Path, script: Path) -> TextIO:
     return open(descriptor, "w", buffering=1)
 
 
-def learn_from(entry: Entry, secrets: Secrets) -> None:
-    exchange = (
-        entry if isinstance(entry, Exchange) else entry.exchange if isinstance(entry, Message) else None
-    )
-    if exchange:
-        for name, value in [*exchange.headers.items(), *exchange.form.items()]:
-            secrets.learn_settings({name: value})
-        secrets.learn_url(exchange.url)
-        secrets.learn_message("" if exchange.messages else _text(exchange.body))
-    if isinstance(entry, Message):
-        secrets.learn_message(_text(entry.raw) if entry.body is None else entry.body)
-    elif isinstance(entry, Event):
-        secrets.learn_message(entry.detail)
-
-
 def in_words(entry: Entry, secrets: Secrets) -> str:
     learn_from(entry, secrets)
     who = entry.sender if isinstance(entry, Message) else "http" if isinstance(entry, Exchange) else "*"
     server = "" if entry.server == "main" else f"[{entry.server}] "
     text = secrets.text(str(entry)).replace("\n", "\\n")
     return f"{entry.time:8.3f}  {who:6}  {server}{text}"
-
-
-def as_json(entry: Entry, secrets: Secrets) -> str:
-    learn_from(entry, secrets)
-    facts: Json = {"index": entry.index, "time": round(entry.time, 6), "server": entry.server}
-    if isinstance(entry, Message):
-        facts |= {"type": "message", "sender": entry.sender, "session": entry.session, "size": entry.size}
-        facts |= {"text": _text(entry.raw)} if entry.body is None else {"body": entry.body}
-    elif isinstance(entry, Exchange):
-        facts |= {"type": "exchange", "verb": entry.verb, "url": entry.url}
-        facts |= {"headers": secrets.settings(entry.headers)}
-        facts |= {} if entry.messages else {"text": _text(entry.body)}
-        facts |= {"status": entry.status, "response_headers": dict(entry.response_headers)}
-    elif isinstance(entry, Event):
-        facts |= {"type": "event", "kind": entry.kind, "detail": entry.detail}
-    return json.dumps(secrets.data(facts), default=str)
-
-
-def _text(data: bytes) -> str:
-    return data[:KEPT_BYTES].decode(errors="backslashreplace")

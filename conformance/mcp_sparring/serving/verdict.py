@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile
 
 from mcp_sparring.report.text import counted, shorten
-from mcp_sparring.serving.trace import learn_from
 from mcp_sparring.suite.loading import load_catalogue
-from mcp_sparring.suite.traffic_rules import MOST_ENTRIES, RuleFinding, is_sound, judge_servers
+from mcp_sparring.suite.traffic_rules import MOST_ENTRIES, RuleFinding, judge_servers, sound_part
 from mcp_sparring_mock import Entry, Event, Exchange, Message, Mock, MockServer
+from mcp_sparring_mock.export import learn_from
 from mcp_sparring_mock.redaction import Secrets
 from mcp_sparring_mock.script import MAY_BREAK_PROTOCOL
 
@@ -32,7 +31,11 @@ def verdict_of(mock: Mock, secrets: Secrets) -> Verdict:
     gaps = [
         gap if server.name == "main" else f"[{server.name}] {gap}"
         for server in mock.servers
-        for gap in (*_unjudged(server), *(f"Not played: {each}." for each in server.unplayed()))
+        for gap in (
+            *_of_the_upstream(server),
+            *_unjudged(server),
+            *(f"Not played: {each}." for each in server.unplayed()),
+        )
     ]
     if mock.journal.dropped:
         gaps.insert(0, f"Not judged: {mock.journal.dropped:,} entries for which the journal had no room.")
@@ -47,13 +50,26 @@ def _unjudged(server: MockServer) -> Iterator[str]:
     entries = list(server.journal)
     if any(map(_is_the_clients, entries[MOST_ENTRIES:])):
         yield f"Not judged: all after the first {MOST_ENTRIES:,} of {len(entries):,} entries."
-    rest = list(dropwhile(is_sound, entries))
-    if (number := sum(map(_is_the_clients, rest))) and isinstance(cause := rest[0], Event):
-        actions = " and ".join(f"`{each}`" for each in cause.detail["actions"] if each in MAY_BREAK_PROTOCOL)
+    rest = entries[len(sound_part(entries)) :]
+    if number := sum(map(_is_the_clients, rest)):
         yield (
             f"Not judged, except by the `safety` rules: the client's {counted(number, 'message')} after "
-            f"{cause.time:.3f}. The {actions} of rule {cause.detail['number']} may have broken the protocol."
+            f"{rest[0].time:.3f}. {_culprit(rest[0])} may have broken the protocol."
         )
+
+
+def _culprit(cause: Entry) -> str:
+    if not isinstance(cause, Event):
+        return "The upstream server"
+    actions = " and ".join(f"`{each}`" for each in cause.detail["actions"] if each in MAY_BREAK_PROTOCOL)
+    return f"The {actions} of rule {cause.detail['number']}"
+
+
+def _of_the_upstream(server: MockServer) -> list[str]:
+    """Where the mock had to answer in the real server's place."""
+    events = [*server.journal.events("upstream"), *server.journal.events("login")]
+    failed = (event.detail for event in events if event.detail.get("how") not in ("dropped", "exited"))
+    return list(dict.fromkeys(f"{detail['problem']}." for detail in failed if "problem" in detail))
 
 
 def _is_the_clients(entry: Entry) -> bool:

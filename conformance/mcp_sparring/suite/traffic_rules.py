@@ -7,6 +7,7 @@ from itertools import islice, takewhile
 from mcp_sparring.bench.traffic import Traffic
 from mcp_sparring.catalogue.checks import Case, Check
 from mcp_sparring_mock import Entry, Event, Exchange, Message, MockServer
+from mcp_sparring_mock.protocol.shapes import fits_as_reply
 from mcp_sparring_mock.revisions import MODERN, Revision
 from mcp_sparring_mock.script import MAY_BREAK_PROTOCOL
 
@@ -53,7 +54,7 @@ def _traffic(server: MockServer, calls: int | None) -> Iterator[tuple[Traffic, T
     offered = server.script.revisions
     for revision in sorted(seen) or (offered if len(offered) == 1 and entries else []):
         own = [entry for entry in entries if _belongs(entry, revision, alone=len(seen) < 2)]
-        sound = list(takewhile(is_sound, own))
+        sound = sound_part(own)
         yield Traffic(server, revision, own, calls), Traffic(server, revision, sound, calls)
 
 
@@ -65,10 +66,22 @@ def _belongs(entry: Entry, revision: Revision, *, alone: bool) -> bool:
     return alone or isinstance(entry, Event) or revision < MODERN
 
 
-def is_sound(entry: Entry) -> bool:
+def sound_part(entries: list[Entry]) -> list[Entry]:
     """Once the server may have broken the protocol, only `safety` rules go on judging."""
-    return not (
-        isinstance(entry, Event)
-        and entry.kind == "rule"
-        and MAY_BREAK_PROTOCOL.intersection(entry.detail["actions"])
-    )
+    relayed = (each for each in entries if isinstance(each, Message) and each.reply and each.reply.relayed)
+    unfit = {each.reply for each in relayed if each.reply and each.reply.result and not fits_as_reply(each)}
+    return list(takewhile(lambda entry: entry not in unfit and _is_sound(entry), entries))
+
+
+def _is_sound(entry: Entry) -> bool:
+    if isinstance(entry, Message):
+        # The body of an HTTP error need be no message.
+        refusal = entry.exchange and (entry.exchange.status or 200) >= 300
+        return not (entry.relayed and entry.kind == "malformed" and not refusal)
+    if not (isinstance(entry, Event) and entry.kind == "rule"):
+        return True
+    doubtful = MAY_BREAK_PROTOCOL.intersection(entry.detail["actions"])
+    request = entry.cause if isinstance(entry.cause, Message) else None
+    # A result of the right shape breaks nothing, but that of a handshake sets the terms for all that follows.
+    plain = request and request.method not in ("initialize", "server/discover") and fits_as_reply(request)
+    return not doubtful or (doubtful <= {"result", "merge", "omit"} and bool(plain))

@@ -31,13 +31,15 @@ def is_loopback(host: str | None) -> bool:
 
 def log_in(url: str, ca_file: str | None = None) -> str:
     """Follow an authorization URL, and return the redirect to the client without fetching it."""
-    home = parse_qs(urlsplit(url).query).get("redirect_uri", [""])[0].partition("?")[0]
+    home = ""
     for _ in range(_MOST_HOPS):
+        # Some clients open a page of their own first, which leads on to the authorization URL.
+        home = home or parse_qs(urlsplit(url).query).get("redirect_uri", [""])[0].partition("?")[0]
         status, location, page = _get(url, ca_file)
         if not (300 <= status < 400 and location):
             raise BrowserError(f"The login stopped at a page with status {status}: {page}")
         url = urljoin(url, location)
-        if url.startswith(home):
+        if url.startswith(home) and (home or "redirect_uri" not in parse_qs(urlsplit(url).query)):
             return url
     raise BrowserError(f"The login was still redirecting after {_MOST_HOPS} steps")
 

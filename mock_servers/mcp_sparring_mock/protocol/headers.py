@@ -1,6 +1,7 @@
 """The HTTP headers that repeat parts of a request, from 2026-07-28 on."""
 
 import base64
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -29,16 +30,35 @@ def decoded(value: str | None) -> str | None:
 def mismatches(request: Message, input_schema: Any) -> Iterator[str]:
     assert request.exchange
     headers = request.exchange.headers
-    plain = {"MCP-Protocol-Version": request.meta.get(f"{META}protocolVersion"), "Mcp-Method": request.method}
-    for name, value in plain.items():
+    for name, value in _plain(request).items():
         if headers.get(name) != value:
             yield f"{name} is {headers.get(name)!r}, and the body has {value!r}"
+    for name, value in _repeated(request, input_schema).items():
+        if not _agrees(headers.get(name), value):
+            yield f"{name} is {headers.get(name)!r}, and the body has {value!r}"
+
+
+def expected_headers(request: Message, input_schema: Any) -> dict[str, str]:
+    """What a client sends with the request."""
+    values = _plain(request) | _repeated(request, input_schema)
+    return {name: _encoded(value) for name, value in values.items() if value is not None}
+
+
+def _encoded(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    fits = text.isascii() and text.isprintable() and text == text.strip() and not _WRAPPED.fullmatch(text)
+    return text if fits else f"=?base64?{base64.b64encode(text.encode(errors='replace')).decode()}?="
+
+
+def _plain(request: Message) -> dict[str, Any]:
+    return {"MCP-Protocol-Version": request.meta.get(f"{META}protocolVersion"), "Mcp-Method": request.method}
+
+
+def _repeated(request: Message, input_schema: Any) -> dict[str, Any]:
     repeated = dict(_mirrored(input_schema, request.params.get("arguments")))
     if request.method in _ROUTED_BY:
         repeated["Mcp-Name"] = request.params.get(_ROUTED_BY[request.method])
-    for name, value in repeated.items():
-        if not _agrees(headers.get(name), value):
-            yield f"{name} is {headers.get(name)!r}, and the body has {value!r}"
+    return repeated
 
 
 def _mirrored(schema: Any, arguments: Any) -> Iterator[tuple[str, Any]]:

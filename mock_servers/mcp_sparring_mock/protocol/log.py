@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcp_sparring_mock.entries import Event, Exchange, Message
+from mcp_sparring_mock.entries import Entry, Event, Exchange, Message
 from mcp_sparring_mock.journal import Record
 from mcp_sparring_mock.protocol.session import Session, id_key
 from mcp_sparring_mock.reply import Encoded
@@ -13,8 +13,8 @@ class ServerLog:
     def __init__(self, record: Record, server: str, transport: Transport) -> None:
         self._record, self._server, self._transport = record, server, transport
 
-    def note(self, kind: str, **detail: Any) -> Event:
-        return self._record.add(Event(server=self._server, kind=kind, detail=detail))
+    def note(self, kind: str, cause: Entry | None = None, /, **detail: Any) -> Event:
+        return self._record.add(Event(server=self._server, kind=kind, detail=detail, cause=cause))
 
     def sent(self, encoded: Encoded, session: Session | None, exchange: Exchange | None = None) -> Message:
         reply, request = encoded.reply, encoded.reply.answers
@@ -28,6 +28,7 @@ class ServerLog:
             session=session.id if session else "",
             revision=request.revision if request else session.revision if session else None,
             exchange=exchange,
+            relayed=reply.source is not None,
         )
         if request and request.reply is None:
             request.reply = message

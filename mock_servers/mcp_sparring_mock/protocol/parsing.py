@@ -28,16 +28,20 @@ def nests_too_deep(value: Any) -> bool:
     return True
 
 
+def json_of(data: bytes) -> Any:
+    """None if it is not JSON in UTF-8, or nests too deeply."""
+    try:
+        parsed = json.loads(data.decode(), parse_constant=_no_constant)
+    except (ValueError, RecursionError):
+        return None
+    return None if nests_too_deep(parsed) else parsed
+
+
 def parse(
     data: bytes, server: str, transport: Transport, exchange: Exchange | None = None
 ) -> Iterator[Message]:
     """The client's messages in a line or a body. They are not in the journal yet."""
-    try:
-        parsed = json.loads(data.decode(), parse_constant=_no_constant)
-    except (ValueError, RecursionError):
-        parsed = None
-    if nests_too_deep(parsed):
-        parsed = None
+    parsed = json_of(data)
     batched = isinstance(parsed, list) and 0 < len(parsed) <= LONGEST_BATCH
     bodies, raw = parsed if batched else [parsed], data[:KEPT_BYTES]
     for body in bodies:

@@ -11,7 +11,8 @@ first reply.
 import json
 from typing import Any
 
-from mcp_sparring_mock.revisions import LISTS, META
+from mcp_sparring_mock.entries import Message
+from mcp_sparring_mock.revisions import LISTS, META, REVISIONS, is_modern
 
 Shape = Any
 
@@ -69,12 +70,37 @@ RESULTS: dict[str, Shape] = {
     "roots/list": {"roots!": [{"uri!": str, "name": str}]},
     "sampling/createMessage": {"role!": {"user", "assistant"}, "model!": str, "content!": (dict, list)},
 }
+_PAGE = {"nextCursor": str}
+#: What a server's result must have, as far as a client acts on it or sends it back.
+_SERVER_RESULTS: dict[str, dict[str, Shape]] = {
+    "initialize": {"protocolVersion!": set(REVISIONS), "capabilities!": dict, "serverInfo!": dict},
+    "server/discover": {"supportedVersions!": [str], "capabilities!": dict},
+    "tools/list": {"tools!": [{"name!": str, "inputSchema!": dict}], **_PAGE},
+    "prompts/list": {"prompts!": [{"name!": str}], **_PAGE},
+    "resources/list": {"resources!": [_URI], **_PAGE},
+    "resources/templates/list": {"resourceTemplates!": [{"uriTemplate!": str}], **_PAGE},
+    "tools/call": {"content!": [{"type!": str}], "isError": bool},
+    "prompts/get": {"messages!": [dict]},
+    "resources/read": {"contents!": [_URI]},
+    "completion/complete": {"completion!": {"values!": [str]}},
+}
+_INPUT_REQUIRED = {"inputRequests": {"*": {"method!": set(RESULTS)}}, "requestState": str}
 _NAMES = {str: "a string", int: "an integer", float: "a number", bool: "a boolean"}
 _NAMES |= {dict: "an object", list: "an array"}
 
 
 def params_shape(method: str, *, modern: bool) -> Shape:
     return _PARAMS.get(method, {}) | (_MODERN_EXTRAS if modern else _LEGACY_EXTRAS)
+
+
+def fits_as_reply(request: Message) -> bool:
+    """Whether the request has had a result of the shape that its method calls for."""
+    if request.reply is None or "result" not in (request.reply.body or ()):
+        return False
+    shape = _SERVER_RESULTS.get(str(request.method), {}) | {"resultType": {"complete"}}
+    if is_modern(request.revision) and request.reply.result.get("resultType") == "input_required":
+        shape = _INPUT_REQUIRED
+    return not misfit(request.reply.body["result"], shape, "result")
 
 
 def _shown(value: Any) -> str:

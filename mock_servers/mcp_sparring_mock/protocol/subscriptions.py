@@ -41,6 +41,11 @@ async def apply_change(state: ServerState, change: Change) -> None:
         await _announce(state, "notifications/resources/updated", "resourceSubscriptions", change.updated)
 
 
+async def publish_to_all(state: ServerState, method: str, params: Json) -> None:
+    for subscription in list(state.subscriptions):
+        await _publish(subscription, method, params)
+
+
 def _can_send(state: ServerState, key: str) -> bool:
     capability, flag = _PROMISED_BY.get(key, ("", ""))
     return bool(state.capabilities.get(capability, {}).get(flag))

@@ -1,1 +1,1 @@
-"""Stands between a client and a real server, and makes a script of what they say."""
+"""The journal of a real server, as a script that replays it."""

@@ -25,9 +25,17 @@ class Secrets:
     """One thread at a time may use it."""
 
     def __init__(
-        self, environment: Mapping[str, str] | None = None, *, remembered: int | None = None
+        self,
+        environment: Mapping[str, str] | None = None,
+        *,
+        given: Sequence[finding.Found] = (),
+        remembered: int | None = None,
     ) -> None:
-        """With `remembered`, it keeps the environment's secrets and that many of the latest others."""
+        """With `remembered`, it keeps the environment's secrets and that many of the latest others.
+
+        `given` are kept too, and another thread may add to them.
+        """
+        self._given, self._given_so_far = given, 0
         self._variables = dict(environment or {})
         self._known: dict[str, Secret] = {}
         self._lasting: dict[str, Secret] = {}
@@ -36,6 +44,7 @@ class Secrets:
             if name not in ("PWD", "OLDPWD"):
                 self.learn_settings({name: value})
         self._lasting, self._known = self._known, {}
+        self._all()
 
     def learn_settings(self, settings: Mapping[str, str]) -> None:
         """From variables, headers, options or a form."""
@@ -104,8 +113,7 @@ class Secrets:
         now: dict[str, Secret] = {}
         for name, value in found:
             if value.strip() and not _MADE_UP.fullmatch(value):
-                # A short one is looked for by its name, so each of its names counts.
-                key = value if len(value) >= SHORTEST else f"{name}={value}"
+                key = _key_of(name, value)
                 now[key] = now.get(key) or self._known.pop(key, None) or Secret(name, value)
         self._known |= now
         if self._remembered:
@@ -113,6 +121,10 @@ class Secrets:
                 del self._known[key]
 
     def _all(self) -> list[Secret]:
+        for name, value in self._given[self._given_so_far :]:
+            self._given_so_far += 1
+            if value.strip() and not _MADE_UP.fullmatch(value):
+                self._lasting.setdefault(_key_of(name, value), Secret(name, value))
         return [*self._lasting.values(), *self._known.values()]
 
     def _key(self, key: str) -> str:
@@ -131,6 +143,11 @@ class Secrets:
             else:
                 joined.append((start, end, name))
         return joined
+
+
+def _key_of(name: str, value: str) -> str:
+    """A short one is looked for by its name, so each of its names counts."""
+    return value if len(value) >= SHORTEST else f"{name}={value}"
 
 
 def _without(text: str, spans: list[tuple[int, int, str]]) -> str:

@@ -102,6 +102,8 @@ class Spelling(Part):
 class Notification(Part):
     method: str
     params: Json | None = None
+    aside: bool = False
+    """Apart from any reply: on the session's GET stream, or from 2026-07-28 on to the subscriptions."""
 
 
 class Request(Notification):

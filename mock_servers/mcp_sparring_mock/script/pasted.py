@@ -9,6 +9,7 @@ from mcp_sparring_mock.script.base import Json
 from mcp_sparring_mock.script.offers import Offer, Prompt, Resource, ResourceTemplate, Tool
 from mcp_sparring_mock.script.problems import Problem, Rejected
 from mcp_sparring_mock.script.reading import Unreadable
+from mcp_sparring_mock.sse import EventReader
 
 _OFFERS: dict[str, type[Offer]] = {"tools": Tool, "prompts": Prompt, "resources": Resource}
 _OFFERS["resourceTemplates"] = ResourceTemplate
@@ -29,7 +30,8 @@ def unframed(text: str) -> str:
     if not re.match(r"\s*(HTTP/\d|(event|data|id|retry)?:)", text):
         return text
     blocks = re.split(r"\n\s*\n", text.replace("\r\n", "\n").strip())
-    events = ["\n".join(re.findall(r"^ *data:(.*)", block, re.M)) for block in blocks]
+    stream = re.sub(r"(?m)^[ \t]+", "", f"{text}\n\n").encode(errors="backslashreplace")
+    events = [event.data.decode() for event in EventReader().feed(stream)]
     results = [data for data in events if re.search(r'"(result|error)"\s*:', data)]
     if len(results) > 1:
         raise Unreadable(f"this event stream has {len(results)} responses. Keep the one with the list")

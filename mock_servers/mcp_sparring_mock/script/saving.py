@@ -8,7 +8,7 @@ from typing import Any, Literal
 from mcp_sparring_mock.script.base import Part
 from mcp_sparring_mock.script.model import Script
 from mcp_sparring_mock.script.problems import ScriptError
-from mcp_sparring_mock.script.reading import LARGEST_YAML, plain_value
+from mcp_sparring_mock.script.reading import LARGEST, LARGEST_YAML, plain_value
 
 _FIRST = ("version", "description", "revisions", "serverInfo", "instructions", "capabilities")
 _BARE_TEXT = re.compile(r"[A-Za-z/][^\x00-\x1f\x7f-\U0010ffff]*")
@@ -20,8 +20,13 @@ def dump_script(script: Script, form: Literal["yaml", "json"] = "yaml") -> str:
     data = {"version": 1} | {key: fields[key] for key in _FIRST if key in fields} | fields
     if form == "yaml" and len(json.dumps(data)) <= LARGEST_YAML and len(text := _yaml(data)) <= LARGEST_YAML:
         return text
+    indented = _json(data, indent=2)
+    return (indented if len(indented) < LARGEST else _json(data, indent=None)).decode() + "\n"
+
+
+def _json(data: Any, indent: int | None) -> bytes:
     # A lone surrogate becomes its JSON escape.
-    return json.dumps(data, indent=2, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"
+    return json.dumps(data, indent=indent, ensure_ascii=False).encode(errors="backslashreplace")
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from email.utils import formatdate
 
 from starlette.datastructures import Headers
@@ -27,6 +28,7 @@ class HttpResponse:
         self._state, self.exchange, self._send, self.connection = state, exchange, send, connection
         self._cors = cors
         self.over = asyncio.Event()
+        self.when_over: Callable[[], object] | None = None
 
     @property
     def started(self) -> bool:
@@ -105,6 +107,8 @@ class HttpResponse:
             self.exchange.ended = self._state.record.now()
             self.exchange.ended_by = "client" if by == "client" else "server"
             self._state.record.touch()
+            if self.when_over:
+                self.when_over()
 
 
 class EventStream:

@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from importlib.metadata import version
 from typing import Any
 
-from agents import Agent, RunContextWrapper, mcp
 from agents.agent import MCPConfig
 from agents.tool import default_tool_error_function
 
+from agents import Agent, RunContextWrapper, mcp
 from mcp_sparring.adapters.framework import (
     Framework,
     binary_block,
