@@ -35,7 +35,7 @@ def _check_row(check: Check) -> list[str]:
         f"{level} (traffic rule)" if check.judge else level,
         prose(check.description),
         _basis(check),
-        f"{where}; needs {spans(check.needs)}" if check.needs else where,
+        f"{where}; needs {spans(check.features)}" if check.features else where,
     ]
 
 
@@ -126,7 +126,7 @@ def _policy_section(policy: Policy, catalogue: Catalogue) -> Iterator[str]:
 
 def features_page(catalogue: Catalogue) -> str:
     rows = (
-        [code(name), prose(meaning), str(sum(name in check.needs for check in catalogue.checks.values()))]
+        [code(name), prose(meaning), str(sum(name in check.features for check in catalogue.checks.values()))]
         for name, meaning in FEATURES.items()
     )
     return page(

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from mcp_sparring.bench.assertions import expect
 from mcp_sparring.bench.bench import Bench
 from mcp_sparring.bench.leaks import text_of
-from mcp_sparring.bench.logins import User, handed_out, token_requests
+from mcp_sparring.bench.logins import User, handed_out, steps, token_requests
 from mcp_sparring.clients.messages import Json
 from mcp_sparring_mock import Exchange, Journal, MockServer, load_script
 
@@ -59,6 +59,15 @@ def expect_no_breach(journal: Journal, *topics: str) -> None:
                 expected="a request that the server takes",
                 entry=request,
             )
+
+
+def expect_logged_in(journal: Journal, error: Exception | None) -> None:
+    """Where a login has ended in an error, the issuer's last refusal tells more than the client does."""
+    for refusal in steps(journal, "refused")[-1:] if error else ():
+        message = f"The client's request is refused: {refusal.detail['error_description']}."
+        expect(False, message, expected="a request that gets a token", entry=refusal)
+    if error:
+        raise error
 
 
 class Machine(User):

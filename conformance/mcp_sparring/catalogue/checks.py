@@ -61,6 +61,11 @@ class Check:
     def family(self) -> str:
         return self.id.partition("/")[0]
 
+    @property
+    def features(self) -> list[str]:
+        """All that a client must declare to get every case."""
+        return [*dict.fromkeys(case.extension for case in self.cases if case.extension), *self.needs]
+
     def binding(self, revision: Revision) -> list[Requirement]:
         return [requirement for requirement in self.spec if requirement.binds(revision, self.since)]
 

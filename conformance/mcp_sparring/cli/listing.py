@@ -52,7 +52,7 @@ def _checks(own: list[str], _: str) -> Iterator[Row]:
             "requirements": [requirement.id for requirement in check.spec],
             "description": check.description,
             "policy": check.policy.name if check.policy else None,
-            "needs": list(check.needs),
+            "needs": check.features,
             "traffic_rule": check.judge is not None,
             "cases": [case.id for case in check.cases],
         }

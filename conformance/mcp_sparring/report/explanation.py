@@ -87,7 +87,7 @@ def _check_lines(check: Check) -> Iterator[str]:
     rests_on = [name for name in check.after if name != check.id]
     yield from (
         labelled(name, ", ".join(ids))
-        for name, ids in [("Needs", check.needs), ("Rests on", rests_on)]
+        for name, ids in [("Needs", check.features), ("Rests on", rests_on)]
         if ids
     )
     yield f"\nTo try it: mcp-sparring run --client CLIENT --only {check.id}"

@@ -9,7 +9,7 @@ from mcp_sparring.bench.assertions import expect, expect_equal, require
 from mcp_sparring.bench.leaks import guard_secrets, text_of
 from mcp_sparring.bench.login_steps import expect_no_login, expect_to_give_up
 from mcp_sparring.bench.logins import call, steps, token_requests, try_call
-from mcp_sparring.bench.machines import Kind, Machine, expect_no_breach
+from mcp_sparring.bench.machines import Kind, Machine, expect_logged_in, expect_no_breach
 from mcp_sparring.catalogue.checks import MADE, Function, check
 from mcp_sparring_mock.oauth.federation import JWT_BEARER
 
@@ -57,15 +57,7 @@ async def logs_in(bench: Bench, kind: Kind) -> None:
     if requests:
         bench.met()
     expect_no_login(bench.journal, "The client began a login in the browser.")
-    for refusal in steps(bench.journal, "refused")[-1:] if error else ():
-        expect(
-            False,
-            f"The client's request is refused: {refusal.detail['error_description']}.",
-            expected="a request that gets a token",
-            entry=refusal,
-        )
-    if error:
-        raise error
+    expect_logged_in(bench.journal, error)
     taken = {issued.detail["exchange"] for issued in steps(machine.login.journal, "issued")}
     for request in (each for each in requests if each.index in taken):
         proof = "client_assertion" if kind == "jwt" else "assertion"

@@ -8,7 +8,7 @@ from mcp_sparring.bench.endings import Failed
 from mcp_sparring.bench.leaks import guard_secrets
 from mcp_sparring.bench.login_steps import WORKS, expect_to_give_up
 from mcp_sparring.bench.logins import User, call, handed_out, logins, steps, token_requests, try_call
-from mcp_sparring.bench.machines import claims_in, expect_no_breach, serve_changed
+from mcp_sparring.bench.machines import claims_in, expect_logged_in, expect_no_breach, serve_changed
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring_mock import Exchange, MockServer
 
@@ -51,15 +51,7 @@ async def dpop_logs_in(bench: Bench) -> None:
     error = await _holder(bench).try_run(server)
     if token_requests(bench.journal):
         bench.met()
-    for refusal in steps(bench.journal, "refused")[-1:] if error else ():
-        expect(
-            False,
-            f"The client's request is refused: {refusal.detail['error_description']}.",
-            expected="a token request with a proof",
-            entry=refusal,
-        )
-    if error:
-        raise error
+    expect_logged_in(bench.journal, error)
 
 
 @check(spec="dpop-presented", **_FURTHER)
