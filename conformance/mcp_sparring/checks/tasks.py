@@ -7,13 +7,13 @@ from typing import Any
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.asking import YES, ask, declared_in
 from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, require, same
-from mcp_sparring.bench.calls import expect_result, expect_text, scripted_result
+from mcp_sparring.bench.calls import expect_result, expect_text, gives, scripted_result
 from mcp_sparring.bench.cancelling import CANCELLED
 from mcp_sparring.bench.endings import Failed
 from mcp_sparring.bench.tasks import follow_ups, outcome_of, within_polls
 from mcp_sparring.bench.waits import under_way
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.clients.messages import Json
+from mcp_sparring.clients.messages import CallResult, Json
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.protocol.tasks import RELATED
 from mcp_sparring_mock.revisions import LEGACY, MODERN
@@ -198,7 +198,9 @@ async def tells_of_the_ending(bench: Bench, tool: str) -> None:
     """
     server, client = await bench.meet("tasks/endings")
     outcome = await outcome_of(bench, server, client, tool)
-    expect(refused(outcome), "The client reports a success.", expected="an error", actual=outcome)
+    # A client with no error flag can only pass the tool's words on.
+    in_words = isinstance(outcome, CallResult) and outcome.is_error is None and gives(outcome, "No such city")
+    expect(refused(outcome) or in_words, "The client reports a success.", expected="an error", actual=outcome)
     _expect_one_run(server, "When the task had ended")
 
 

@@ -19,8 +19,8 @@ export function machineProvider(oauth, logger) {
   if (oauth.grant === "client_credentials") return new sdk.ClientCredentialsProvider(withSecret);
   const provider = oauth.identity_provider;
   const assertion = async ({ authorizationServerUrl, resourceUrl, scope, fetchFn }) => {
-    const { jwtAuthGrant } = await sdk.discoverAndRequestJwtAuthGrant({
-      idpUrl: provider.issuer,
+    const { jwtAuthGrant } = await sdk.requestJwtAuthorizationGrant({
+      tokenEndpoint: provider.token_endpoint,
       audience: authorizationServerUrl,
       resource: resourceUrl,
       idToken: provider.id_token,
