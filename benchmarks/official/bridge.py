@@ -147,6 +147,8 @@ def play(caller: Caller, scenario: str, url: str, given: Json) -> None:
     )
     if "skills" in needed:
         caller.use_skills(scenario)
+    elif scenario == "json-schema-ref-no-deref":
+        caller.request("list_tools")
     else:
         caller.use_tools()
     if scenario == "http-standard-headers":
