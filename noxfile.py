@@ -1,5 +1,7 @@
 """The project's tasks. `nox -l` lists them, and what follows `--` goes to the task's program."""
 
+import shutil
+
 import nox
 
 nox.options.default_venv_backend = "uv|virtualenv"
@@ -46,6 +48,19 @@ def floors(session: nox.Session) -> None:
 def manners(session: nox.Session) -> None:
     """Show that no legal manner of the reference client is held against it, alone or in a mix."""
     _run(session, "pytest", "-m", "slow", "-n", "6", _MANNERS, extras="[dev]")
+
+
+@nox.session
+def examples(session: nox.Session) -> None:
+    """Run the manual's examples of `control`, for Vitest and `go test`. Needs Node and Go."""
+    session.install("--editable", ".")
+    # In a copy, so that what they install stays out of docs.
+    copy = shutil.copytree("docs/examples", session.cache_dir / "examples", dirs_exist_ok=True).absolute()
+    with session.chdir(copy / "vitest"):
+        session.run("npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", external=True)
+        session.run("npm", "exec", "--no", "--", "vitest", "run", external=True)
+    with session.chdir(copy / "go"):
+        session.run("go", "test", "-mod=mod", "-count=1", ".", external=True)
 
 
 @nox.session

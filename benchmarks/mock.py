@@ -1,4 +1,4 @@
-"""Measures the mock against its four targets, and exits with 1 if it misses one. Use a quiet machine.
+"""Measures the mock against its targets, and exits with 1 if it misses one. Use a quiet machine.
 
 python -m benchmarks.mock
 """
@@ -6,6 +6,7 @@ python -m benchmarks.mock
 import http.client
 import json
 import multiprocessing
+import shlex
 import statistics
 import subprocess
 import sys
@@ -13,6 +14,8 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -23,6 +26,7 @@ from mcp_sparring_mock import Mock
 from mcp_sparring_mock.revisions import META, MODERN
 
 MIB = 1024 * 1024
+SPARRING = [sys.executable, "-m", "mcp_sparring"]
 HEADERS = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
 HEADERS |= {"mcp-protocol-version": MODERN, "mcp-method": "tools/list"}
 PARAMS: dict[str, Any] = {"_meta": {f"{META}protocolVersion": MODERN, f"{META}clientCapabilities": {}}}
@@ -59,7 +63,7 @@ def fresh_mock() -> float:
 
 def first_answer(transport: str) -> float:
     """From the launch of `serve` to its answer."""
-    command = [sys.executable, "-m", "mcp_sparring", "serve", "pagination/three-pages", transport]
+    command = [*SPARRING, "serve", "pagination/three-pages", transport]
     began, pipe = time.perf_counter(), subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0) as process:
         assert process.stdin
@@ -70,6 +74,60 @@ def first_answer(transport: str) -> float:
         elapsed = time.perf_counter() - began
         process.terminate()
     return elapsed
+
+
+@contextmanager
+def running(*words: str) -> Iterator[subprocess.Popen[bytes]]:
+    pipe, command = subprocess.PIPE, [*SPARRING, *words]
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def line_from(process: subprocess.Popen[bytes], asked: bytes = b"") -> str:
+    assert process.stdin
+    assert process.stdout
+    process.stdin.write(asked)
+    process.stdin.flush()
+    return process.stdout.readline().decode().strip()
+
+
+def server_from_control() -> float:
+    """From the POST to its answer, which has the URL of a server that listens."""
+    with running("control") as process:
+        control = json.loads(line_from(process))
+        connection, token = connect(control["url"]), {"authorization": f"Bearer {control['token']}"}
+        body, times = json.dumps({"script": {"tools": ["a", "b", "c"], "page_size": 1}}), []
+        for _ in range(200):
+            began = time.perf_counter()
+            connection.request("POST", "/servers", body, token)
+            server = json.loads(connection.getresponse().read())
+            times.append(time.perf_counter() - began)
+            list_tools(connect(server["url"]))
+            connection.request("DELETE", f"/servers/{server['id']}", None, token)
+            connection.getresponse().read()
+    return statistics.median(times)
+
+
+def added_by_upstream(transport: str) -> float:
+    """The same request in turn to a server and to `serve`, with its trace, in front of such a server."""
+    real, rule = ["serve", "pagination/three-pages", transport, "--quiet"], {"when": "ping", "do": "error"}
+    with running(*real) as direct:
+        upstream = line_from(direct) if transport == "--http" else shlex.join([*SPARRING, *real])
+        with running(
+            "serve", "--set", json.dumps({"rules": [rule]}), transport, "--upstream", upstream
+        ) as front:
+            if transport == "--http":
+                asks = [partial(list_tools, connect(url)) for url in (upstream, line_from(front))]
+                times = [[seconds(ask) for ask in asks] for _ in range(1_000)]
+            else:
+                assert '"tools"' in line_from(front, REQUEST + b"\n")
+                lines = [partial(line_from, process, REQUEST + b"\n") for process in (direct, front)]
+                times = [[seconds(ask) for ask in lines] for _ in range(1_000)]
+    without, through = map(statistics.median, zip(*times, strict=True))
+    return float(through - without)
 
 
 def serve_tools(count: int) -> None:
@@ -112,6 +170,11 @@ def figures() -> Iterator[Figure]:
     for transport in ("--http", "--stdio"):
         figure = statistics.median(first_answer(transport) for _ in range(9))
         yield Figure(f"serve {transport}, launch to answer", figure, "s", 0.5)
+    yield Figure("a server from control", 1000 * server_from_control(), "ms", 10)
+    for transport in ("--http", "--stdio"):
+        yield Figure(
+            f"added to a request by {transport} --upstream", 1000 * added_by_upstream(transport), "ms", 2
+        )
     few, many = (min(alone(time_of_tools, count) for _ in range(5)) for count in (10_000, 100_000))
     yield Figure(f"100,000 tools ({many:.2f} s) against 10,000, time", many / few, "times", 12)
     few, many = (alone(memory_of_tools, count) for count in (10_000, 100_000))

@@ -161,7 +161,11 @@ class MockServer:
         server.on("tools/call", nth=2, do=[{"truncate": 20}, "exit"])
         """
         matched = when if method is None else {"method": method, **when}
-        rule = checked(Rule, {"when": matched, "do": do, "optional": optional}, self._state.group)
+        self.add_rule({"when": matched, "do": do, "optional": optional})
+
+    def add_rule(self, written: dict[str, Any]) -> None:
+        """`on`, for a rule as a script has it."""
+        rule = checked(Rule, written, self._state.group)
         try:
             self.script.check_rule(rule, self._state.group)
         except ValueError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mcp_sparring.clients.agent.file import AgentFile
 from mcp_sparring.suite.loading import load_catalogue
+from mcp_sparring_mock.control.openapi import openapi
 from mcp_sparring_mock.model.script import ModelScript
 from mcp_sparring_mock.script.schema import schema_of, script_schema
 from tools.docs.catalogues import checks_page, features_page, fixtures_page, policies_page
@@ -28,6 +29,7 @@ GENERATED: dict[str, Callable[[], str]] = {
     "adapter-features.md": lambda: features_page(load_catalogue()),
     "schemas/adapter-protocol.schema.json": lambda: _json(protocol_schema()),
     "schemas/agent.schema.json": lambda: _json(schema_of(AgentFile, "An agent file of mcp-sparring")),
+    "schemas/control.openapi.json": lambda: _json(openapi()),
     "schemas/model.schema.json": lambda: _json(schema_of(ModelScript, "A model's script of mcp-sparring")),
     "schemas/script.schema.json": lambda: _json(script_schema()),
 }

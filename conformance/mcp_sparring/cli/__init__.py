@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mcp_sparring.cli import adapter, explain, explore, install, listing, record, report, run, serve
+from mcp_sparring.cli import adapter, control, explain, explore, install, listing, record, report, run, serve
 from mcp_sparring.errors import UsageError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app.command("list")(listing.listing)
 app.command()(install.install)
 app.command()(serve.serve)
 app.command()(record.record)
+app.command()(control.control)
 app.command()(explore.explore)
 app.command()(report.report)
 app.add_typer(adapter.app, name="adapter")
