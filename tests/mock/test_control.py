@@ -154,6 +154,7 @@ def test_the_openapi_document_fits_what_goes_in_and_out(api):
     assert len(documents["openapi.json"]["paths"]) == 8
 
 
+@pytest.mark.slow
 def test_it_ends_with_a_parent_that_is_killed_and_leaves_nothing(mock, connect):
     starter = f"import subprocess; subprocess.run({[*COMMAND, 'control']!r}, stdin=subprocess.DEVNULL)"
     real = mock.stdio()

@@ -21,6 +21,7 @@ def test_one_server_stops_and_the_others_go_on(mock, start, transport, web):
             web.get(stopped.server.url)
 
 
+@pytest.mark.slow
 def test_only_the_first_start_fails(connect, tmp_path):
     (tmp_path / "s.yaml").write_text("rules: [{when: {event: launch, nth: 1}, do: {exit: 3}}]")
     server = launched("serve", tmp_path / "s.yaml", "--stdio", "--keep-counts", tmp_path / "counts")

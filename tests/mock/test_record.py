@@ -211,6 +211,7 @@ def test_bad_usage_is_named(tmp_path):
 
 
 @needs_sdk_2
+@pytest.mark.slow
 def test_it_logs_in_and_keeps_no_token(mock, connect, tmp_path, monkeypatch):
     monkeypatch.setenv("BROWSER", mock.browser)
     real = mock.http(
@@ -228,6 +229,7 @@ def test_it_logs_in_and_keeps_no_token(mock, connect, tmp_path, monkeypatch):
 
 
 @needs_sdk_2
+@pytest.mark.slow
 def test_a_login_that_fails_is_named_and_the_refusal_passes(mock, connect, monkeypatch):
     monkeypatch.setenv("BROWSER", mock.browser)
     real = mock.http(auth={"oauth": True, "issuer": {"consent": "deny"}})

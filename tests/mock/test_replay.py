@@ -7,7 +7,8 @@ import pytest
 
 from mcp_sparring.serving.record import Recorder
 from mcp_sparring.serving.verdict import verdict_of
-from mcp_sparring_mock import Mock, load_script
+from mcp_sparring_mock import Event, Message, Mock, load_script
+from mcp_sparring_mock.recording.replay import script_of
 from mcp_sparring_mock.redaction import Secrets
 from mcp_sparring_mock.revisions import LEGACY, META, MODERN
 from mock.peers import PATIENCE, End
@@ -180,3 +181,17 @@ def test_a_replay_of_several_calls_is_judged_in_full(replayed, connect, tmp_path
         talk(connect(mock.stdio(tmp_path / "s.json"), revision))
         verdict = verdict_of(mock, Secrets())
     assert verdict.status == 0, verdict.text
+
+
+def test_the_time_of_a_login_is_not_the_servers():
+    def message(sender, time, **body):
+        facts = {"server": "main", "transport": "http", "raw": b"", "size": 0, "relayed": sender == "server"}
+        return Message(sender=sender, time=time, body={"jsonrpc": "2.0", "id": 1, **body}, **facts)
+
+    login = Event(server="main", time=30, kind="login", detail={"done": True})
+    entries = [
+        message("client", 0, method="tools/call"),
+        login,
+        message("server", 31, result={"content": []}),
+    ]
+    assert script_of(entries, Secrets()).rules[0].do[0].delay == 1

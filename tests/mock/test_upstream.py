@@ -15,7 +15,7 @@ from mcp_sparring_mock.redaction import Secrets
 from mcp_sparring_mock.revisions import LEGACY, MODERN
 from mcp_sparring_mock.script import parse_script
 from mcp_sparring_mock.transports.ports import listen
-from mcp_sparring_mock.upstream import command, process, web
+from mcp_sparring_mock.upstream import command, connections, process, web
 from mcp_sparring_mock.upstream.target import Upstream
 from mock.commands import end, launched, listening
 from mock.peers import PATIENCE, End, text_of
@@ -127,6 +127,31 @@ def test_a_scripted_result_does_not_run_the_tool_and_a_scripted_request_stays_he
     assert not real.journal.calls() + real.journal.responses()
 
 
+def test_the_mock_can_send_in_a_real_subscription(fronted):
+    peer, _ = fronted(revision=MODERN, do={"notify": {"method": "notifications/own", "aside": True}})
+    assert "acknowledged" in peer.ask("subscriptions/listen", notifications={})["method"]
+    assert {peer.call().get("method"), peer.read().get("method")} == {"notifications/own", None}
+
+
+def test_tls_is_verified_and_connections_are_used_again(mock, connect, monkeypatch):
+    real = mock.http(tools=TOOLS, http={"tls": True})
+    error = connect(mock.http(upstream=real.url), MODERN).call()["error"]
+    assert "cannot be reached: [SSL: CERTIFICATE_VERIFY_FAILED]" in error["message"]
+    monkeypatch.setenv("SSL_CERT_FILE", mock.ca_file)
+    monkeypatch.setattr(connections, "IDLE", PATIENCE)
+    peer = connect(mock.http(upstream=real.url), MODERN)
+    assert [text_of(peer.call()) for _ in range(2)] == ["real", "real"]
+    assert len({each.connection for each in real.journal.exchanges()}) == 1
+
+
+def test_a_server_beyond_loopback_is_reached_through_the_users_proxy(mock, connect, monkeypatch):
+    proxy = mock.http(http={"allow_hosts": "real.test"}, rules=[{"do": {"status": 418}}])
+    monkeypatch.setenv("http_proxy", proxy.origin)
+    monkeypatch.setenv("no_proxy", "")
+    peer = connect(mock.http(upstream="http://real.test/mcp"), MODERN)
+    assert peer.fetch("POST", peer.message("tools/list")).status == 418
+
+
 def test_a_session_is_ended_by_a_rule(fronted):
     peer, _ = fronted(do="end_session")
     assert text_of(peer.call()) == "real"
@@ -230,6 +255,7 @@ def test_no_process_is_left(mock, connect, monkeypatch):
     real.journal.wait_for(lambda: not any(each.alive for each in real.processes))
 
 
+@pytest.mark.slow
 def test_over_stdio_the_end_of_input_and_the_status_pass(mock, connect):
     real = mock.stdio(tools=TOOLS, rules=[{"when": {"event": "eof"}, "do": {"exit": 5}}])
     flags = ["--stdio", "--upstream", shlex.join(real.argv)]

@@ -66,6 +66,10 @@ class _Sorter:
     def event(self, event: Event) -> None:
         if event.kind == "launch":
             self._add(Call(None, event.time), event.detail["session"])
+        elif event.kind == "login":
+            # The time that the user took is not the server's.
+            for waiting in (call for calls in self._pending.values() for call in calls):
+                waiting.began = event.time
         elif event.kind == "upstream":
             session = event.detail.get("session")
             call = self._of.get(event.cause) if session is None else self._current(session)

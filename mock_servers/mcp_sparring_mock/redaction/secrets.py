@@ -4,6 +4,7 @@ import itertools
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from mcp_sparring_mock.redaction import finding
@@ -19,6 +20,13 @@ _SHAPES = re.compile(
     r"(?=[\w-]*[A-Z\d]|[a-z]{16})[\w-]{16,}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
 )
+_SHORT_SETTING = 1024
+
+
+@lru_cache(512)
+def _in_short_setting(name: str, value: str) -> tuple[finding.Found, ...]:
+    """Most headers come again with every request."""
+    return tuple(finding.in_setting(name, value))
 
 
 class Secrets:
@@ -49,7 +57,8 @@ class Secrets:
     def learn_settings(self, settings: Mapping[str, str]) -> None:
         """From variables, headers, options or a form."""
         for name, value in settings.items():
-            self._learn(finding.in_setting(name, value))
+            is_short = len(name) + len(value) < _SHORT_SETTING
+            self._learn(_in_short_setting(name, value) if is_short else finding.in_setting(name, value))
 
     def learn_command(self, words: Sequence[str]) -> None:
         self._learn(finding.in_command(words))

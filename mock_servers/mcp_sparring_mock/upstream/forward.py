@@ -11,7 +11,7 @@ from mcp_sparring_mock.entries import Entry, Message
 from mcp_sparring_mock.protocol import errors
 from mcp_sparring_mock.protocol.errors import RpcError
 from mcp_sparring_mock.protocol.parsing import REQUEST_LIMIT, json_of
-from mcp_sparring_mock.protocol.session import Session, id_key
+from mcp_sparring_mock.protocol.session import Session, Subscription, id_key
 from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply, Source, once
 from mcp_sparring_mock.revisions import REVISIONS, is_modern
@@ -133,6 +133,9 @@ class Forward(Answering):
 
     async def _in_time(self) -> Reply:
         stays_open = self.message.method == "subscriptions/listen"
+        # So that the mock can send there too, as it does in a session.
+        subscriptions = [Subscription(self.message.id, {}, self.channel)] if stays_open else []
+        self._state.subscriptions += subscriptions
         try:
             async with asyncio.timeout(None if stays_open else self._timeout) as self._deadline:
                 return await self._pass_on()
@@ -140,6 +143,8 @@ class Forward(Answering):
             raise UpstreamError.slow(self.message.method or "a response", self._timeout) from None
         finally:
             self._deadline = None
+            for subscription in subscriptions:
+                self._state.subscriptions.remove(subscription)
 
     def _learn(self, reply: Reply) -> None:
         """Only the reply tells which revision was agreed, or that a request was a probe for the other era."""

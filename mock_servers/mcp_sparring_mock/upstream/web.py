@@ -14,6 +14,7 @@ from mcp_sparring_mock.protocol.state import ServerState
 from mcp_sparring_mock.reply import Reply, Source, once
 from mcp_sparring_mock.sse import EventReader, StreamEvent
 from mcp_sparring_mock.transports.hosts import is_loopback
+from mcp_sparring_mock.upstream.connections import CONNECT_TIMEOUT, IDLE, Connections
 from mcp_sparring_mock.upstream.forward import REPLY_LIMIT, UpstreamError, relayed
 from mcp_sparring_mock.upstream.login import Login
 from mcp_sparring_mock.upstream.target import Upstream
@@ -21,9 +22,6 @@ from mcp_sparring_mock.upstream.target import Upstream
 #: These describe one hop, or a body as it was before httpx decoded it.
 _NOT_PASSED = {b"host", b"connection", b"keep-alive", b"upgrade", b"te", b"expect", b"transfer-encoding"}
 _NOT_PASSED |= {b"content-length", b"content-encoding", b"accept-encoding", b"http2-settings", b"alt-svc"}
-_CONNECT_TIMEOUT = 10
-#: Shorter than servers keep an idle connection, so that no request meets one as it closes.
-_IDLE = 1.5
 
 
 class Web:
@@ -36,10 +34,10 @@ class Web:
             self._added.setdefault("authorization", f"Basic {pair}")
         self.url = self.url.copy_with(userinfo=b"", fragment=None)
         self._login = Login(state, upstream) if upstream.login else None
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=_IDLE)
-        # Loading the trusted certificates takes longer than all the rest of a start.
-        verify = True if self.url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        self._transport = httpx.AsyncHTTPTransport(verify, limits=limits, proxy=_proxy_for(self.url))
+        self._transport: httpx.AsyncBaseTransport = Connections(self.url)
+        if proxy := _proxy_for(self.url):
+            limits = httpx.Limits(max_connections=None, keepalive_expiry=IDLE)
+            self._transport = httpx.AsyncHTTPTransport(limits=limits, proxy=proxy)
         self._closed = asyncio.Event()
         self._closing: asyncio.Task[None] | None = None
 
@@ -51,7 +49,7 @@ class Web:
         passed = httpx.Headers([pair for pair in headers if pair[0].lower() not in _NOT_PASSED])
         passed.update(self._added)
         request = httpx.Request(verb, url, headers=passed, content=body)
-        request.extensions["timeout"] = {"connect": _CONNECT_TIMEOUT}
+        request.extensions["timeout"] = {"connect": CONNECT_TIMEOUT}
         login = None if "authorization" in passed else self._login
         tried: set[int] = set()
         while True:
@@ -78,11 +76,15 @@ class Web:
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
         try:
-            return await self._transport.handle_async_request(request)
+            answer = await self._transport.handle_async_request(request)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise UpstreamError("down", f"at {self.origin} cannot be reached: {_cause(error)}") from None
         except httpx.TransportError as error:
             raise _dropped(error) from None
+        if answer.status_code > 599:
+            await answer.aclose()
+            raise UpstreamError("dropped", f"has answered with {answer.status_code}, which is no HTTP status")
+        return answer
 
     async def body_of(self, answer: httpx.Response) -> bytes:
         body = bytearray()
@@ -151,11 +153,11 @@ def _cause(error: BaseException) -> str:
     while inner := (
         error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__ or error.__context__
     ):
-        if isinstance(error, ssl.SSLError | TimeoutError):
+        if isinstance(error, ssl.SSLError | TimeoutError | httpx.RemoteProtocolError):
             break
         error = inner
     if isinstance(error, TimeoutError):
-        return f"no connection in {_CONNECT_TIMEOUT} s"
+        return f"no connection in {CONNECT_TIMEOUT} s"
     if isinstance(error, ConnectionError) and error.errno:
         return os.strerror(error.errno)
     return str(error) or type(error).__name__
