@@ -18,7 +18,7 @@ from mcp_sparring.bench.words import BAD_NEWS, is_failure_in_words
 from mcp_sparring.catalogue.features import BASICS, Basic
 from mcp_sparring.clients.errors import Broke, ClientError, Unsupported, first_problem
 from mcp_sparring.clients.interface import Pending
-from mcp_sparring.clients.messages import CallResult, Connect, Item, Json, Management, Notice, Server, Status
+from mcp_sparring.clients.messages import Failure, CallResult, Connect, Item, Json, Management, Notice, Server, Status
 
 Model = TypeVar("Model", bound=BaseModel)
 #: For each event that waits for an answer: the answer, or a function from the parameters to it.
@@ -122,6 +122,11 @@ class Client:
         unmarked = [] if self._scene.markers.knows(name) else [t for t in listed if t.name.endswith(name)]
         if found := find(listed, name) or min(unmarked, key=lambda tool: len(tool.name), default=None):
             return found
+        if not any(tool.origin for tool in listed) and (said := await self.warnings()):
+            # That is how a client which goes on without a server says that connecting has failed.
+            message = f"It has none of the server's tools, and warns: {said[-1].strip():.300}"
+            self.errors.append(ClientError("list_tools", Failure(kind="client", message=message)))
+            raise self.errors[-1]
         raise Failed(
             f"The client does not list the tool {name!r}.",
             actual=shown([t.name for t in listed]),

@@ -13,7 +13,8 @@ from mcp_sparring_mock import Mock
 #: Output has no level, so only its words can show that it is a warning and no chatter.
 BAD_NEWS = re.compile(
     r"warn|\berror|error:|exception|fail|cannot|can't|could not|couldn't|unable|unreachable|refused|invalid"
-    r"|incomplete|partial|ignor|skipp|dropp|not (valid|match|fit|conform)",
+    r"|incomplete|partial|ignor|skipp|dropp|not (valid|match|fit|conform)"
+    r"|\bissues?\b|problem|unavailable|denied|timed out",
     re.IGNORECASE,
 )
 #: How a client that shortens a result for a model says so.

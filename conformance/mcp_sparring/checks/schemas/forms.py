@@ -90,11 +90,22 @@ def _keys(value: Any) -> set[str]:
     return set[str]().union(*map(_keys, value)) if isinstance(value, list) else set()
 
 
+def _with_nulls(schema: Any) -> Any:
+    """Some model APIs write a type that allows null as OpenAPI does."""
+    if isinstance(schema, list):
+        return list(map(_with_nulls, schema))
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: _with_nulls(value) for key, value in schema.items()}
+    nullable = schema.get("nullable") is True and isinstance(schema.get("type"), str)
+    return inner | {"type": [schema["type"], "null"]} if nullable else inner
+
+
 def _expect_nothing_lost(offered: Tool, tools: list[Item]) -> None:
     tool, [arguments] = find(tools, offered.name), offered.input_schema["examples"]
     expect(tool, f"The client left out {offered.name}.", expected=f"a list that has {offered.name}")
     schema = tool and tool.input_schema
-    problem = violation(schema, arguments)
+    problem = violation(_with_nulls(schema), arguments)
     expect(
         not problem,
         f"Valid arguments of {offered.name} no longer fit: {problem}",
