@@ -23,7 +23,10 @@ from tools.program import run_program
 from tools.runs import REPORTS, run_suite, whole
 
 CLIENT = "python-sdk@2.4.1"
-_LEAST_RATIO, _MOST_SECONDS = 10, 60
+_LEAST_RATIO, _LEAST_OAUTH_RATIO = 30, 15
+#: The ratios count only the checks that version 0.1.0 had, so that new cheap cases do not flatter them.
+_FIRST_CHECKS = Path(__file__).with_name("first-checks.txt").read_text(encoding="utf-8").split()
+_ONE_CASE = "pagination/reads-every-page[http-2025-11-25]"
 
 
 @dataclass(frozen=True)
@@ -43,14 +46,15 @@ class Timing:
         return self.seconds / self.cases
 
 
-def _timed(*only: str) -> Timing:
+def _timed(*only: str, which: str = "") -> Timing:
     settings, began = Settings(client=CLIENT, only=list(only)), time.perf_counter()
     report = whole(run_suite(settings))
     seconds, outcomes = time.perf_counter() - began, [result.outcome for result in report.results]
     if not (cases := sum(outcome in VERDICTS for outcome in outcomes)):
         raise UsageError(f"No case of `{settings.command()}` reached a verdict.")
     waited = sum(result.waited for result in report.results)
-    return Timing(settings.command(), seconds, cases, outcomes.count("error"), report.workers, waited)
+    command = f"{Settings(client=CLIENT).command()}, with {which}" if which else settings.command()
+    return Timing(command, seconds, cases, outcomes.count("error"), report.workers, waited)
 
 
 def _hardware() -> dict[str, Any]:
@@ -66,14 +70,12 @@ def _hardware() -> dict[str, Any]:
     }
 
 
-def _figures(name: str, timing: Timing, theirs: float, *, targets: bool) -> list[Figure]:
+def _figures(name: str, timing: Timing, theirs: float, least_ratio: float | None = None) -> list[Figure]:
     what = f"{name}: {timing.cases} cases, {timing.workers} workers, {timing.waited_seconds:.0f} s of waits"
     a_case = f"{name}, a case (ratio {theirs / timing.seconds_per_case:.1f})"
     return [
-        Figure(what, timing.seconds, "s", _MOST_SECONDS if targets else None),
-        Figure(
-            a_case, 1000 * timing.seconds_per_case, "ms", 1000 * theirs / _LEAST_RATIO if targets else None
-        ),
+        Figure(what, timing.seconds, "s"),
+        Figure(a_case, 1000 * timing.seconds_per_case, "ms", least_ratio and 1000 * theirs / least_ratio),
         Figure(f"{name}, cases with no verdict", timing.errors, "errors", 0),
     ]
 
@@ -99,16 +101,23 @@ def main(
     theirs = run.seconds / run.scenarios
     what = f"the official suite: {run.scenarios} scenarios, {len(run.passed)} passed"
     figures = printed([Figure(what, run.seconds, "s"), Figure("the official suite, a scenario", theirs, "s")])
-    figures += printed(_figures("our suite", ours := _timed(*only or ()), theirs, targets=True))
-    figures += printed(_figures("oauth alone", oauth := _timed("oauth/*"), theirs, targets=False))
+    logins = [check for check in _FIRST_CHECKS if check.startswith("oauth/")]
+    timings = {
+        "ours": (ours := _timed(*only) if only else _timed(*_FIRST_CHECKS, which="the checks of 0.1.0")),
+        "oauth": (oauth := _timed(*logins, which="the oauth checks of 0.1.0")),
+        "whole": ours if only else _timed(),
+        "one_case": _timed(_ONE_CASE),
+    }
+    for name, timing in timings.items():
+        least = {"ours": _LEAST_RATIO, "oauth": _LEAST_OAUTH_RATIO}.get(name)
+        figures += printed(_figures(name.replace("_", " "), timing, theirs, least))
     others = {"plugin": printed(plugin.figures()), "mock": printed(mock.figures())}
     measured = {
         "ratio": theirs / ours.seconds_per_case,
         "oauth_ratio": theirs / oauth.seconds_per_case,
         "method": "A ratio is the official suite's wall time a scenario, over ours a case with a verdict.",
         "client": CLIENT,
-        "ours": asdict(ours) | {"seconds_per_case": ours.seconds_per_case},
-        "oauth": asdict(oauth) | {"seconds_per_case": oauth.seconds_per_case},
+        **{name: asdict(its) | {"seconds_per_case": its.seconds_per_case} for name, its in timings.items()},
         "official": {
             "command": f"{official.PACKAGE}@{official.RELEASE} client --requirements {official.REQUIREMENTS}",
             "scenarios": run.scenarios,

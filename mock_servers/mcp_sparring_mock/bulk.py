@@ -21,3 +21,11 @@ def collector_paused() -> Iterator[None]:
             gc.unfreeze()
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """For imports and tables that last as long as the process: the collector never walks them."""
+    with collector_paused():
+        yield
+        gc.freeze()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mcp_sparring.clients.adapter.driver import Driver
-from mcp_sparring.clients.adapter.launch import python_launch
+from mcp_sparring.clients.launch import python_launch
 from mcp_sparring.errors import UsageError
 from mcp_sparring.scripted.cases import as_check, read_case, write_case
 from mcp_sparring.settings import Settings

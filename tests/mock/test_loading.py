@@ -225,3 +225,10 @@ def test_every_fixture_and_shorthand_fits_the_schema_and_survives_saving():
 @pytest.mark.parametrize("wrong", [{"tool": []}, {"tools": [{}]}, {"rules": [{"do": ["delay"]}]}])
 def test_the_schema_refuses_mistakes(wrong):
     assert not Draft202012Validator(script_schema()).is_valid(wrong)
+
+
+@pytest.mark.slow
+def test_a_fixture_loads_by_name_as_it_does_as_a_file():
+    assert not [
+        name for name in fixture_names() if as_script(name, {}) != as_script(FIXTURES / f"{name}.yaml", {})
+    ]

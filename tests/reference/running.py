@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from mcp_sparring.clients.adapter.driver import Driver
-from mcp_sparring.clients.adapter.launch import python_launch
 from mcp_sparring.clients.agent.file import read_agent_file
 from mcp_sparring.clients.forms import subject_of
+from mcp_sparring.clients.launch import python_launch
 from mcp_sparring.environments import resolve
 from mcp_sparring.settings import Settings
 from mcp_sparring.suite.plan import Plan

@@ -11,7 +11,7 @@ import pytest
 from mcp import Client
 
 from mcp_sparring.clients.adapter.driver import Driver
-from mcp_sparring.clients.adapter.launch import Launch, python_launch
+from mcp_sparring.clients.launch import Launch, python_launch
 from mcp_sparring.report.files import read_report, write_reports
 from mcp_sparring.settings import Settings
 from mcp_sparring.suite.plan import Plan

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from adapters.line_process import LineProcess
-from mcp_sparring.clients.adapter.launch import KIT
 from mcp_sparring.clients.adapter.wire import OPERATIONS, Hello
+from mcp_sparring.clients.launch import KIT
 from mcp_sparring.kit import host
 
 ADAPTER = """

@@ -21,3 +21,10 @@ def test_the_confined_node_listens_on_loopback_only(arguments):
     server = f"require('node:http').createServer().listen({arguments})"
     toy = f"const s = {server}.on('listening', () => {{ console.log(s.address().address); s.close(); }})"
     assert subprocess.check_output([*confined_node(), "--eval", toy], text=True) == "127.0.0.1\n"
+
+
+def test_the_benchmark_names_real_checks():
+    from benchmarks.suite import _FIRST_CHECKS
+    from mcp_sparring.suite.loading import load_catalogue
+
+    assert set(_FIRST_CHECKS) <= load_catalogue().checks.keys()

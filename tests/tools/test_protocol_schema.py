@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 
 from mcp_sparring.catalogue.features import FEATURES
 from mcp_sparring.clients.adapter.driver import Driver
-from mcp_sparring.clients.adapter.launch import Launch, python_launch
+from mcp_sparring.clients.launch import Launch, python_launch
 from mcp_sparring.settings import Settings
 from mcp_sparring.suite.loading import load_catalogue
 from mcp_sparring.suite.plan import Plan

@@ -1,19 +1,13 @@
 """The JSON Schema of the adapter protocol: the driver's models, and what each operation takes and gives."""
 
-from typing import Any
-
 from pydantic import create_model
-from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+from pydantic.json_schema import models_json_schema
 
 from mcp_sparring.catalogue.features import FEATURES
 from mcp_sparring.clients.adapter import wire
 from mcp_sparring.clients.adapter.wire import OPERATIONS, Shape
 from mcp_sparring.clients.messages import Json, Wire
-
-
-class _Generator(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
+from mcp_sparring_mock.script.described import Described
 
 
 def _model(op: str, part: str, shape: Shape) -> type[Wire]:
@@ -30,7 +24,7 @@ def protocol_schema() -> Json:
     }
     lines: list[type[Wire]] = [wire.Request, wire.Response, wire.Event]
     found, schema = models_json_schema(
-        [(model, "validation") for model in (*lines, *parts.values())], schema_generator=_Generator
+        [(model, "validation") for model in (*lines, *parts.values())], schema_generator=Described
     )
     defined = schema["$defs"] | {name: found[model, "validation"] for name, model in parts.items()}
     defined["Hello"]["properties"]["features"]["items"] = {"enum": list(FEATURES)}
@@ -44,7 +38,7 @@ def protocol_schema() -> Json:
         for op, operation in OPERATIONS.items()
     ]
     return {
-        "$schema": _Generator.schema_dialect,
+        "$schema": Described.schema_dialect,
         "title": f"One line of the adapter protocol of mcp-sparring, version {wire.PROTOCOL}",
         "description": "A response does not name its operation. Its `result` is `#/$defs/OP.result`.",
         "anyOf": [found[model, "validation"] for model in lines],

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcp_sparring.clients.adapter.launch import Launch
+from mcp_sparring.clients.launch import Launch
 
 VARIABLE = "MUTANTS_SWITCHES"
 _HEAD = 4

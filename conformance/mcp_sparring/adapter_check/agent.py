@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Callable
 
 from mcp_sparring.adapter_check.check import ProbeResult
-from mcp_sparring.clients.adapter.launch import Launch
 from mcp_sparring.clients.agent.subject import OUTPUT_QUOTED, Agent
 from mcp_sparring.clients.errors import Broke
+from mcp_sparring.clients.launch import Launch
 
 
 async def check_agent(launch: Launch, patience: float, tell: Callable[[ProbeResult], None]) -> None:

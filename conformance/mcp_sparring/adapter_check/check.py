@@ -8,9 +8,9 @@ from typing import Literal
 from mcp_sparring.adapter_check.conversation import Conversation
 from mcp_sparring.adapter_check.probes import PROBES, require_sound_declarations
 from mcp_sparring.adapter_check.probing import Probing, Undeclared, Untested
-from mcp_sparring.clients.adapter.launch import Launch
 from mcp_sparring.clients.adapter.wire import Hello
 from mcp_sparring.clients.errors import Broke
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.clients.workspace import Workspace
 from mcp_sparring_mock import Mock
 

@@ -3,10 +3,11 @@
 import asyncio
 from typing import Any
 
-from mcp_sparring.clients.adapter.launch import Launch
 from mcp_sparring.clients.adapter.process import AdapterProcess
+from mcp_sparring.clients.adapter.start import Started
 from mcp_sparring.clients.errors import Broke
 from mcp_sparring.clients.interface import Pending
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.clients.messages import Notice, Reply
 from mcp_sparring.clients.workspace import Workspace
 from mcp_sparring.errors import UsageError
@@ -20,7 +21,7 @@ class Conversation:
         self.events: asyncio.Queue[Notice] = asyncio.Queue()
         self._responses: dict[int, Pending] = {}
         try:
-            self.process = AdapterProcess(launch, workspace, self.faults)
+            self.process = AdapterProcess(Started(launch, workspace), self.faults)
         except Broke as error:
             raise UsageError(str(error)) from None
 

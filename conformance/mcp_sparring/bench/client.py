@@ -18,7 +18,17 @@ from mcp_sparring.bench.words import BAD_NEWS, is_failure_in_words
 from mcp_sparring.catalogue.features import BASICS, Basic
 from mcp_sparring.clients.errors import Broke, ClientError, Unsupported, first_problem
 from mcp_sparring.clients.interface import Pending
-from mcp_sparring.clients.messages import Failure, CallResult, Connect, Item, Json, Management, Notice, Server, Status
+from mcp_sparring.clients.messages import (
+    CallResult,
+    Connect,
+    Failure,
+    Item,
+    Json,
+    Management,
+    Notice,
+    Server,
+    Status,
+)
 
 Model = TypeVar("Model", bound=BaseModel)
 #: For each event that waits for an answer: the answer, or a function from the parameters to it.

@@ -10,8 +10,8 @@ from typing import TypeVar
 from mcp_sparring.bench.endings import Hang, Runaway, Unprovoked
 from mcp_sparring.bench.progress import Progress
 from mcp_sparring.clients.errors import Broke
-from mcp_sparring.clients.interface import Load, Pending, Subject
-from mcp_sparring.clients.program import IDLE_CPU
+from mcp_sparring.clients.interface import Pending, Subject
+from mcp_sparring.clients.program import IDLE_CPU, Load
 from mcp_sparring_mock import Mock
 from mcp_sparring_mock.waiting import Changes
 

@@ -84,6 +84,10 @@ class Check:
             if (self.safety or self.policy or self.binding(revision)) and exists(transport, revision)
         ]
 
+    @cached_property
+    def case_at(self) -> dict[tuple[Transport, Revision], Case]:
+        return {(case.transport, case.revision): case for case in self.cases}
+
 
 def exists(transport: Transport, revision: Revision) -> bool:
     return transport == "stdio" or (transport == "sse") == (revision == REVISIONS[0])

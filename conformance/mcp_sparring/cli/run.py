@@ -39,13 +39,18 @@ def run(
     **flags: Any,
 ) -> None:
     """Run the suite against a client."""
-    from mcp_sparring.plugin.standalone import run_suite
+    from mcp_sparring.environments.head_start import head_start
     from mcp_sparring.suite.configuration import project_settings
-    from mcp_sparring.suite.outputs import store_refusal
+    from mcp_sparring_mock.bulk import loading
 
     try:
         settings = project_settings(flags)
     except UsageError as error:
+        from mcp_sparring.suite.outputs import store_refusal
+
         store_refusal(flags["report_dir"], str(error))
         raise
-    raise typer.Exit(run_suite(settings, workers, verbose=verbose))
+    with head_start(settings) as started:
+        with loading():
+            from mcp_sparring.plugin.standalone import run_suite
+        raise typer.Exit(run_suite(settings, workers, started, verbose=verbose))

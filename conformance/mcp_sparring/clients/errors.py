@@ -1,8 +1,13 @@
 """How an operation of a client can end without a result."""
 
-from pydantic import ValidationError
+from __future__ import annotations
 
-from mcp_sparring.clients.messages import Failure
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+    from mcp_sparring.clients.messages import Failure
 
 
 class Broke(Exception):

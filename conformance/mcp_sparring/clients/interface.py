@@ -6,21 +6,14 @@ the program, an operation is a turn of the model, and what it cannot be made to 
 
 import asyncio
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from mcp_sparring.clients.messages import Connect, Declaration, Json, Notice, Reply
+from mcp_sparring.clients.program import Load
 from mcp_sparring.clients.workspace import Workspace
 
 #: An operation under way. It raises `Broke` if the client can no longer be reached.
 Pending = asyncio.Future[Reply]
-
-
-class Load(NamedTuple):
-    """What the client's processes, and those under them, do with the processor."""
-
-    seconds: float
-    #: One of them is running, or waits for the processor or a disk.
-    runnable: bool
 
 
 class Connection(Protocol):

@@ -33,7 +33,7 @@ Management = Literal[
 class Wire(BaseModel):
     """Unknown keys are kept, so that either side can be newer than the other."""
 
-    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="allow", defer_build=True)
 
 
 class Option(Wire):

@@ -7,12 +7,11 @@ import shlex
 import signal
 import subprocess
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
 from mcp_sparring.clients.errors import Broke
-from mcp_sparring.clients.interface import Load
 from mcp_sparring.clients.workspace import Workspace
 
 #: A start-up that keeps the CPU busy, such as a compilation, gets this many seconds.
@@ -22,10 +21,18 @@ _TICK = 0.25
 IDLE_CPU = 0.015
 
 
+class Load(NamedTuple):
+    """What the client's processes, and those under them, do with the processor."""
+
+    seconds: float
+    #: One of them is running, or waits for the processor or a disk.
+    runnable: bool
+
+
 class Program:
     def __init__(self, argv: list[str], workspace: Workspace, **how: Any) -> None:
         """Start it in a group of its own. `how` goes to `Popen`."""
-        self._workspace = workspace
+        self.workspace = workspace
         #: What has been under it, and may have lost its parent since.
         self._seen: set[psutil.Process] = set()
         try:
@@ -62,7 +69,7 @@ class Program:
         with contextlib.suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
         self.process.wait()
-        self._workspace.guard(self.pid, alive=False)
+        self.workspace.guard(self.pid, alive=False)
 
 
 def _has_runnable_thread(process: psutil.Process) -> bool:

@@ -113,7 +113,8 @@ class Workspace:
         self._warden.stdin.write(f"{'+' if alive else '-'}{group}\n".encode())
 
     def close(self) -> None:
-        self._warden.communicate()
+        if self._warden.returncode is None:
+            self._warden.communicate()
 
 
 def _copy(folder: Path, place: Path) -> Path:

@@ -13,7 +13,7 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from mcp_sparring.clients.adapter.launch import Launch
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.environments.manifest import BundledClient, Wanted, bundled
 from mcp_sparring.errors import UsageError, unknown
 from mcp_sparring.settings import Settings

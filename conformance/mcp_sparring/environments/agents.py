@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from mcp_sparring.clients.adapter.launch import Launch
 from mcp_sparring.clients.agent.file import AgentFile, read_agent_file
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.environments.manifest import Wanted
 from mcp_sparring.errors import UsageError
 

@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from mcp_sparring.clients.adapter.launch import Launch
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.environments.cache import fingerprint, installed, require_program, run_installer
 from mcp_sparring.environments.manifest import Wanted
 from mcp_sparring.errors import UsageError

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from mcp_sparring.clients.adapter.launch import Launch
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.environments.cache import (
     InstallError,
     fingerprint,

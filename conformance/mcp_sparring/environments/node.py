@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mcp_sparring.clients.adapter.launch import Launch
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.environments.cache import (
     InstallError,
     fingerprint,

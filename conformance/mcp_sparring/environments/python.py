@@ -10,13 +10,12 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
-import tomlkit
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 from uv import find_uv_bin
 
-from mcp_sparring.clients.adapter.launch import Launch, python_launch
+from mcp_sparring.clients.launch import Launch, python_launch
 from mcp_sparring.environments.cache import (
     InstallError,
     fingerprint,
@@ -177,6 +176,8 @@ def _install(
     key = [*arguments, *map(str, local), fingerprint(filter(Path.is_file, local)), checkout, *beneath]
 
     def build(folder: Path) -> None:
+        import tomlkit
+
         # Not in the cache, which CI may keep: a registry's address can hold a password.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".toml") as config:
             config.write(tomlkit.dumps(sources.config))

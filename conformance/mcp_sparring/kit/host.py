@@ -330,6 +330,7 @@ def serve(target: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    gc.disable()
     try:
         adapter = _load(target)
     except Exception as error:
@@ -340,6 +341,7 @@ def serve(target: str) -> None:
         logger.handlers, logger.propagate = [_LogEvents()], False
     # A full collection over a framework's imports stalls a case for a good part of a second.
     gc.freeze()
+    gc.enable()
     host, loop = Host(adapter, output), asyncio.new_event_loop()
 
     def read() -> None:

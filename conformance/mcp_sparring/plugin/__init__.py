@@ -50,9 +50,12 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     if hasattr(config, "workerinput"):
         if carried := config.workerinput.get(CARRIED):
-            from mcp_sparring.plugin.items import join_worker
+            from mcp_sparring_mock.bulk import loading
 
-            join_worker(config, carried)
+            with loading():
+                from mcp_sparring.plugin.items import join_worker
+
+                join_worker(config, carried)
     elif _is_wanted(config, config.option):
         from mcp_sparring.plugin.joining import join_run
 

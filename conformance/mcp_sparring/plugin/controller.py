@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from mcp_sparring.clients.adapter.start import Started
 from mcp_sparring.clients.forms import subject_of
 from mcp_sparring.environments import launch_of
 from mcp_sparring.errors import UsageError
@@ -23,10 +24,14 @@ from mcp_sparring.suite.plan import Plan
 from mcp_sparring.suite.runner import CaseRun, Runner
 
 
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
 class Controller:
     """Greets the client before collection, and sums up afterwards."""
 
-    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings, started: Started | None = None) -> None:
         self._config = config
         self.selected: set[str] = set()
         self.report: Report | None = None
@@ -37,8 +42,8 @@ class Controller:
         with contextlib.nullcontext() if config.getoption("collectonly") else preparing(settings):
             self.plan = Plan(settings)
             self._builder = ReportBuilder(self.plan)
-            self._launch = launch_of(settings, lambda line: print(line, file=sys.stderr, flush=True))
-            runner = Runner(self.plan, subject_of(self._launch, self.plan.patience))
+            self._launch = started.launch if started else launch_of(settings, _say)
+            runner = Runner(self.plan, subject_of(self._launch, self.plan.patience, started))
             with contextlib.ExitStack() as stack:
                 stack.enter_context(runner).greet()
                 if not config.pluginmanager.has_plugin("dsession"):

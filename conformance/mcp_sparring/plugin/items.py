@@ -8,9 +8,9 @@ from typing import Any
 import pytest
 
 from mcp_sparring.catalogue.checks import Case
-from mcp_sparring.clients.adapter.launch import Launch
 from mcp_sparring.clients.errors import Broke
 from mcp_sparring.clients.forms import subject_of
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.clients.messages import Declaration
 from mcp_sparring.plugin.names import CARRIED, ROOT
 from mcp_sparring.report.evidence import evidence

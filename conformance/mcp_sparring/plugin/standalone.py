@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
+from mcp_sparring.clients.adapter.start import Started
 from mcp_sparring.environments import names_an_agent
 from mcp_sparring.errors import UsageError
 from mcp_sparring.plugin.controller import Controller
@@ -19,6 +20,7 @@ from mcp_sparring.report.text import counted, printable
 from mcp_sparring.settings import Settings
 from mcp_sparring.suite.outputs import preparing, store_not_run
 from mcp_sparring.suite.plan import Plan
+from mcp_sparring_mock.bulk import loading
 
 #: More workers than cores, so that their waits overlap. Each costs the start of an adapter.
 _WORKERS_PER_CORE = 3
@@ -34,15 +36,15 @@ _UNUSED = "cacheprovider tmpdir logging faulthandler unraisableexception threade
 class _Start:
     """Starts the suite as `join_run` does, but with settings that are already made."""
 
-    def __init__(self, settings: Settings, display: Display) -> None:
-        self._settings, self._display = settings, display
+    def __init__(self, settings: Settings, display: Display, started: Started | None) -> None:
+        self._settings, self._display, self._started = settings, display, started
         self.controller: Controller | None = None
         self.refusal: UsageError | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         try:
-            self.controller = Controller(session.config, self._settings)
+            self.controller = Controller(session.config, self._settings, self._started)
         except UsageError as error:
             self.refusal = error
             raise pytest.UsageError from None
@@ -50,9 +52,11 @@ class _Start:
         self._display.follow(self.controller)
 
 
-def run_suite(settings: Settings, workers: int | None, *, verbose: bool = False) -> int:
+def run_suite(
+    settings: Settings, workers: int | None, started: Started | None, *, verbose: bool = False
+) -> int:
     """Returns the exit status."""
-    with preparing(settings):
+    with preparing(settings), loading():
         arguments = _arguments(_default_workers(Plan(settings)) if workers is None else workers)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
@@ -62,7 +66,7 @@ def run_suite(settings: Settings, workers: int | None, *, verbose: bool = False)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
     display, output = Display(), io.StringIO()
-    start = _Start(settings, display)
+    start = _Start(settings, display, started)
     with contextlib.redirect_stdout(output), contextlib.closing(display):
         status = pytest.main(arguments, [start, display])
     if start.refusal:

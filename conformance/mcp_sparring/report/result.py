@@ -18,7 +18,7 @@ TROUBLE: tuple[Outcome, ...] = ("failed", "error", "blocked")
 
 
 class Stored(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(defer_build=True)
 
 
 class Clause(Stored):

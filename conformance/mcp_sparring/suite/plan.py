@@ -57,6 +57,8 @@ class Plan:
     def _selected_by(self, pattern: str) -> set[str]:
         if pattern == QUICK:
             return {case.id for name in QUICK_CHECKS for case in self.catalogue.checks[name].cases}
+        if check := self.catalogue.checks.get(pattern):
+            return {case.id for case in check.cases}
         for test in (matches, covers):
             if found := {case for case in self.catalogue.cases if test(pattern, case)}:
                 return found
@@ -83,6 +85,10 @@ class Plan:
         self.usual = [case for case in self.catalogue.cases.values() if self._is_usual(case)]
         if QUICK in self.only:
             self.only[QUICK] = self._one_of_each(QUICK_CHECKS)
+        self._patterns_of: dict[str, list[str]] = {}
+        for pattern, ids in self.only.items():
+            for case_id in ids:
+                self._patterns_of.setdefault(case_id, []).append(pattern)
         self.cases = [case for case in self.catalogue.cases.values() if self._is_selected(case)]
         if self.settings.shuffle:
             random.Random(self.settings.shuffle).shuffle(self.cases)
@@ -99,9 +105,8 @@ class Plan:
         """One case that the client can take, in the revision and over the transport most in use."""
         chosen = set()
         for name in checks:
-            cases = [
-                c for c in self.catalogue.checks[name].cases if self._is_selected(c) and not self.lacks(c)
-            ]
+            cases = [c for c in self.catalogue.checks[name].cases if self._is_usual(c) and not self.lacks(c)]
+            cases = [case for case in cases if case.revision in self.settings.revision] or cases
             cases.sort(key=lambda c: (c.revision >= MODERN, c.revision != LEGACY, c.transport != "http"))
             chosen |= {case.id for case in cases[:1]}
         return chosen
@@ -125,7 +130,7 @@ class Plan:
 
     def _is_selected(self, case: Case) -> bool:
         settings = self.settings
-        only = [pattern for pattern, cases in self.only.items() if case.id in cases]
+        only = self._patterns_of.get(case.id, ())
         if (settings.only and not only) or (settings.level and case.level not in settings.level):
             return False
         if settings.revision:

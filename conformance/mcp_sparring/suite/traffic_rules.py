@@ -32,8 +32,8 @@ def judge_servers(
     for server in servers:
         for whole, sound in _traffic(server, calls):
             for rule in rules:
-                case = Case(rule, server.transport, whole.revision)
-                if case in rule.cases and not (case in findings and findings[case].problem):
+                case = rule.case_at.get((server.transport, whole.revision))
+                if case and not (case in findings and findings[case].problem):
                     findings |= _judged(case, whole if case.level == "safety" else sound)
     return list(findings.values())
 

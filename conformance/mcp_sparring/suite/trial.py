@@ -36,7 +36,8 @@ _KINDS: list[tuple[type[Exception], Kind, Harm | None]] = [
 ]
 
 
-@dataclass(frozen=True)
+# `asyncio.Runner` takes the repr of every result.
+@dataclass(frozen=True, repr=False)
 class Trial:
     """The facts, what the runner needs to know to try again, and the evidence for a reader."""
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+from pydantic.json_schema import models_json_schema
 
 from mcp_sparring_mock.control.documents import ELSEWHERE, Failure
 from mcp_sparring_mock.control.operations import OPERATIONS, Operation
@@ -17,16 +17,11 @@ _ABOUT = (
 )
 
 
-class _Generator(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: object) -> bool:
-        return False
-
-
 def openapi() -> Json:
     models = {each.model(name) for each in OPERATIONS for name in ("body", "return")} | {Failure}
     named = sorted(filter(None, models), key=lambda model: model.__name__)
     _, schemas = models_json_schema(
-        [(model, "validation") for model in named], ref_template=_COMPONENT, schema_generator=_Generator
+        [(model, "validation") for model in named], ref_template=_COMPONENT, schema_generator=Described
     )
     paths: Json = {}
     for each in OPERATIONS:
@@ -49,7 +44,7 @@ def _described(operation: Operation) -> Json:
         for name in re.findall(r"\{(\w+)\}", operation.path)
     ]
     if query := operation.model("query"):
-        fields = query.model_json_schema(schema_generator=_Generator)["properties"]
+        fields = query.model_json_schema(schema_generator=Described)["properties"]
         parameters += [{"name": name, "in": "query", "schema": schema} for name, schema in fields.items()]
     body = operation.model("body")
     return {

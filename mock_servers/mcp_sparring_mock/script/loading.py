@@ -104,7 +104,7 @@ def _again_with_lines(text: str, build: Callable[[Any], object]) -> tuple[Reject
 
 @cache
 def _fixture(name: str) -> Script:
-    return _read(FIXTURES / f"{name}.yaml")
+    return _script(read_yaml(_text_of(FIXTURES / f"{name}.yaml"), sound=True).data)
 
 
 def _read(path: Path) -> Script:

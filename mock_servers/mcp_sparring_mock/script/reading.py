@@ -114,7 +114,8 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def read_yaml(text: str) -> Document:
+def read_yaml(text: str, *, sound: bool = False) -> Document:
+    """`sound` is for text that is known to have no mistake to explain."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import MarkedYAMLError
     from ruamel.yaml.reader import ReaderError
@@ -122,7 +123,8 @@ def read_yaml(text: str) -> Document:
     if len(text) > LARGEST_YAML:
         raise Unreadable(f"YAML may have {LARGEST_YAML >> 20} MiB. Save it as JSON, with no key twice")
     # The parser in C refuses a character that is escaped as two surrogates, as JSON writes it.
-    pure = len(text) <= _LARGEST_FOR_PYTHON or re.search(r"\\u[dD][89a-fA-F]", text) is not None
+    small = not sound and len(text) <= _LARGEST_FOR_PYTHON
+    pure = small or re.search(r"\\u[dD][89a-fA-F]", text) is not None
     builder = _Builder()
     try:
         for event in YAML(typ="safe", pure=pure).parse(text):

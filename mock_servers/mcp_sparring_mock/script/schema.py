@@ -6,16 +6,12 @@ python -m mcp_sparring_mock.script.schema > docs/schemas/script.schema.json
 import json
 from typing import Any
 
-from pydantic.json_schema import GenerateJsonSchema
-
 from mcp_sparring_mock.script.base import Json, Part
+from mcp_sparring_mock.script.described import Described
 from mcp_sparring_mock.script.model import Script
 
 
-class _Generator(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
+class _Generator(Described):
     def str_schema(self, schema: Any) -> Json:
         """A number stands for its text."""
         return super().str_schema(schema) | {"type": ["string", "number"]}

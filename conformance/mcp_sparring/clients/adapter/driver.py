@@ -3,11 +3,13 @@
 import itertools
 from collections.abc import Callable
 
-from mcp_sparring.clients.adapter.launch import Launch
 from mcp_sparring.clients.adapter.process import AdapterProcess
+from mcp_sparring.clients.adapter.start import Started
 from mcp_sparring.clients.errors import Broke
-from mcp_sparring.clients.interface import Load, Pending
+from mcp_sparring.clients.interface import Pending
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.clients.messages import Connect, Declaration, Json, Notice
+from mcp_sparring.clients.program import Load
 from mcp_sparring.clients.workspace import Workspace
 
 #: Starting may be idle for this many times the patience.
@@ -46,16 +48,16 @@ class Driver:
 
     declaration: Declaration
 
-    def __init__(self, launch: Launch, patience: float) -> None:
-        self.workspace = Workspace()
+    def __init__(self, launch: Launch, patience: float, started: Started | None = None) -> None:
+        self.workspace = started.workspace if started else Workspace()
         self._launch, self._patience = launch, patience
-        self._process: AdapterProcess | None = None
+        self._process = AdapterProcess(started) if started else None
         self._greeted = False
         self._numbers = itertools.count(1)
 
     @property
     def _running(self) -> AdapterProcess:
-        self._process = self._process or AdapterProcess(self._launch, self.workspace)
+        self._process = self._process or AdapterProcess(Started(self._launch, self.workspace))
         return self._process
 
     def warm_up(self) -> None:

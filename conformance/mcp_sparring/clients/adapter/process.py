@@ -4,21 +4,17 @@ import asyncio
 import contextlib
 import itertools
 import json
-import subprocess
 from collections.abc import Callable
 from typing import Any
 
 from pydantic import ValidationError
 
-from mcp_sparring.clients.adapter.launch import Launch
+from mcp_sparring.clients.adapter.start import Started
 from mcp_sparring.clients.adapter.wire import PROTOCOL, Event, Hello, Response
 from mcp_sparring.clients.errors import Broke, Exited, first_problem
 from mcp_sparring.clients.interface import Pending
 from mcp_sparring.clients.messages import Json, Notice
-from mcp_sparring.clients.program import Program, given_up_after
-from mcp_sparring.clients.tail import Tail
-from mcp_sparring.clients.warden import end_strays
-from mcp_sparring.clients.workspace import Workspace
+from mcp_sparring.clients.program import given_up_after
 from mcp_sparring.report.json_limits import LARGEST, excess
 
 #: In one case. A client that logs every step of a loop still meets the limit on requests first.
@@ -27,14 +23,15 @@ _BYTES_PER_VALUE = 64
 _MOST_FAULTS = 1_000
 
 
-class AdapterProcess(Program):
-    def __init__(self, launch: Launch, workspace: Workspace, faults: list[str] | None = None) -> None:
-        """Start it. `greet` then waits until it is ready.
+class AdapterProcess:
+    def __init__(self, started: Started, faults: list[str] | None = None) -> None:
+        """`greet` waits until it is ready.
 
         Given a list of `faults`, it reads strictly, and notes a bad line there in place of breaking.
         """
-        self._faults = faults
-        self._stderr = Tail()
+        self._started, self._faults = started, faults
+        self.process, self._stderr = started.process, started.stderr
+        self.pid, self.load, self.descendants = started.pid, started.load, started.descendants
         self._events = self._event_bytes = 0
         self._numbers = itertools.count(1)
         self._pending: dict[int, Pending] = {}
@@ -43,18 +40,6 @@ class AdapterProcess(Program):
         self.listeners: dict[str, Callable[[Notice], None]] = {}
         #: Set once it cannot be used any more.
         self.broken: Broke | None = None
-        try:
-            super().__init__(
-                launch.argv,
-                workspace,
-                env=workspace.environment(downloaded=launch.downloaded) | launch.env,
-                cwd=launch.cwd or workspace.work,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._stderr.inlet,
-            )
-        finally:
-            self._stderr.close_inlet()
         self._pipes: list[Any] = [self.process.stdin, self.process.stdout]
 
     async def greet(self, idle_limit: float) -> Hello:
@@ -105,8 +90,7 @@ class AdapterProcess(Program):
 
     def kill(self) -> None:
         """End it and everything that it has started."""
-        super().kill()
-        end_strays(str(self._workspace.folder), self._stderr.name)
+        self._started.kill()
         self._break(Exited("The adapter was ended."))
         if self._reading:
             self._reading.cancel()

@@ -10,9 +10,9 @@ from collections.abc import Awaitable, Callable
 from mcp_sparring.clients.agent.connection import AgentConnection, Stage
 from mcp_sparring.clients.agent.offers import marker_of
 from mcp_sparring.clients.errors import Broke
-from mcp_sparring.clients.interface import Load, Pending
+from mcp_sparring.clients.interface import Pending
 from mcp_sparring.clients.messages import Connect, Json, Server
-from mcp_sparring.clients.program import given_up_after
+from mcp_sparring.clients.program import Load, given_up_after
 from mcp_sparring_mock import Mock
 from mcp_sparring_mock.model.endpoint import ModelRequest
 from mcp_sparring_mock.revisions import Transport

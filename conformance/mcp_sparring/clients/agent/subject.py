@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mcp_sparring.clients.adapter.launch import Launch
 from mcp_sparring.clients.agent.connection import AgentConnection, Stage
 from mcp_sparring.clients.agent.file import AgentFile
 from mcp_sparring.clients.agent.first_run import FirstRun, Step
 from mcp_sparring.clients.errors import Broke
-from mcp_sparring.clients.interface import Load, Pending
+from mcp_sparring.clients.interface import Pending
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.clients.messages import Connect, Notice, Reply
+from mcp_sparring.clients.program import Load
 from mcp_sparring.clients.tail import KEPT
 from mcp_sparring.clients.warden import end_strays
 from mcp_sparring.clients.workspace import Workspace

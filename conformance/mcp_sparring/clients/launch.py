@@ -1,11 +1,11 @@
-"""How to start an adapter."""
+"""How to start an adapter or an agent."""
 
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-KIT = Path(__file__).parents[2] / "kit" / "start.py"
+KIT = Path(__file__).parents[1] / "kit" / "start.py"
 
 
 @dataclass(frozen=True)
