@@ -9,6 +9,7 @@ from mcp_sparring_mock.control.documents import ELSEWHERE, Failure
 from mcp_sparring_mock.control.operations import OPERATIONS, Operation
 from mcp_sparring_mock.entries import Json
 from mcp_sparring_mock.script.base import Part
+from mcp_sparring_mock.script.described import Described
 
 _COMPONENT = "#/components/schemas/{model}"
 _ABOUT = (
