@@ -25,6 +25,8 @@ _SETTINGS = {
     "uv": r"UV_(?!PUBLISH_)\w+|PIP_\w+",
     "npm": r"(?i:npm_config_.+)|COREPACK_\w+",
     "go": r"GO(?!OGLE)[A-Z0-9]+|CGO_\w+",
+    # CARGO_REGISTRY_TOKEN only publishes.
+    "cargo": r"CARGO_(?!REGISTRY_TOKEN$)\w+|RUSTUP_\w+|RUSTC(?:_WRAPPER)?|RUSTFLAGS",
     "mvn": r"MAVEN_(?:OPTS|ARGS|CONFIG|HOME)|M2_HOME|JAVA_TOOL_OPTIONS",
 }
 #: Files of settings that may name variables, and the variable that moves each.

@@ -1,4 +1,4 @@
-"""Scala clients. Maven fetches the jars, and the adapter is compiled against them in the cache."""
+"""Java and Scala clients. Maven fetches the jars, and the adapter is compiled against them in the cache."""
 
 import os
 import re
@@ -21,10 +21,11 @@ _COORDINATES = re.compile(r"[\w.-]+:[\w.-]+:\d[\w.+-]*", re.ASCII)
 _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 # A quick start, and no background threads whose CPU use would pass for the client's.
 _JVM = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Dslf4j.internal.verbosity=ERROR"]
+_SCALAC = ["dotty.tools.dotc.Main", "-color:never", "-Xmax-inlines:64"]
 
 
 def launch(wanted: Wanted) -> Launch:
-    """A bundled adapter. Its settings are `compiler`, `main`, and `modules` released with the package."""
+    """A bundled adapter. Its settings are `main`, `modules` released with it, and for Scala `compiler`."""
     client = wanted.client
     for pin in wanted.pins:
         if not _COORDINATES.fullmatch(pin):
@@ -37,7 +38,8 @@ def launch(wanted: Wanted) -> Launch:
             )
     own = _users_class_path(wanted.environment) if wanted.environment else []
     java = _find_java(client.name)
-    sources = sorted(client.folder.glob("*.scala"))
+    scala = client.settings.get("compiler", "")
+    sources = sorted(client.folder.glob("*.scala" if scala else "*.java"))
     label = f"{client.name} from {wanted.environment.name}" if wanted.environment else wanted.label
 
     def class_path(folder: Path) -> str:
@@ -46,28 +48,24 @@ def launch(wanted: Wanted) -> Launch:
     def build(folder: Path) -> None:
         if not own:
             _fetch_client(wanted, folder / "client")
-        _fetch([client.settings["compiler"]], folder / "compiler", label)
+        if scala:
+            _fetch([scala], folder / "compiler", label)
+            compiler = [java, *_JVM, "-cp", "compiler/*", *_SCALAC]
+        else:
+            javac = require_program(f"{java}c", client.name, _GET_JAVA)
+            compiler = [javac, *(f"-J{option}" for option in _JVM), "-encoding", "UTF-8", "-proc:none"]
         (folder / "classes").mkdir()
-        scalac = [
-            java,
-            *_JVM,
-            "-cp",
-            "compiler/*",
-            "dotty.tools.dotc.Main",
-            "-color:never",
-            "-Xmax-inlines:64",
-        ]
         # In a file, so that a failure shows the compiler's words and not a page of paths.
         (folder / "class-path").write_text(f'-classpath "{class_path(folder)}"', encoding="utf-8")
         run_installer(
-            [*scalac, "@class-path", "-d", "classes", *sources],
+            [*compiler, "@class-path", "-d", "classes", *sources],
             cwd=folder,
             failure=f"Could not compile the adapter against {label}. It is written for {client.release}, "
             f"and needs {', '.join(_artifacts(wanted))} with their dependencies.",
         )
 
     files = [file for entry in own for file in (entry, *entry.rglob("*")) if file.is_file()]
-    key = [fingerprint([*sources, *files]), client.settings["compiler"], *map(str, own), *sorted(wanted.pins)]
+    key = [fingerprint([*sources, *files]), scala, *map(str, own), *sorted(wanted.pins)]
     folder = installed(label, key, build, wanted.progress)
     version = "checkout" if own else wanted.release
     return Launch([java, *_JVM, "-cp", class_path(folder), client.settings["main"], version])
@@ -105,8 +103,8 @@ def _users_class_path(place: Path) -> list[Path]:
 
 
 def _artifacts(wanted: Wanted) -> list[str]:
-    group = wanted.client.package.partition(":")[0]
-    return [wanted.client.package, *(f"{group}:{module}" for module in wanted.client.settings["modules"])]
+    group, modules = wanted.client.package.partition(":")[0], wanted.client.settings.get("modules", ())
+    return [wanted.client.package, *(f"{group}:{module}" for module in modules)]
 
 
 def _fetch_client(wanted: Wanted, folder: Path) -> None:

@@ -1,0 +1,216 @@
+//! Logging in. The SDK has every step and refreshes by itself. It hands a challenge to its caller,
+//! who starts the login and tries again, and who supplies the token store.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rmcp::ServiceError;
+use rmcp::service::ClientInitializeError;
+use rmcp::transport::auth::{
+    AuthClient, AuthError, AuthorizationCallback, AuthorizationManager, AuthorizationMetadata, AuthorizationRequest,
+    AuthorizationSession, ClientCredentialsConfig, CredentialStore, OAuthClientConfig, OAuthState, StoredCredentials,
+    WWWAuthenticateParams,
+};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::protocol::{Driver, Error, Failure, OAuth, Result};
+
+/// For one operation. The SDK's own count of scope upgrades starts anew with each token.
+const MOST_LOGINS: usize = 3;
+
+/// Runs an operation, and again after the login that each new challenge asks for.
+pub async fn with_login<T, F>(login: Option<&Login>, operation: impl Fn() -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    let Some(login) = login else { return operation().await };
+    let mut answered = Vec::new();
+    loop {
+        let finished = login.finished.load(Ordering::SeqCst);
+        let error = match operation().await {
+            Ok(result) => return Ok(result),
+            Err(error) => error,
+        };
+        match challenge_in(&error) {
+            Some(challenge) if answered.len() < MOST_LOGINS && !answered.contains(&challenge) => {
+                login.closing.run_until_cancelled(login.answer(&challenge, finished)).await.ok_or(error)??;
+                answered.push(challenge);
+            }
+            _ => return Err(error),
+        }
+    }
+}
+
+fn challenge_in(error: &Error) -> Option<String> {
+    let connecting = error.downcast_ref().and_then(ClientInitializeError::auth_challenge);
+    connecting.or_else(|| error.downcast_ref().and_then(ServiceError::auth_challenge)).map(String::from)
+}
+
+pub struct Login {
+    pub client: AuthClient<reqwest::Client>,
+    server: Protected,
+    driver: Driver,
+    closing: CancellationToken,
+    one_at_a_time: Mutex<()>,
+    finished: AtomicU64,
+}
+
+impl Login {
+    pub async fn new(url: &str, settings: OAuth, driver: Driver, closing: CancellationToken) -> Result<Self> {
+        let server = Protected { url: url.into(), settings };
+        let client = AuthClient::new(reqwest::Client::default(), server.resume().await?);
+        Ok(Self { client, server, driver, closing, one_at_a_time: Mutex::default(), finished: AtomicU64::new(0) })
+    }
+
+    /// Logs in, unless another operation has done so since this one began.
+    async fn answer(&self, challenge: &str, finished_before: u64) -> Result<()> {
+        let _turn = self.one_at_a_time.lock().await;
+        if self.finished.load(Ordering::SeqCst) != finished_before {
+            return Ok(());
+        }
+        let asked = WWWAuthenticateParams::parse(challenge, &self.server.url.parse()?);
+        let manager = &self.client.auth_manager;
+        let has_client = manager.lock().await.get_credentials().await.is_ok();
+        if self.server.settings.grant == "client_credentials" {
+            let renewed = self.server.machine_login().await?;
+            *manager.lock().await = renewed;
+        } else if has_client && asked.is_insufficient_scope() {
+            let page = manager.lock().await.request_scope_upgrade(&asked.scope.unwrap_or_default()).await?;
+            let AuthorizationCallback { code, csrf_token, issuer, .. } =
+                AuthorizationCallback::from_redirect_url(&self.browse(&page).await?)?;
+            manager.lock().await.exchange_code_for_token_with_issuer(&code, &csrf_token, issuer.as_deref()).await?;
+        } else {
+            let session = self.server.begin_login(challenge).await?;
+            session.handle_callback_url(&self.browse(session.get_authorization_url()).await?).await?;
+            *manager.lock().await = session.auth_manager;
+        }
+        self.finished.fetch_add(1, Ordering::SeqCst);
+        Ok(())
+    }
+
+    async fn browse(&self, page: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Answer {
+            redirect: String,
+        }
+        Ok(self.driver.ask::<Answer>("authorize", json!({"url": page})).await?.redirect)
+    }
+}
+
+/// A server that wants a login, and the ways to get a manager for it.
+struct Protected {
+    url: String,
+    settings: OAuth,
+}
+
+impl Protected {
+    async fn manager(&self) -> Result<AuthorizationManager> {
+        let given = &self.settings;
+        let mut manager = AuthorizationManager::new(&self.url).await?;
+        if given.grant != "client_credentials" {
+            manager.set_credential_store(FileStore::of(&self.url)?);
+        }
+        if let Some(issuer) = &given.issuer {
+            manager.set_expected_issuer(issuer)?;
+        }
+        Ok(manager)
+    }
+
+    /// With the tokens that the user has given, or that an earlier client has stored.
+    async fn resume(&self) -> Result<AuthorizationManager> {
+        let (given, mut manager) = (&self.settings, self.manager().await?);
+        if let Some(access_token) = &given.access_token {
+            let tokens =
+                json!({"access_token": access_token, "token_type": "Bearer", "refresh_token": given.refresh_token});
+            let mut state = OAuthState::Unauthorized(manager);
+            state.set_credentials(given.client_id.as_deref().unwrap_or(""), serde_json::from_value(tokens)?).await?;
+            manager = authorized(state)?;
+        } else if !manager.initialize_from_store().await? {
+            return Ok(manager);
+        }
+        // The SDK stores only the client's id, so its caller gives the rest again.
+        let (client_id, _) = manager.get_credentials().await?;
+        let mut client = OAuthClientConfig::new(&client_id, &given.redirect_uri);
+        client.client_secret = given.client_secret.clone().filter(|_| given.client_id == Some(client_id));
+        manager.configure_client(client)?;
+        Ok(manager)
+    }
+
+    async fn begin_login(&self, challenge: &str) -> Result<AuthorizationSession> {
+        let (given, mut manager) = (self.settings.clone(), self.manager().await?);
+        manager.set_metadata(match (given.authorization_endpoint, given.token_endpoint) {
+            (Some(authorization), Some(token)) => {
+                let mut metadata = AuthorizationMetadata::default();
+                (metadata.authorization_endpoint, metadata.token_endpoint) = (authorization, token);
+                metadata.issuer = given.issuer;
+                metadata
+            }
+            _ => manager.resolve_metadata_from_challenge(Some(challenge)).await?.metadata,
+        });
+        let mut request = AuthorizationRequest::new(given.redirect_uri).with_scopes(given.scopes);
+        request.client_name = given.client_name;
+        request.client_id = given.client_id;
+        request.client_secret = given.client_secret;
+        request.client_metadata_url = given.client_metadata_url;
+        Ok(AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)?)
+    }
+
+    async fn machine_login(&self) -> Result<AuthorizationManager> {
+        let given = self.settings.clone();
+        let credentials = ClientCredentialsConfig::ClientSecret {
+            client_id: given.client_id.unwrap_or_default(),
+            client_secret: given.client_secret.unwrap_or_default(),
+            scopes: given.scopes,
+            resource: Some(self.url.clone()),
+        };
+        let mut state = OAuthState::Unauthorized(self.manager().await?);
+        state.authenticate_client_credentials(credentials).await?;
+        authorized(state)
+    }
+}
+
+fn authorized(state: OAuthState) -> Result<AuthorizationManager> {
+    state.into_authorization_manager().ok_or_else(|| Failure::new("adapter", "the login is not finished").into())
+}
+
+/// The file that holds one server's record.
+struct FileStore(PathBuf);
+
+impl FileStore {
+    fn of(url: &str) -> Result<Self> {
+        let home = std::env::var("HOME").map_err(|error| Failure::new("adapter", error))?;
+        let mut hash = DefaultHasher::new();
+        url.hash(&mut hash);
+        Ok(Self(format!("{home}/rust-sdk-{:x}.json", hash.finish()).into()))
+    }
+}
+
+#[async_trait::async_trait]
+impl CredentialStore for FileStore {
+    async fn load(&self) -> std::result::Result<Option<StoredCredentials>, AuthError> {
+        Ok(std::fs::read(&self.0).ok().and_then(|record| serde_json::from_slice(&record).ok()))
+    }
+
+    async fn save(&self, credentials: StoredCredentials) -> std::result::Result<(), AuthError> {
+        // Another client may be reading the record just now.
+        let draft = self.0.with_extension(format!("{self:p}"));
+        std::fs::write(&draft, json!(credentials).to_string()).map_err(store_error)?;
+        std::fs::rename(&draft, &self.0).map_err(store_error)
+    }
+
+    async fn clear(&self) -> std::result::Result<(), AuthError> {
+        match std::fs::remove_file(&self.0) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(store_error(error)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn store_error(error: std::io::Error) -> AuthError {
+    AuthError::CredentialStoreError(error.to_string())
+}
