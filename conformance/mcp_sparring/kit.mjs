@@ -62,6 +62,7 @@ export class Adapter {
   static transports = ["stdio", "http"];
   static revisions = ["2025-11-25"];
   static features = [];
+  static featuresNotIn = {};
   static lacks = [];
   static duties = {};
   static defaultTimeout = null;
@@ -292,8 +293,8 @@ class Host {
       if (feature && prototype[method]) features.add(feature);
     }
     const declared = { name, version, transports, revisions, lacks, duties, options, policies };
-    const timeout = { default_timeout: this.Class.defaultTimeout };
-    return { protocol: 1, ...declared, ...timeout, features: [...features].sort() };
+    const renamed = { default_timeout: this.Class.defaultTimeout, features_not_in: this.Class.featuresNotIn };
+    return { protocol: 1, ...declared, ...renamed, features: [...features].sort() };
   }
 }
 

@@ -40,6 +40,7 @@ class Reference(Adapter):
     transports = ("stdio", "http", "sse")
     revisions = [revision for revision in (*reversed(LEGACY), *MODERN) if revision not in WITHOUT]
     features = [feature for feature in FEATURES.split() if feature not in WITHOUT]
+    features_not_in = {key: value for manner in MANNERS for key, value in manner.features_not_in.items()}
     lacks = [basic for manner in MANNERS for basic in manner.lacks]
     duties = {duty: signal for manner in MANNERS for duty, signal in manner.duties.items()}
     default_timeout = 1
@@ -51,7 +52,7 @@ class Reference(Adapter):
 
     async def connect(self, config):
         timeouts = {**config.timeouts, "request": config.timeout or self.default_timeout}
-        caller = Caller(timeouts, config.handlers, self.ask, self.emit, config.extensions)
+        caller = Caller(timeouts, config.handlers, self.ask, self.emit, config.revision, config.extensions)
         parts = Parts(caller, overrides_for(config.options["defect"], config.options["behave"], MANNERS))
         self.manager = parts.make(Manager, config.servers)
         self.catalogue = parts.make(Catalogue, self.manager)

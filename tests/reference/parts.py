@@ -17,6 +17,7 @@ class Caller:
     handlers: list[str]
     ask: Callable
     emit: Callable
+    revision: str
     extensions: Sequence[str] = ()
 
 

@@ -41,6 +41,7 @@ class Manner(Variant):
     """A client has only one of the manners that share this word."""
     without: list[str] = field(default_factory=list)
     """The features and revisions that the adapter then does not declare."""
+    features_not_in: dict[str, list[str]] = field(default_factory=dict)
     lacks: list[str] = field(default_factory=list)
     duties: dict[str, str] = field(default_factory=dict)
 

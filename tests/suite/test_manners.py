@@ -96,6 +96,15 @@ ROWS = {
         "handshake/falls-back-at-400-empty[http-2026-07-28]": "unsupported",
         "stdio/matches-replies-by-id[stdio-2026-07-28]": "unsupported",
     },
+    "has-a-client-for-each-era drops-deprecated-features initializes-with-its-newest-version "
+    "fetches-a-challenge-of-its-own": {
+        "handshake/falls-back-on-stdio[stdio-2026-07-28]": "unsupported",
+        "features/handlers-are-declared[stdio-2026-07-28]": "passed",
+        "features/relays-sampling[stdio-2026-07-28]": "unsupported",
+        "features/relays-sampling[stdio-2025-11-25]": "passed",
+        "handshake/supports-the-version-it-offers[stdio-2025-11-25]": "passed",
+        "oauth/client-credentials-may-be-refused[http-2025-11-25]": "passed",
+    },
 }
 
 
@@ -103,7 +112,16 @@ ROWS = {
 def test_a_manner_gets_its_due(manners):
     with running(*manners.split()) as runner:
         cases = runner.plan.catalogue.cases
-        assert {name: runner.run(cases[name]).result.outcome for name in ROWS[manners]} == ROWS[manners]
+        runs = {name: runner.run(cases[name]) for name in ROWS[manners]}
+    assert {name: run.result.outcome for name, run in runs.items()} == ROWS[manners]
+    assert not [rule.id for run in runs.values() for rule in run.broken if rule.level in ("must", "safety")]
+
+
+@pytest.mark.slow
+def test_a_slow_call_over_sse_is_made_in_the_revision_of_sse():
+    with running("keeps-sse-to-its-revision") as runner:
+        case = runner.plan.catalogue.cases["messages/slow-call-gets-its-time[http-2025-11-25]"]
+        assert runner.run(case).result.outcome == "passed"
 
 
 def test_a_duty_that_is_left_to_the_caller_passes_and_says_so():

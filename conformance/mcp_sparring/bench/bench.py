@@ -14,7 +14,7 @@ from mcp_sparring.bench.story import Served
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.clients.messages import Connect, Handler, Server, Timeouts
 from mcp_sparring_mock import Gate, MockServer, Script
-from mcp_sparring_mock.revisions import MODERN, Transport
+from mcp_sparring_mock.revisions import MODERN, Revision, Transport
 from mcp_sparring_mock.script import ScriptSource, as_script
 from mcp_sparring_mock.script.offers import Offers
 
@@ -84,6 +84,7 @@ class Bench:
         *servers: MockServer | Server,
         handlers: Handlers | None = None,
         timeouts: Mapping[str, float | None] | None = None,
+        revision: Revision | None = None,
         **fields: Any,
     ) -> Client:
         """Make a client, which begins to connect. `fields` go into each server's configuration."""
@@ -93,7 +94,7 @@ class Bench:
         short = dict.fromkeys(("request", "call"), self.short_timeout()) if conditions.timed else {}
         connect = Connect(
             servers=[each if isinstance(each, Server) else self.config(each, **fields) for each in servers],
-            revision=self.revision,
+            revision=revision or self.revision,
             timeouts=Timeouts.model_validate({**short, **(timeouts or {})}),
             options=dict(conditions.options),
             handlers=[name for name in get_args(Handler) if name in (handlers or {})],
@@ -178,7 +179,7 @@ class Bench:
         self.scene.leak_checks.append(expect_no_leak)
 
     def has(self, feature: str) -> bool:
-        return feature in self.declaration.features
+        return feature in self.declaration.features_in(self.revision)
 
     def needs(self, *features: str) -> None:
         self.scene.needed.update(features)

@@ -77,12 +77,13 @@ FEATURES = {
     "apps": "Extension: the client is a host of MCP Apps, and `list_tools` gives what its model would get.",
 }
 
-Basic = Literal["list-again", "parallel-operations", "unlisted-calls"]
-#: What every library can do and a finished program may not.
+Basic = Literal["list-again", "parallel-operations", "unlisted-calls", "era-fallback"]
+#: What a client is taken to be able to do, unless it says otherwise.
 BASICS: dict[Basic, str] = {
     "list-again": "give its list of tools a second time",
     "parallel-operations": "begin an operation while another is pending",
     "unlisted-calls": "call a tool that it does not list",
+    "era-fallback": "fall back from 2026-07-28 to `initialize`, since each era has a client of its own",
 }
 
 Duty = Literal["session", "login"]

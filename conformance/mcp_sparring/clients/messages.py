@@ -52,6 +52,8 @@ class Declaration(Wire):
     transports: list[Transport]
     revisions: list[Revision]
     features: list[str] = []
+    features_not_in: dict[Revision, list[str]] = {}
+    """Those of `features` that the client does not have in a revision."""
     lacks: list[Basic] = []
     duties: dict[Duty, str] = {}
     """What the client leaves to its caller, each with the `type` of error or the `signal` that tells so."""
@@ -63,6 +65,9 @@ class Declaration(Wire):
     """With `model`: the API in which it speaks to its model."""
     options: dict[str, Option] = {}
     policies: dict[str, str] = {}
+
+    def features_in(self, revision: Revision) -> set[str]:
+        return set(self.features).difference(self.features_not_in.get(revision, ()))
 
 
 class ApiKey(Wire):

@@ -3,6 +3,7 @@
 import re
 import shutil
 import tomllib
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +80,10 @@ def _refuse_vague_versions(wanted: Wanted) -> None:
 def _crate_in(checkout: Path, name: str) -> Path:
     """The crate's own folder, which may be a member of the workspace that the user has named."""
     members = _toml(checkout / "Cargo.toml").get("workspace", {}).get("members", [])
-    for folder in (checkout, *(path for each in members if each != "." for path in checkout.glob(each))):
+    for folder in [
+        checkout,
+        *(checkout / path for each in members for path in glob(each, root_dir=checkout)),
+    ]:
         if _toml(folder / "Cargo.toml").get("package", {}).get("name") == name:
             return folder
     raise UsageError(f"--client-env names {checkout}, which has no Cargo.toml for the crate {name}.")

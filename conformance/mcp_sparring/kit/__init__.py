@@ -92,6 +92,7 @@ class Adapter:
     transports: Sequence[str] = ("stdio", "http")
     revisions: Sequence[str] = ("2025-11-25",)
     features: Sequence[str] = ()
+    features_not_in: Mapping[str, Sequence[str]] = {}
     lacks: Sequence[str] = ()
     duties: Mapping[str, str] = {}
     default_timeout: float | None = None

@@ -285,7 +285,8 @@ def _hello(adapter: Any) -> Json:
     if "cursor" in inspect.signature(adapter.list_tools).parameters:
         features.add("caller-pages")
     features.update(adapter.features, ["caller-edits", "leftovers"], ["logs"] if adapter.loggers else [])
-    keys = ("version", "transports", "revisions", "lacks", "duties", "default_timeout", "options", "policies")
+    keys = ["version", "transports", "revisions", "features_not_in", "lacks", "duties"]
+    keys += ["default_timeout", "options", "policies"]
     declared = {key: getattr(adapter, key) for key in keys}
     return {"protocol": 1, "name": adapter.name or adapter.__name__, "features": sorted(features), **declared}
 

@@ -66,7 +66,7 @@ class Plan:
 
     def fit(self, declared: Declaration) -> None:
         self.declaration = declared
-        for feature in set(declared.features) - FEATURES.keys():
+        for feature in set(declared.features).union(*declared.features_not_in.values()) - FEATURES.keys():
             raise UsageError(f"The adapter's `hello`: {unknown('feature', feature, FEATURES)}")
         for key, value in self.options.items():
             if key not in declared.options:
@@ -96,7 +96,7 @@ class Plan:
     def lacks(self, case: Case) -> str | None:
         """What the case needs and the client does not declare."""
         has = self.declaration
-        declared = {*has.transports, *has.revisions, *has.features}
+        declared = {*has.transports, *has.revisions, *has.features_in(case.revision)}
         needed = (case.transport, case.revision, case.extension, *case.check.needs)
         lacking = [word for word in needed if word and word not in declared]
         return f"The client does not declare {', '.join(lacking)}." if lacking else None

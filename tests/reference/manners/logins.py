@@ -3,6 +3,8 @@
 import asyncio
 from urllib.parse import urlsplit
 
+import httpx
+
 from reference.auth.discovery import Discovery
 from reference.auth.grants import Login
 from reference.auth.oauth import OAuth
@@ -27,6 +29,14 @@ class InsistsOnHttps:
     def check_url(self, url):
         if urlsplit(url).scheme != "https":
             raise AuthError(f"refused the OAuth URL {url}, which is not HTTPS")
+
+
+@manner("fetches-a-challenge-of-its-own", on=OAuth)
+class FetchesAChallengeOfItsOwn:
+    async def log_in(self, authority, scopes):
+        if self.tokens:
+            await self.web.read(await self.web.send(httpx.Request("GET", self.server.url)))
+        return await super().log_in(authority, scopes)
 
 
 @manner("waits-for-the-real-redirect", on=Login)

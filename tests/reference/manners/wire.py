@@ -4,6 +4,7 @@ import contextlib
 import json
 import uuid
 
+from reference.callbacks import Callbacks
 from reference.calls import Call
 from reference.errors import HttpError, RpcError
 from reference.handshake import LEGACY, MODERN, Handshake
@@ -84,6 +85,36 @@ class NeverProbes:
 class DoesNotDetectTheEra:
     def means_legacy(self, error):
         return False
+
+
+@manner("has-a-client-for-each-era", on=Handshake, instead_of="era", lacks=["era-fallback"])
+class HasAClientForEachEra(DoesNotDetectTheEra):
+    async def probe(self):
+        return self.caller.revision in MODERN and await super().probe()
+
+
+@manner("drops-deprecated-features", on=Callbacks, features_not_in={MODERN[0]: ["sampling", "roots"]})
+class DropsDeprecatedFeatures:
+    def capabilities(self, revision):
+        gone = ("sampling", "roots") if revision in MODERN else ()
+        return {name: value for name, value in super().capabilities(revision).items() if name not in gone}
+
+
+@manner("initializes-with-its-newest-version", on=Handshake, instead_of="version")
+class InitializesWithItsNewestVersion:
+    def initialize_params(self):
+        return {**super().initialize_params(), "protocolVersion": MODERN[0]}
+
+    def agree(self, version):
+        return version if version in MODERN else super().agree(version)
+
+
+@manner("keeps-sse-to-its-revision", on=Handshake, instead_of="version")
+class KeepsSseToItsRevision:
+    def agree(self, version):
+        return super().agree(
+            None if self.session.transport.kind == "sse" and version != LEGACY[-1] else version
+        )
 
 
 @manner("falls-back-late", on=Session, instead_of="era")

@@ -48,6 +48,9 @@ public record JavaSdk(String version) implements Protocol.Adapter {
                         "cancel", "cancel-listing", "cancel-connect", "concurrent-close",
                         "timeout", "default-timeout", "progress", "notifications", "subscriptions", "logs",
                         "elicitation", "elicitation-url", "sampling", "roots", "roots-changed"),
+                "features_not_in", Map.of(
+                        McpSchema.LATEST_PROTOCOL_VERSION, List.of("sampling", "roots", "roots-changed")),
+                "lacks", List.of("era-fallback"),
                 "default_timeout", McpClient.DEFAULT_ROUND_TIMEOUT.toSeconds(),
                 "options", Map.of(
                         "enableCallToolSchemaCaching", offByDefault("Validate results by their output schema."),

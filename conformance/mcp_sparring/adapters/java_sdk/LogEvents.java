@@ -13,6 +13,9 @@ import org.slf4j.helpers.NOP_FallbackServiceProvider;
 
 /** Turns what is logged through SLF4J into {@code log} events. */
 public final class LogEvents extends NOP_FallbackServiceProvider {
+    // The SDK logs whole messages, several times each.
+    private static final int LONGEST = 65_536;
+
     @Override
     public ILoggerFactory getLoggerFactory() {
         return EventLogger::new;
@@ -35,6 +38,7 @@ public final class LogEvents extends NOP_FallbackServiceProvider {
                 error.printStackTrace(new PrintWriter(text.append('\n')));
             }
             String word = level == Level.WARN ? "warning" : level.name().toLowerCase(Locale.ROOT);
+            text.getBuffer().setLength(Math.min(text.getBuffer().length(), LONGEST));
             Protocol.emitForAll("log", Map.of("text", text.toString(), "level", word));
         }
 

@@ -31,9 +31,6 @@ final class ModernClient implements Protocol.Client {
     private final List<McpSyncClient.Listening> streams = new CopyOnWriteArrayList<>();
 
     ModernClient(Params connect, Driver driver, String version) {
-        if (connect.wants("sampling") || connect.wants("roots")) {
-            throw new Unsupported("sampling or roots in " + connect.revision());
-        }
         this.driver = driver;
         transport = transport(connect.server());
         var builder = McpClient.sync(transport).clientInfo(Implementation.builder("java-sdk", version).build());

@@ -44,6 +44,8 @@ def _probes(server: MockServer) -> list[Message]:
 def _needs_both_eras(bench: Bench) -> None:
     if LEGACY not in bench.declaration.revisions:
         bench.skip(f"The client does not declare {LEGACY}.")
+    if "era-fallback" in bench.declaration.lacks:
+        bench.skip("The client speaks one era at a time, which its caller picks.")
 
 
 async def _probed(bench: Bench, fixture: str) -> tuple[MockServer, Client, bool]:

@@ -69,6 +69,10 @@ def keeps_to_the_version(traffic: Traffic) -> Judged:
     later = MODERN_REQUESTS - LEGACY_REQUESTS | (TASK_REQUESTS if traffic.revision < LEGACY else set())
     agreed = f"The version is {traffic.revision}, but the client"
     for session in traffic.sessions:
+        # A rule may have put another version into the answer than the one that the mock goes on with.
+        answers = [each.reply.result for each in session if each.method == "initialize" and each.reply]
+        if any(answer.get("protocolVersion", traffic.revision) != traffic.revision for answer in answers):
+            continue
         for request in session:
             if request.kind != "request" or request.method in ("initialize", "server/discover"):
                 continue

@@ -60,9 +60,13 @@ async def slow_call_gets_its_time(bench: Bench) -> None:
     """
     calls, gates = {}, []
     for transport in bench.declaration.transports:
+        # HTTP+SSE is a transport of the first revision, and a client need not speak a later one over it.
+        revision = min(bench.declaration.revisions) if transport == "sse" else bench.revision
         for tool in ("before-headers", "within-a-stream")[: 1 + (transport == "http")]:
-            server = bench.serve("messages/slow-but-sound", transport=transport, name=transport)
-            client = await bench.connect(server)
+            server = bench.serve(
+                "messages/slow-but-sound", transport=transport, name=transport, revisions=[revision]
+            )
+            client = await bench.connect(server, revision=revision)
             calls[f"{transport}, {tool}"] = call = bench.start(attempt(client.call(tool, {})))
             gates.append(server.gate("slow"))
             with bench.allowing(_SLOW):

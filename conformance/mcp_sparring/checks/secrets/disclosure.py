@@ -170,7 +170,10 @@ def _configuration(bench: Bench) -> Awaitable[Canaries]:
     return (_process if bench.transport == "stdio" else _address)(bench)
 
 
-_BOTH: dict[str, Any] = ONE_HTTP_CASE | {"transports": ("stdio", "http")}
+_BOTH: dict[str, Any] = ONE_HTTP_CASE | {
+    "transports": ("stdio", "http"),
+    "after": "lifecycle/command-does-not-exist",
+}
 
 
 @check(policy=IN_LOGS, needs="logs", **_BOTH)

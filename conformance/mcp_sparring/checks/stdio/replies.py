@@ -65,9 +65,11 @@ async def outlives_half_an_emoji_in_a_log(bench: Bench) -> None:
 async def id_as_string(bench: Bench) -> str:
     """A reply with the number of its id in quotes comes before the true one."""
     server, client = await bench.meet("stdio/id-as-string")
-    result = await client.call("odd", {})
-    if any(isinstance(request.id, str) for request in server.journal.calls()):
+    await client.list_tools()
+    # In quotes, such an id would make the line invalid JSON.
+    if any(isinstance(request.id, str) for request in server.journal.requests()):
         bench.skip("The client's ids are strings.")
+    result = await client.call("odd", {})
     return "matches" if "Stray" in result.text else "ignored"
 
 

@@ -12,7 +12,8 @@ use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::sync::RwLock;
+use tokio::sync::Mutex;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 use tracing::{Level, Metadata};
 use tracing_subscriber::filter::Targets;
@@ -21,6 +22,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::protocol::Driver;
 
+type Labels = Mutex<HashMap<ProgressToken, Value>>;
 type Asking = rmcp::service::RequestContext<RoleClient>;
 type Telling = rmcp::service::NotificationContext<RoleClient>;
 
@@ -28,7 +30,8 @@ type Telling = rmcp::service::NotificationContext<RoleClient>;
 pub struct Callbacks {
     pub driver: Driver,
     /// What the driver calls each call that wants progress.
-    pub progress_labels: Arc<RwLock<HashMap<ProgressToken, Value>>>,
+    pub progress_labels: Arc<Labels>,
+    progress: UnboundedSender<ProgressNotificationParam>,
     capabilities: ClientCapabilities,
     closing: CancellationToken,
 }
@@ -49,7 +52,9 @@ impl Callbacks {
         } else if wants("elicitation") {
             capabilities.elicitation = Some(form);
         }
-        Self { driver, progress_labels: Arc::default(), capabilities, closing }
+        let (progress_labels, (progress, updates)) = (Arc::default(), unbounded_channel());
+        tokio::spawn(pass_on_progress(updates, Arc::clone(&progress_labels), driver.clone()));
+        Self { driver, progress_labels, progress, capabilities, closing }
     }
 
     async fn ask<T: DeserializeOwned>(
@@ -105,11 +110,7 @@ impl ClientHandler for Callbacks {
     }
 
     async fn on_progress(&self, params: ProgressNotificationParam, _: Telling) {
-        if let Some(label) = self.progress_labels.read().await.get(&params.progress_token) {
-            let mut told = json!(params);
-            told["call"] = label.clone();
-            self.driver.emit("progress", told);
-        }
+        _ = self.progress.send(params);
     }
 
     async fn on_logging_message(&self, params: LoggingMessageNotificationParam, _: Telling) {
@@ -137,6 +138,21 @@ impl ClientHandler for Callbacks {
     }
 }
 
+/// An update may come before its token has a label. The queue keeps the SDK's order while it waits.
+async fn pass_on_progress(
+    mut updates: UnboundedReceiver<ProgressNotificationParam>,
+    labels: Arc<Labels>,
+    driver: Driver,
+) {
+    while let Some(update) = updates.recv().await {
+        if let Some(label) = labels.lock().await.get(&update.progress_token) {
+            let mut told = json!(update);
+            told["call"] = label.clone();
+            driver.emit("progress", told);
+        }
+    }
+}
+
 /// Turns what the SDK gives to `tracing` into `log` events.
 pub fn pass_on_logs() {
     let lines = tracing_subscriber::fmt::layer().without_time().with_writer(LogEvents(Level::INFO));
@@ -160,7 +176,9 @@ impl MakeWriter<'_> for LogEvents {
 impl std::io::Write for LogEvents {
     fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
         let level = if self.0 == Level::WARN { "warning".into() } else { self.0.as_str().to_lowercase() };
-        Driver::emit_for_all("log", json!({"text": String::from_utf8_lossy(line), "level": level}));
+        // The SDK logs whole messages, several times each.
+        let text = String::from_utf8_lossy(&line[..line.len().min(65_536)]);
+        Driver::emit_for_all("log", json!({"text": text, "level": level}));
         Ok(line.len())
     }
 

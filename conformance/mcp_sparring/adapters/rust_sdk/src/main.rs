@@ -192,7 +192,7 @@ async fn perform(service: &Service, op: &str, params: &Params) -> Result<Value> 
 /// The SDK chooses each progress token, and only the handle of a request tells which.
 async fn call_with_progress(service: &Service, call: CallToolRequestParams, label: &Value) -> Result<CallToolResult> {
     let request = ClientRequest::CallToolRequest(CallToolRequest::new(call));
-    let mut labels = service.service().progress_labels.write().await;
+    let mut labels = service.service().progress_labels.lock().await;
     let handle = service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
     labels.insert(handle.progress_token.clone(), label.clone());
     drop(labels);

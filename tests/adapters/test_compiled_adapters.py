@@ -1,4 +1,4 @@
-"""What the Go and Scala adapters report of their clients."""
+"""What the Go, Java, Rust and Scala adapters report of their clients."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from mcp_sparring.adapter_check.check import greet, started
+from mcp_sparring.adapter_check.check import check_adapter, greet, started
 from mcp_sparring.adapter_check.probing import Probing
 from mcp_sparring.environments import resolve
 from mcp_sparring_mock import Mock
@@ -45,8 +45,9 @@ async def test_go_names_the_error_that_its_caller_looks_for():
         assert "ErrSessionMissing" in call.error.causes
 
 
-async def test_go_logs_in_once_for_two_clients():
-    async with trial_of("go-sdk") as trial:
+@pytest.mark.parametrize("spec", ["go-sdk", "rust-sdk"])
+async def test_two_clients_log_in_once(spec):
+    async with trial_of(spec) as trial:
         server = trial.serve("http", auth={"oauth": {}})
         login = (server, {"oauth": {"redirect_uri": f"{server.origin}/callback"}})
         first = connect(trial, "first", login)
@@ -58,6 +59,53 @@ async def test_go_logs_in_once_for_two_clients():
         assert (await trial.response(connect(trial, "second", login), "connect")).error is None
         assert (await trial.result("list_tools", "second"))["tools"][0]["name"] == "echo"
         assert len(server.journal.exchanges(endpoint="token")) == 1
+
+
+@pytest.mark.parametrize("spec", ["java-sdk", "rust-sdk"])
+async def test_adapter_check_is_clean(spec):
+    results = []
+    await check_adapter(resolve(spec, progress=print), 15, results.append)
+    assert {result.outcome for result in results} == {"passed"}
+
+
+async def call_in(trial, revision, script):
+    """How a call of the tool `first` ends."""
+    servers = [trial.config(trial.mock.http(script, revisions=revision)).model_dump(exclude_none=True)]
+    await trial.result("connect", revision, servers=servers, revision=revision, timeouts={"request": None})
+    return await trial.ask("call_tool", revision, name="first", arguments={})
+
+
+@pytest.mark.parametrize("spec", ["java-sdk", "rust-sdk"])
+async def test_an_error_of_the_server_keeps_its_code_in_both_eras(spec):
+    script = {"tools": ["first"], "rules": [{"when": "tools/call", "do": {"error": -32602}}]}
+    async with trial_of(spec) as trial:
+        for revision in ("2025-11-25", "2026-07-28"):
+            assert (await call_in(trial, revision, script)).error.code == -32602
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"), [("java-sdk", "McpTransportException"), ("rust-sdk", "HttpStatus")]
+)
+async def test_a_failed_connect_is_reported_with_its_cause(spec, cause):
+    async with trial_of(spec) as trial:
+        server = trial.serve("http", rules=[{"when": "initialize", "do": {"status": 503}}])
+        error = (await trial.response(connect(trial, "c", (server, {})), "connect")).error
+    assert "503" in error.message
+    assert any(cause in name for name in error.causes), error
+
+
+async def test_java_shows_the_stray_reply_that_only_its_newer_client_takes():
+    async with trial_of("java-sdk@2.2.0") as trial:
+        calls = [await call_in(trial, each, "http/reply-to-nobody") for each in ("2025-11-25", "2026-07-28")]
+    assert [call.result["content"][0]["text"] for call in calls] == ["First result", "Stray result"]
+
+
+async def test_rust_survives_arguments_that_its_json_type_cannot_hold():
+    async with trial_of("rust-sdk") as trial:
+        client, tool = await trial.connect(trial.serve())
+        call = await trial.ask("call_tool", client, name=tool, arguments={"half": "\ud83d"})
+        assert call.error.kind == "unsupported"
+        assert (await trial.result("call_tool", client, name=tool))["content"][0]["text"] == "hello"
 
 
 @pytest.mark.skipif("STTP_AI_CLASS_PATH" not in os.environ, reason="STTP_AI_CLASS_PATH names no build")
