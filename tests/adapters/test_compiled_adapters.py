@@ -65,7 +65,8 @@ async def test_two_clients_log_in_once(spec):
 async def test_adapter_check_is_clean(spec):
     results = []
     await check_adapter(resolve(spec, progress=print), 15, results.append)
-    assert {result.outcome for result in results} == {"passed"}
+    assert len(results) > 5
+    assert not [result for result in results if result.outcome != "passed"]
 
 
 async def call_in(trial, revision, script):

@@ -45,7 +45,7 @@ public record JavaSdk(String version) implements Protocol.Adapter {
                 // The SDK does not log in: it has only hooks for a token that its caller gets elsewhere.
                 "features", List.of(
                         "prompts", "resources", "resource-templates", "headers",
-                        "cancel", "cancel-listing", "cancel-connect", "concurrent-close",
+                        "cancel", "cancel-listing", "cancel-connect",
                         "timeout", "default-timeout", "progress", "notifications", "subscriptions", "logs",
                         "elicitation", "elicitation-url", "sampling", "roots", "roots-changed"),
                 "features_not_in", Map.of(

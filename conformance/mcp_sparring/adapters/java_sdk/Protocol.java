@@ -8,6 +8,7 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -35,7 +36,7 @@ final class Protocol {
         Failure describe(String kind, Throwable error);
     }
 
-    /** The client under test. Its methods are called concurrently, and close may overtake connect. */
+    /** The client under test. Once connect has ended, even in an error, the others are called concurrently. */
     interface Client {
         void connect();
 
@@ -128,7 +129,8 @@ final class Protocol {
 
     private record Request(int id, String op, String client, Params params) {}
 
-    private record Connection(CompletableFuture<Client> made, CompletableFuture<Void> opened) {}
+    /** {@code opened} completes when connect has ended, with null if there is no client. */
+    private record Connection(int connectId, CompletableFuture<Client> opened) {}
 
     private static final Map<String, Object> EMPTY = Map.of();
     // No limit of the adapter's may come before the client's own.
@@ -162,13 +164,9 @@ final class Protocol {
     /** Registers a request before the next is read, since that one may cancel or close it. */
     private static void accept(Adapter adapter, Request request) {
         switch (request.op()) {
-            case "connect" -> connections.put(
-                    request.client(), new Connection(new CompletableFuture<>(), new CompletableFuture<>()));
+            case "connect" -> connections.put(request.client(), new Connection(request.id(), new CompletableFuture<>()));
             case "release" -> connections.remove(request.client());
-            case "cancel" -> running.computeIfPresent(request.params().id(), (id, thread) -> {
-                thread.interrupt();
-                return null;
-            });
+            case "cancel" -> cancel(request.params().id());
             case "answer" -> asks.getOrDefault(request.params().ask(), new CompletableFuture<>())
                     .complete(request.params());
             default -> {}
@@ -177,6 +175,10 @@ final class Protocol {
         var thread = new Thread(() -> respond(adapter, connection, request));
         running.put(request.id(), thread);
         thread.start();
+    }
+
+    private static void cancel(int id) {
+        Optional.ofNullable(running.remove(id)).ifPresent(Thread::interrupt);
     }
 
     private static void respond(Adapter adapter, Connection connection, Request request) {
@@ -206,29 +208,24 @@ final class Protocol {
         } else if (connection == null) {
             throw new Unsupported(op);
         } else if (op.equals("connect")) {
+            Client client = null;
             try {
-                Client client = adapter.newClient(request.params(), new Driver(request.client()));
-                connection.made().complete(client);
+                client = adapter.newClient(request.params(), new Driver(request.client()));
                 client.connect();
                 return EMPTY;
             } finally {
-                connection.made().complete(null);
-                connection.opened().complete(null);
+                connection.opened().complete(client);
             }
-        }
-        Client client = connection.made().join();
-        if (op.equals("close")) {
-            if (client != null) {
-                client.close();
-            }
+        } else if (op.equals("close")) {
+            cancel(connection.connectId());
+            Optional.ofNullable(connection.opened().join()).ifPresent(Client::close);
             return EMPTY;
         }
+        Client client = connection.opened().join();
         if (client == null) {
             throw new IllegalStateException("the client could not be made");
         }
-        connection.opened().join();
-        Object result = client.perform(op, request.params());
-        return result == null ? EMPTY : result;
+        return client.perform(op, request.params());
     }
 
     private static void write(Object message) {
