@@ -17,7 +17,7 @@ class Caller:
     handlers: list[str]
     ask: Callable
     emit: Callable
-    revision: str
+    revision: str | None = None
     extensions: Sequence[str] = ()
 
 
