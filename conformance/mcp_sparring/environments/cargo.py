@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from mcp_sparring.clients.adapter.launch import Launch
+from mcp_sparring.clients.launch import Launch
 from mcp_sparring.environments.cache import cache_root, fingerprint, installed, require_program, run_installer
 from mcp_sparring.environments.manifest import Wanted
 from mcp_sparring.errors import UsageError
