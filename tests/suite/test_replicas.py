@@ -14,7 +14,7 @@ from mcp_sparring.serving.source import script_of
 from mcp_sparring.suite import results
 from mcp_sparring.suite.loading import load_catalogue
 from mcp_sparring.suite.profiles import Profile
-from mcp_sparring.suite.replica import serve_command
+from mcp_sparring.suite.replica import serve_commands
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.oauth.controls import OAuthControls
 from mcp_sparring_mock.revisions import LEGACY
@@ -27,15 +27,18 @@ DEFECTS = {
     for defect in reversed(all_defects().values())
     if any(matches(pattern, check.id) for pattern in defect.proves)
 }
-#: A rule from the start, a late one with an expiry, a change of the lists, and a `where`.
+#: A rule from the start, a late one with an expiry, a change of the lists, a `where`, and a second server.
 QUICK = [
     "oauth/parses-a-challenge-after-another-scheme",
     "token-cache/parallel-calls-share-a-refresh",
     "caching/zero-ttl-is-stale",
     "oauth/login-outlives-an-outage-with-503",
+    "oauth/dpop-proof-stays-at-its-origin",
 ]
 LEFT_OUT = {
     "features/outlives-a-subscription": "No rule can act while a subscription is open and no request comes.",
+    "oauth/enterprise-outlives-a-token": "No rule can end the JWTs of a signer that gets no request.",
+    "oauth/workload-outlives-a-token": "No rule can end the JWTs of a signer that gets no request.",
     "http/listening-waits-for-retry": "The check learns from its own handler how long the client must wait.",
 }
 
@@ -67,13 +70,23 @@ def on_scripts(body, scripts):
         left = iter(scripts)
 
         def serve_the_next(bench, *_, transport=None, name="main", **__):
-            return serve(bench, next(left), transport=transport, name=name, knows_client=False)
+            if script := next(left):
+                return serve(bench, script, transport=transport, name=name, knows_client=False)
+            # It is part of an earlier script.
+            return next(server for server in bench.mock.servers if server.name == name)
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(Bench, "serve", serve_the_next)
             patch.setattr(MockServer, "on", lambda *_, **__: None)
             patch.setattr(MockServer, "do", lambda server, *_: do(server, {"delay": 0}))
-            for name in ("expire_tokens", "revoke_tokens", "forget_clients", "swap_issuer", "add_client"):
+            for name in (
+                "expire_tokens",
+                "revoke_tokens",
+                "forget_clients",
+                "swap_issuer",
+                "renew_nonces",
+                "add_client",
+            ):
                 patch.setattr(OAuthControls, name, for_rules_only(getattr(OAuthControls, name)))
             return await body(bench)
 
@@ -85,7 +98,7 @@ def on_scripts(body, scripts):
     [
         pytest.param(c, id=c.id, marks=() if c.id in QUICK else pytest.mark.slow)
         for c in DEFECTS
-        if not (c.policy or c.judge)
+        if not (c.policy or c.judge or "model" in c.needs)
     ],
 )
 def test_the_defect_fails_alike_on_the_served_script(runner, monkeypatch, check):
@@ -97,18 +110,20 @@ def test_the_defect_fails_alike_on_the_served_script(runner, monkeypatch, check)
     case = replace(case, check=replace(check, after=(), foundation=False))
     runner.plan.options, runner.plan.profile = {"defect": defect.name}, Profile()
     monkeypatch.setattr(
-        results, "serve_command", lambda *given: stories.append(given[1]) or serve_command(*given)
+        results, "serve_commands", lambda *given: stories.append(given[0]) or serve_commands(*given)
     )
     runner.forget()
-    first = runner.run(case).result
-    commands = [serve_command(each, story, case.revision) for story in stories[:1] for each in story.served]
-    assert set((first.serve or "").splitlines()) <= set(commands)
-    if not any("--set" in command for command in commands) and check.id not in QUICK:
+    first, story = runner.run(case).result, stories[0]
+    commands = serve_commands(story, case.revision, story.served)
+    assert set((first.serve or "").splitlines()) <= set(commands.values())
+    if not any("--set" in command for command in commands.values()) and check.id not in QUICK:
         return
-    body = on_scripts(check.body, list(map(script_served_by, commands)))
+    body = on_scripts(
+        check.body, [each in commands and script_served_by(commands[each]) for each in story.served]
+    )
     again = runner.run(replace(case, check=replace(case.check, body=body))).result
-    assert again.outcome == "failed", f"{commands}\n{again.message}"
-    assert numbers_aside(again.message) == numbers_aside(first.message), commands
+    assert again.outcome == "failed", f"{commands.values()}\n{again.message}"
+    assert numbers_aside(again.message) == numbers_aside(first.message), commands.values()
 
 
 def numbers_aside(message):

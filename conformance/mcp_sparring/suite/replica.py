@@ -4,10 +4,12 @@ A check acts at a moment, and a script only at a request. So a rule that came la
 and what the check did unasked follows the reply before it. The same client then meets the same server.
 """
 
+import contextlib
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 from mcp_sparring.bench.story import Served, Story
@@ -19,27 +21,61 @@ from mcp_sparring_mock.script import Action, Rule, dump_script, load_script
 from mcp_sparring_mock.script.auth import Client
 from mcp_sparring_mock.script.rules import When, as_actions
 
-_CONTROLS = {"expired": "expire_tokens", "revoked": "revoke_tokens", "forgot": "forget_clients"}
+_CONTROLS = {
+    "expired": "expire_tokens",
+    "revoked": "revoke_tokens",
+    "forgot": "forget_clients",
+    "renewed": "renew_nonces",
+}
 _MARKER = re.compile(r"\(ref [0-9a-f]{10}\) ?")
 #: Linux takes no longer argument.
-_LONGEST_ARGUMENT = 120_000
+_LONGEST_COMMAND = 120_000
 _FOR_GOOD = "3600"
 
 
-def serve_command(served: Served, story: Story, revision: Revision) -> str | None:
-    """None for a server that only Python can be, as with a tool's `handler`."""
-    try:
-        fields = _as_data(replica(served, story, revision))
-        given = _as_data(load_script(served.fixture)) if served.fixture else {"version": 1}
-    except ScriptError:
-        return None
+def serve_commands(story: Story, revision: Revision, wanted: Sequence[Served]) -> dict[Served, str]:
+    """For the wanted servers, save those that only Python can be, as with a tool's `handler`.
+
+    Servers that name each other's addresses become one script, under the command of the first.
+    """
+    commands = {}
+    with contextlib.suppress(ScriptError):
+        among = story.served if any(each.server.origin for each in wanted) else wanted
+        scripts = {each: replica(each, story, revision) for each in among}
+        hosts = _hosts({each: json.dumps(_as_data(script)) for each, script in scripts.items()})
+        for served in dict.fromkeys(hosts.get(each, each) for each in wanted):
+            guests = {guest.server.name: guest for guest, host in hosts.items() if host is served}
+            others = scripts[served].servers | {name: scripts[guest] for name, guest in guests.items()}
+            script = scripts[served].changed(servers=others) if guests else scripts[served]
+            named = served.server.servers | {name: guest.server for name, guest in guests.items()}
+            commands[served] = _command(served, script, named, revision, held=story.held_to_the_end)
+    return {served: command for served, command in commands.items() if len(command) <= _LONGEST_COMMAND}
+
+
+def _hosts(texts: dict[Served, str]) -> dict[Served, Served]:
+    def names(one: Served, other: Served) -> bool:
+        origins = (server.origin for server in (other.server, *other.server.servers.values()))
+        return any(re.search(rf"{re.escape(origin)}(?!\d)", texts[one]) for origin in origins if origin)
+
+    hosts: dict[Served, Served] = {}
+    for first, later in combinations(texts, 2):
+        if not later.server.servers and (names(first, later) or names(later, first)):
+            hosts.setdefault(later, hosts.get(first, first))
+    return hosts
+
+
+def _command(
+    served: Served, script: Script, others: dict[str, MockServer], revision: Revision, *, held: bool
+) -> str:
+    fields = _as_data(script)
+    given = _as_data(load_script(served.fixture)) if served.fixture else {"version": 1}
     changed = {key: value for key, value in fields.items() if key not in given or given[key] != value}
-    text = _with_placeholders(json.dumps(changed, separators=(",", ":")), served.server)
+    text = _with_placeholders(json.dumps(changed, separators=(",", ":")), {"main": served.server, **others})
     words = ["mcp-sparring", "serve", *filter(None, [served.fixture]), f"--{served.server.transport}"]
     words += [] if "revisions" in fields else ["--revision", revision]
-    words += ["--gate-delay", _FOR_GOOD] if story.held_to_the_end else []
+    words += ["--gate-delay", _FOR_GOOD] if held else []
     words += ["--set", _MARKER.sub("", text)] if changed or not served.fixture else []
-    return shlex.join(words) if len(text) <= _LONGEST_ARGUMENT else None
+    return shlex.join(words)
 
 
 def replica(served: Served, story: Story, revision: Revision) -> Script:
@@ -137,8 +173,8 @@ def _as_data(script: Script) -> dict[str, Any]:
     return data
 
 
-def _with_placeholders(text: str, main: MockServer) -> str:
-    for key, server in {"main": main, **main.servers}.items():
+def _with_placeholders(text: str, servers: dict[str, MockServer]) -> str:
+    for key, server in servers.items():
         if origin := server.origin:
             text = re.sub(rf"{re.escape(origin)}(?!\d)", f"{{{{mock.{key}.origin}}}}", text)
             text = re.sub(rf":{origin.rpartition(':')[2]}(?=[/\"])", f":{{{{mock.{key}.port}}}}", text)

@@ -10,7 +10,7 @@ from mcp_sparring.settings import Settings
 from mcp_sparring.suite.decide import Decision
 from mcp_sparring.suite.facts import Ending
 from mcp_sparring.suite.fault import Fault, fault_of, servers_concerned
-from mcp_sparring.suite.replica import serve_command
+from mcp_sparring.suite.replica import serve_commands
 from mcp_sparring.suite.steps import steps
 from mcp_sparring.suite.trial import Trial
 from mcp_sparring_mock.revisions import Revision
@@ -87,8 +87,8 @@ def _add_evidence(result: Result, ending: Ending, story: Story, revision: Revisi
     fault = fault_of(ending, story) if result.outcome == "failed" else None
     servers = servers_concerned(fault or Fault(), story, leak=result.harm == "leak")
     result.journal = steps(story, servers, fault, result.description)
-    commands = (serve_command(each, story, revision) for each in servers[-_MOST_SERVERS:])
-    result.serve = "\n".join(dict.fromkeys(filter(None, commands))) or None
+    commands = serve_commands(story, revision, servers[-_MOST_SERVERS:])
+    result.serve = "\n".join(dict.fromkeys(commands.values())) or None
     if fault:
         marked = next(step.text for step in result.journal if step.marked)
         demand = halves(result.description)[1] or result.description

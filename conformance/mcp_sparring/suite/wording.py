@@ -51,6 +51,7 @@ _LOGINS = {
     "expired": "The access tokens expire.",
     "revoked": "All tokens are revoked.",
     "forgot": "The authorization server forgets its clients and their tokens.",
+    "renewed": "DPoP proofs need a new nonce from now on.",
     "swapped": "The server now names another issuer.",
 }
 
