@@ -10,6 +10,7 @@ nox.options.sessions = ["lint", "types", "tests"]
 
 _DEVELOPMENT = nox.project.load_toml("pyproject.toml")["project"]["optional-dependencies"]["dev"]
 _MANNERS = "tests/suite/test_manners.py"
+_AGENTS = "tests/agents/test_bundled.py"
 #: The releases that the files in known-failures describe.
 _RELEASES = {"python-sdk": "2.4.1", "typescript-sdk": "2.6.0"}
 
@@ -34,7 +35,7 @@ def tests(session: nox.Session) -> None:
 @nox.session
 def slow(session: nox.Session) -> None:
     """Run the tests that take long, or need a toolchain, a browser or an install."""
-    _run(session, "pytest", "-m", "slow", "--ignore", _MANNERS, extras="[dev]")
+    _run(session, "pytest", "-m", "slow", "--ignore", _MANNERS, "--ignore", _AGENTS, extras="[dev]")
 
 
 @nox.session(venv_backend="uv", reuse_venv=False)
@@ -61,6 +62,12 @@ def examples(session: nox.Session) -> None:
         session.run("npm", "exec", "--no", "--", "vitest", "run", external=True)
     with session.chdir(copy / "go"):
         session.run("go", "test", "-mod=mod", "-count=1", ".", external=True)
+
+
+@nox.session
+def agents(session: nox.Session) -> None:
+    """Show that the known faults of the bundled agents are found. Needs Node 22, `unshare` and `ip`."""
+    _run(session, "pytest", "-m", "slow", _AGENTS, extras="[dev]")
 
 
 @nox.session

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -26,14 +26,20 @@ def public_reason(error: str) -> str:
 
 
 def _not_run(client: BundledClient, reason: str) -> Report:
-    return Report(client=Candidate(name=client.name, version=client.release), results=[], not_run=reason)
+    form: Literal["library", "agent"] = "agent" if client.is_agent else "library"
+    return Report(
+        client=Candidate(name=client.name, version=client.release, form=form), results=[], not_run=reason
+    )
 
 
 def _run(client: BundledClient, build: str | None, only: list[str], folder: Path) -> Report:
     spec = client.name if build else f"{client.name}@{client.release}"
     settings = Settings(client=spec, client_env=build, profile=client.profile, only=only)
     print(settings.command(), flush=True)
-    report = run_suite(settings)
+    try:
+        report = run_suite(settings)
+    except UsageError as error:
+        report = _not_run(client, str(error))
     if report.not_run:
         print(printable(f"  Not run: {report.not_run}"), flush=True)
         report = _not_run(client, public_reason(report.not_run))

@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from mcp_sparring.environments import launch_of, names_an_agent
 from mcp_sparring.errors import UsageError
 from mcp_sparring.report.files import STORED, read_report
 from mcp_sparring.report.model import Report
 from mcp_sparring.settings import Settings
+from tools.offline import offline
 
 REPORTS = Path(__file__).parents[1] / "reports"
 
@@ -29,6 +31,9 @@ def run_suite(
         folder = Path(settings.report_dir or scratch)
         (folder / STORED).unlink(missing_ok=True)
         argv = command(replace(settings, report_dir=str(folder)), workers)
+        if names_an_agent(settings):
+            launch_of(settings, print)
+            argv = offline(argv)
         status = subprocess.call(
             argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
         )

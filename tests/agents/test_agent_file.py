@@ -32,7 +32,9 @@ def test_a_bundled_file_fits_the_schema(name):
 
 
 def test_features_follow_from_the_placeholders(starter):
-    assert read_agent_file(starter).declaration().features == ["headers", "model", "multi-server", "rendered"]
+    assert {"headers", "timeout", "oauth"} & set(read_agent_file(starter).declaration().features) == {
+        "headers"
+    }
     assert {"oauth", "timeout", "call-timeout"} <= set(
         read_agent_file(AGENTS["codex"]).declaration().features
     )

@@ -1,6 +1,7 @@
 """The mock model, through each vendor's own client."""
 
 import json
+from pathlib import Path
 
 import httpx
 import pytest
@@ -182,3 +183,9 @@ def test_serve_plays_a_file_and_keeps_keys_out_of_its_journal(tmp_path, asks, st
     assert (served.status, len(journal.splitlines())) == (status, asks)
     assert "openai-chat: 1 tools => search" in served.stderr
     assert "0123456789abcdef" not in journal + served.stderr
+
+
+def test_the_example_of_the_manual_passes(mcp_mock):
+    page = (Path(__file__).parents[2] / "docs/agents.md").read_text()
+    exec(page.split("```python\n")[1].split("```")[0], names := {})
+    names["test_the_model_calls_a_tool"](mcp_mock)

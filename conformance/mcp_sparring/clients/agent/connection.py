@@ -24,7 +24,7 @@ from mcp_sparring_mock.model.script import ToolCall, Turn
 from mcp_sparring_mock.model.talk import DialectName, OfferedTool
 from mcp_sparring_mock.transports.listener import Listener
 
-_OUTPUT_QUOTED = 1_000
+_OUTPUT_READ = 4_000
 
 
 @dataclass
@@ -214,8 +214,9 @@ class AgentConnection:
         return _Ended(message)
 
     def _last_words(self) -> str:
-        said = self._stage.output.last(_OUTPUT_QUOTED).strip()
-        return f" The end of its output: {said}" if said else ""
+        lines = [line.strip(" |") for line in self._stage.output.last(_OUTPUT_READ).splitlines()]
+        said = [line for line in lines if any(map(str.isalpha, line))]
+        return f" Its last line: {said[-1]:.300}" if said else ""
 
 
 def _exit(status: int) -> str:

@@ -89,7 +89,7 @@ class AgentFile(Part):
     def declaration(self) -> Declaration:
         used = placeholders_in([self.command, self.env, self.files, self.servers])
         features = {_FEATURES[name] for each in used if (name := each.removesuffix("_ms")) in _FEATURES}
-        features |= {"model", "rendered", "multi-server"}
+        features |= {"model", "model-failures", "rendered", "multi-server"}
         features |= {"oauth", "token-cache", "own-token-store"} if self.login else set()
         return Declaration(
             name=self.name,

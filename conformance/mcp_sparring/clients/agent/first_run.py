@@ -62,7 +62,7 @@ class FirstRun:
         if not waited:
             failure = self._connection.connecting.result().error
             advice = "" if spoken else " Check `command`, and that the program reads the files and variables."
-            raise Broke(f"{failure and failure.message.partition(' The end of its output')[0]}{advice}")
+            raise Broke(f"{failure and failure.message}{advice}")
         if spoken:
             raise Broke("The agent asked its model with no tools, and then neither went on nor exited.")
         where = "has the tools" if self._server.journal.requests("tools/list") else "has no tools yet"
