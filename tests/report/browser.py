@@ -24,11 +24,11 @@ def chromium():
 
 
 def screenshot(html, png):
-    """The top of the page: the verdict and the grid."""
+    """The top of the page: the table of clients."""
     with chromium() as browser:
         page = browser.new_page(viewport=WIDE, offline=True)
         page.goto(html.resolve().as_uri())
-        grid = page.locator("#grid").bounding_box()
+        grid = page.locator("#clients").bounding_box()
         top = {"x": 0, "y": 0, "width": WIDE["width"], "height": grid["y"] + grid["height"] + 24}
         page.screenshot(path=png, full_page=True, clip=top)
 
