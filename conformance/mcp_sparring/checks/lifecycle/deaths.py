@@ -159,7 +159,12 @@ async def death_ends_every_pending_call(bench: Bench) -> None:
 async def _dead_between_calls(bench: Bench) -> tuple[MockServer, Client, object]:
     server, client = await bench.meet("lifecycle/dies-after-a-call")
     first = await attempt(client.call("work", {}))
-    require(await bench.until(lambda: server.journal.calls() and server.journal.events("exit")), "it dies")
+    # Not any exit: a client may have ended a process of its own, in which it only probed the server.
+    call = require(server.journal.calls(), "the call reaches the server")[0]
+    pid = next(
+        e.detail["pid"] for e in server.journal.events("launch") if e.detail["session"] == call.session
+    )
+    require(await bench.until(lambda: all(p.pid != pid for p in running(server))), "the server dies")
     return server, client, first
 
 
