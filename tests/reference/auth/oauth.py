@@ -164,7 +164,15 @@ class OAuth(Credentials):
     def endpoint(self, authority, client):
         return self.parts.make(TokenEndpoint, authority, client, self.web)
 
+    def take_stored_tokens(self):
+        """Another client may have refreshed them."""
+        stored = {} if self.given_tokens() else self.store.load()
+        newer = stored.get("issuer") == self.record.get("issuer") and stored.get("tokens")
+        if newer and isinstance(newer, dict):
+            self.record = {**self.record, "tokens": newer}
+
     async def refresh(self, authority):
+        self.take_stored_tokens()
         if not self.can_refresh():
             return False
         form = {"grant_type": "refresh_token", "refresh_token": self.tokens["refresh_token"]}

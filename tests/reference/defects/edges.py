@@ -239,3 +239,9 @@ class FirstPlaceDecides:
     def check_resource(self, resource):
         if resource != self.url:
             raise AuthError("the metadata is about another resource")
+
+
+@defect("store-is-read-once", proves=["token-cache/two-clients-share-a-refresh-token"], on=OAuth)
+class StoreIsReadOnce:
+    def take_stored_tokens(self):
+        pass

@@ -9,7 +9,7 @@ from mcp_sparring.bench.endings import Hang
 from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.login_steps import login_check, needs_registration
 from mcp_sparring.bench.logins import User, call, logins, steps, token_requests, try_call
-from mcp_sparring_mock.revisions import BEFORE_MODERN
+from mcp_sparring_mock.revisions import BEFORE_MODERN, LEGACY
 
 UNATTENDED = "A needless login interrupts the user, and stops a program that nobody attends."
 RECOVERS = "A client that clings to dead credentials never works again until its user finds and deletes them."
@@ -119,6 +119,23 @@ async def parallel_calls_share_a_refresh(bench: Bench) -> None:
         entry=token_requests(server.journal, "refresh_token")[-1] if len(used) > 1 else None,
     )
     expiry.expect_one_login("The client logs in again, though its refresh worked.")
+
+
+@login_check(safety=UNATTENDED, needs=["token-cache"], after=(REFRESHES, LOGS_IN_ONCE), revisions=LEGACY)
+async def two_clients_share_a_refresh_token(bench: Bench) -> None:
+    """Two clients run on one stored login. The token expires, and one refreshes, which uses up the old token.
+
+    The other must go on with what is stored now, and need no login.
+    """
+    expiry = await Expiry.serve(bench)
+    first, second = [await expiry.user.use(expiry.server) for _ in range(2)]
+    if len(logins(expiry.server.journal)) > 1:
+        bench.skip("Each client has a login of its own.")
+    await expiry.expire()
+    await call(first)
+    error = await try_call(second)
+    expiry.expect_one_login("The second client logs in again, though the first has stored new tokens.")
+    expect(not error, f"The second client's call failed: {error}", expected="the call's result")
 
 
 @login_check(safety=RECOVERS, sse=True)
