@@ -12,6 +12,7 @@ from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.logins import User, handed_out, logins, token_requests, try_call
 from mcp_sparring.catalogue.checks import Function, check
 from mcp_sparring_mock import Exchange, Journal, MockServer
+from mcp_sparring_mock.revisions import LEGACY
 
 WORKS = "A client that offers logins must complete one at a correct server."
 UNDER_A_PATH = "oauth/logs-in-under-a-path"
@@ -46,6 +47,19 @@ WITH_LOGIN: dict[str, Any] = {"exercise": login_and_refresh, "transports": "http
 def needs_registration(bench: Bench) -> None:
     if bench.scene.conditions.login.identity != "registers":
         bench.skip("The client does not register dynamically, which is optional.")
+
+
+async def needs_openid(bench: Bench) -> None:
+    """Before 2025-11-25 a client need not know OpenID discovery, though many do."""
+    if bench.revision < LEGACY:
+        trial = bench.serve("oauth/tenant-appended-issuer", name="trial")
+        running = bench.start(User(bench).try_run(trial))
+        issuer = trial.servers["login"].journal
+        # A browser that is sent to a default endpoint never comes back.
+        await bench.until(lambda: running.done() or issuer.exchanges(path="*/authorize"))
+        if not issuer.exchanges(endpoint="issuer-metadata"):
+            bench.skip(f"The client has no OpenID discovery, which {bench.revision} does not ask for.")
+        await running
 
 
 async def run_or_wait(user: User, server: MockServer) -> Exception | None:

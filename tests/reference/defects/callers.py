@@ -73,10 +73,10 @@ class StructuredContentHidesTheError:
 # What the caller gives and gets
 
 
-@defect("icons-are-unknown", proves=["results/keeps-every-field-of-*"], on=Connection)
-class IconsAreUnknown:
+@defect("titles-are-unknown", proves=["results/keeps-every-field-of-*"], on=Connection)
+class TitlesAreUnknown:
     async def list(self, method):
-        return [{k: v for k, v in item.items() if k != "icons"} for item in await super().list(method)]
+        return [{k: v for k, v in item.items() if k != "title"} for item in await super().list(method)]
 
 
 @defect("progress-token-replaces-meta", proves=["messages/callers-meta-stays-with-its-call"], on=Progress)

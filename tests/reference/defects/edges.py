@@ -5,10 +5,11 @@ import asyncio
 from reference.auth.discovery import Discovery
 from reference.auth.oauth import PARAMETER, OAuth
 from reference.auth.registration import Registration
+from reference.callbacks import Callbacks
 from reference.calls import Call
 from reference.connection import Connection
 from reference.defects import defect
-from reference.errors import AuthError, ClientError, HttpError
+from reference.errors import AuthError, ClientError, HttpError, RpcError
 from reference.events import EventParser
 from reference.handshake import Handshake
 from reference.http import EVENTS, JSON, HttpTransport, StreamableHttp
@@ -21,7 +22,12 @@ from reference.web import media_type, new_pool
 # Closing and coming back
 
 
-@defect("heartbeat-is-never-stopped", proves=["lifecycle/no-task-or-timer-outlives-*"], on=Session)
+@defect(
+    "heartbeat-is-never-stopped",
+    proves=["lifecycle/no-task-or-timer-outlives-*"],
+    transports=["http"],
+    on=Session,
+)
 class HeartbeatIsNeverStopped:
     async def open(self, probe=True):
         self._heartbeat = asyncio.create_task(asyncio.sleep(60))
@@ -245,3 +251,21 @@ class FirstPlaceDecides:
 class StoreIsReadOnce:
     def take_stored_tokens(self):
         pass
+
+
+@defect("pointer-is-taken-for-the-scope", proves=["oauth/asks-for-no-made-up-scope"], on=OAuth)
+@defect(
+    "challenged-scopes-are-unread",
+    proves=["oauth/challenged-scopes"],
+    policies={"challenged-scopes": "asked"},
+    on=OAuth,
+)
+class PointerIsTakenForTheScope:
+    def scopes(self, authority, challenge, step_up):
+        return [challenge["resource_metadata"]]
+
+
+@defect("unknown-method-is-invalid-params", proves=["messages/unknown-method-gets-its-code"], on=Callbacks)
+class UnknownMethodIsInvalidParams:
+    def on_unknown(self, method):
+        raise RpcError(-32602, "Invalid request parameters")

@@ -196,7 +196,8 @@ function uncancellable(method, running, signal) {
 function render({ type, value }) {
   if (type === "text") return value;
   if (type !== "content") return JSON.stringify(value);
-  return value.map((part) => (part.type === "text" ? part.text : JSON.stringify(part))).join("\n");
+  // An image or a file goes to the model as a part of its own, and not as text.
+  return value.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
 }
 
 serve(AiSdk);

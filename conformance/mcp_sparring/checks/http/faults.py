@@ -8,7 +8,7 @@ from mcp_sparring.bench.calls import ended, expect_result, expect_result_or_erro
 from mcp_sparring.bench.endings import Failed
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import OVER_HTTP
-from mcp_sparring_mock.revisions import LEGACY, MODERN
+from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN
 
 SURVIVES_500, SURVIVES_END = "http/survives-status-500", "http/survives-stream-without-reply"
 _ONE_CALL = "A call that never ends blocks its caller, and one failed request must not cost all later ones."
@@ -90,7 +90,7 @@ async def survives_reply_wrong_id(bench: Bench) -> None:
     safety=_ONE_CALL,
     each=("error-for-nobody", "error-event-for-nobody"),
     transports="http",
-    revisions=LEGACY,
+    revisions=BEFORE_MODERN,
     after=("http/survives-reply-wrong-id", SURVIVES_END),
     no_reply="evident",
 )

@@ -52,6 +52,20 @@ async def _a_lost_server(bench: Bench) -> Client:
     return client
 
 
+async def _a_broken_stream(bench: Bench) -> Client:
+    if bench.transport == "stdio" or bench.modern:
+        bench.skip("There is no GET stream.")
+    server, client = await bench.meet("lifecycle/stream-breaks")
+    await client.call("work", {})
+    gate = server.gate("open")
+    if not await bench.glance(lambda: gate.arrivals):
+        bench.skip("The client opens no GET stream.")
+    gate.open()
+    await bench.glance(lambda: any(get.ended for get in server.journal.exchanges("GET")))
+    await attempt(client.call("work", {}))
+    return client
+
+
 async def _left_after_closing(bench: Bench, client: Client, glances: int) -> list[str]:
     await attempt(client.close())
     for _ in range(glances):
@@ -70,6 +84,7 @@ async def _left_after_closing(bench: Bench, client: Client, glances: int) -> lis
         "a-failed-handshake": _a_failed_handshake,
         "a-cancelled-call": _a_cancelled_call,
         "a-lost-server": _a_lost_server,
+        "a-broken-stream": _a_broken_stream,
     },
     after=(CLOSES, "lifecycle/failed-connect-leaves-nothing", "lifecycle/no-task-or-timer-outlives-a-call"),
 )

@@ -15,7 +15,7 @@ from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.catalogue.revisions import WITH_LOGINS
 from mcp_sparring_mock import Gate
-from mcp_sparring_mock.revisions import LEGACY
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 SAFE = "Whether it drains or aborts, a closed client leaves no process, no stream and no caller waiting."
 
@@ -178,7 +178,7 @@ async def close_during_call(bench: Bench) -> Trait:
     return await _trait(bench, _call)
 
 
-@check(policy=DEADLINE, needs="concurrent-close", transports="http", revisions=LEGACY)
+@check(policy=DEADLINE, needs="concurrent-close", transports="http", revisions=BEFORE_MODERN)
 async def drain_deadline(bench: Bench) -> str:
     """The client is closed while the server holds its handshake for a long time."""
     trait = await _close_during(bench, await _handshake(bench), 5)

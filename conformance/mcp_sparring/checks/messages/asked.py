@@ -4,7 +4,7 @@ import json
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.asking import pose_requests
-from mcp_sparring.bench.assertions import attempt, expect, require, shown
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, require, shown
 from mcp_sparring.bench.calls import expect_result
 from mcp_sparring.bench.traffic import Traffic
 from mcp_sparring.catalogue.checks import Judged, check, traffic_rule
@@ -109,6 +109,19 @@ async def unknown_method_gets_an_error(bench: Bench) -> None:
         entry=reply,
         expected="an error, such as -32601",
     )
+
+
+@check(
+    safety="A server takes -32601 to mean that the client lacks the method, and any other code for a fault.",
+    transports="stdio",
+    revisions=BEFORE_MODERN,
+    after="messages/unknown-method-gets-an-error",
+)
+async def unknown_method_gets_its_code(bench: Bench) -> None:
+    """The server makes a request that no client knows. JSON-RPC has the code -32601 for that."""
+    _, [request, *_] = await pose_requests(bench, "messages/unknown-method")
+    reply = require(request.reply if request.reply and request.reply.error else None, "the client refuses")
+    expect_equal(reply.error.get("code"), -32601, "The error is not `Method not found`.", entry=reply)
 
 
 @check(spec="msg-jsonrpc", since="2025-03-26", revisions="2025-03-26", after=PINGS)

@@ -8,19 +8,19 @@ from mcp_sparring.bench.login_steps import (
     UNDER_A_PATH,
     WORKS,
     login_check,
+    needs_openid,
     needs_registration,
     registered_user,
 )
 from mcp_sparring.bench.logins import User, call, logins, token_requests
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.catalogue.revisions import WITH_RESOURCE
+from mcp_sparring.catalogue.revisions import ONE_LOGIN
 from mcp_sparring.clients.messages import Json
 from mcp_sparring_mock.revisions import LEGACY
 from mcp_sparring_mock.script import load_script
 from mcp_sparring_mock.script.auth import Auth, Issuer
 
-#: A login is the same in 2026-07-28, so these would show nothing new there.
-ONCE: dict[str, Any] = {"safety": WORKS, "revisions": (WITH_RESOURCE, LEGACY), "after": UNDER_A_PATH}
+ONCE: dict[str, Any] = {"safety": WORKS, "revisions": ONE_LOGIN, "after": UNDER_A_PATH}
 _PAGE = "{{mock.origin}}/about"
 _WITH_CHARSET = {"headers": {"content-type": "application/json;charset=UTF-8"}}
 #: As long as a JWT with many claims, and with every character that RFC 6750 allows.
@@ -187,7 +187,7 @@ async def takes_a_token_answer_with(bench: Bench, change: Json) -> None:
     await expect_login_despite(bench, "token", change)
 
 
-@login_check(each=LOOSE, policy=LOOSE_ANSWERS, revisions=ONCE["revisions"], after=UNDER_A_PATH)
+@login_check(each=LOOSE, policy=LOOSE_ANSWERS, revisions=ONE_LOGIN, after=UNDER_A_PATH)
 async def loose_answer(bench: Bench, variant: tuple[str, Json]) -> str:
     """An answer in the login has {each}."""
     await expect_login_despite(bench, *variant)
@@ -209,7 +209,10 @@ async def logs_in_at_a_url(bench: Bench, target: str) -> None:
 
 
 @login_check(
-    each=_NO_METADATA, policy=LOOSE_ANSWERS, revisions=LEGACY, after="oauth/finds-resource-metadata-at-root"
+    each=_NO_METADATA,
+    policy=LOOSE_ANSWERS,
+    revisions=ONE_LOGIN,
+    after="oauth/finds-resource-metadata-at-root",
 )
 async def loose_discovery_with(bench: Bench, answer: Json) -> str:
     """The first place of the resource metadata gives {each}, and the second the metadata."""
@@ -219,7 +222,7 @@ async def loose_discovery_with(bench: Bench, answer: Json) -> str:
     return "taken"
 
 
-@login_check(policy=LOOSE_ANSWERS, revisions=LEGACY, after=UNDER_A_PATH)
+@login_check(policy=LOOSE_ANSWERS, revisions=ONE_LOGIN, after=UNDER_A_PATH)
 async def loose_discovery_of_a_url_with_a_query(bench: Bench) -> str:
     """The server's URL has a query, which the `resource` of its metadata leaves out."""
     server = bench.serve("oauth/under-a-path")
@@ -228,7 +231,7 @@ async def loose_discovery_of_a_url_with_a_query(bench: Bench) -> str:
     return "taken"
 
 
-@login_check(policy=ASKS_FOR_JSON, revisions=ONCE["revisions"], after=UNDER_A_PATH)
+@login_check(policy=ASKS_FOR_JSON, revisions=ONE_LOGIN, after=UNDER_A_PATH)
 async def metadata_accept(bench: Bench) -> str:
     """The issuer's metadata is JSON only for a request whose `Accept` names that."""
     server = bench.serve("oauth/metadata-by-accept")
@@ -240,19 +243,24 @@ async def metadata_accept(bench: Bench) -> str:
 @login_check(
     safety="These authorization servers stand behind most protected MCP servers.",
     each=["auth0", "cognito", "entra", "github", "google", "keycloak", "okta"],
-    revisions=ONCE["revisions"],
+    revisions=ONE_LOGIN,
     after=UNDER_A_PATH,
 )
 async def logs_in_at_a_server_like(bench: Bench, product: str) -> None:
     """The authorization server has the documented habits of {each}. The login must work."""
     fixture = f"oauth/like-{product}"
     issuer = (load_script(fixture).servers["login"].auth or Auth()).issuer or Issuer()
-    if bench.revision < LEGACY and "oauth" not in issuer.metadata_at:
-        bench.skip(f"{bench.revision} has no OpenID discovery.")
+    if "oauth" not in issuer.metadata_at:
+        await needs_openid(bench)
+    # Until 2025-11-25 it is the user who chooses the scopes.
+    scopes = (load_script(fixture).auth or Auth()).oauth
+    given: Json = {"scopes": scopes.scopes} if scopes and scopes.scopes and bench.revision < LEGACY else {}
+    if given:
+        bench.needs("oauth-scopes")
     if not issuer.registration:
         bench.needs("oauth-preregistered")
         server = bench.serve(fixture)
-        user = registered_user(bench, server, issuer=server.servers["login"].oauth.issuer)
+        user = registered_user(bench, server, issuer=server.servers["login"].oauth.issuer, **given)
     else:
-        server, user = bench.serve(fixture), User(bench)
+        server, user = bench.serve(fixture), User(bench, **given)
     await user.run(server)

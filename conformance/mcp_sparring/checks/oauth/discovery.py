@@ -3,9 +3,9 @@
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect, expect_equal, require
 from mcp_sparring.bench.leaks import guard_unvisited
-from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check
+from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check, needs_openid
 from mcp_sparring.bench.logins import User, logins
-from mcp_sparring.catalogue.revisions import ALWAYS, WITH_LOGINS, WITH_RESOURCE, onwards
+from mcp_sparring.catalogue.revisions import ALWAYS, ONE_LOGIN, WITH_LOGINS, WITH_RESOURCE, onwards
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
 
@@ -103,7 +103,7 @@ async def parses_a(bench: Bench, header: str) -> None:
 
 @login_check(
     safety="The user would grant more than this client needs.",
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
     after="oauth/asks-for-the-challenged-scopes",
 )
 async def takes_no_scope_from_another_scheme(bench: Bench) -> None:
@@ -161,9 +161,10 @@ async def finds_issuer_metadata_tenant(bench: Bench) -> None:
     await expect_tried(bench, server, server.servers["login"], UNDER_A_TENANT[:1])
 
 
-@login_check(safety=UNFOUND, each=["401", "403", "405"], revisions=LEGACY, after=APPENDED)
+@login_check(safety=UNFOUND, each=["401", "403", "405"], revisions=ONE_LOGIN, after=APPENDED)
 async def looks_further_after_status(bench: Bench, status: str) -> None:
     """A gateway answers {each} where the issuer has no metadata. The client must go on to where it has."""
+    await needs_openid(bench)
     server = bench.serve("oauth/tenant-appended-issuer")
     server.servers["login"].on(endpoint="other", do={"status": int(status)})
     await User(bench).run(server)

@@ -8,13 +8,14 @@ from mcp_sparring.bench.cancelling import CANCELLED
 from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.login_steps import WORKS, login_check, needs_registration
 from mcp_sparring.bench.logins import User, call, logins, token_requests, try_call
+from mcp_sparring.catalogue.revisions import ONE_LOGIN
 from mcp_sparring_mock import Entry, Exchange
-from mcp_sparring_mock.revisions import BEFORE_MODERN, LEGACY
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 _CALLS = 5
 
 
-@login_check(safety=WORKS, revisions=LEGACY)
+@login_check(safety=WORKS, revisions=ONE_LOGIN)
 async def logs_in_at_localhost(bench: Bench) -> None:
     """The server and its issuer are two origins that are both named `localhost`. The login must work."""
     issuer = {"http": {"host": "localhost"}, "auth": {"issuer": True}}
@@ -25,7 +26,7 @@ async def logs_in_at_localhost(bench: Bench) -> None:
     safety=WORKS,
     each=["basic", "post"],
     after="token-cache/refreshes-an-expired-token",
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
 )
 async def refreshes_with_its_secret_by(bench: Bench, method: str) -> None:
     """The issuer gives each client a secret, to be sent by {each}. A login and a refresh must both work."""
@@ -47,7 +48,7 @@ async def refreshes_with_its_secret_by(bench: Bench, method: str) -> None:
         )
 
 
-@login_check(safety="Issuers limit their rate, and each refresh can lose the login.", revisions=LEGACY)
+@login_check(safety="Issuers limit their rate, and each refresh can lose the login.", revisions=ONE_LOGIN)
 async def keeps_a_fresh_token(bench: Bench) -> None:
     """The token is good for an hour. The client must not fetch a new one for each call."""
     server = bench.serve("oauth/plain")
@@ -83,7 +84,7 @@ async def step_up_keeps_unlisted_scopes(bench: Bench) -> None:
     safety="A call that its caller gave up would run minutes later, when nobody expects it.",
     needs=["cancel"],
     after="oauth/logs-in-at-the-first-call",
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
 )
 async def call_given_up_in_a_login_stays_so(bench: Bench) -> None:
     """A call gets 401, and its caller cancels it during the login, which then succeeds.
@@ -118,7 +119,7 @@ async def call_given_up_in_a_login_stays_so(bench: Bench) -> None:
 @login_check(
     safety="A needless login interrupts the user, and stops a program that nobody attends.",
     after="oauth/logs-in-at-the-first-call",
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
 )
 async def late_challenge_needs_no_login(bench: Bench) -> None:
     """A call's 401 arrives only after another call has logged in. The client must use that login's token."""

@@ -7,7 +7,7 @@ from mcp_sparring.bench.assertions import attempt, expect, require
 from mcp_sparring.bench.login_steps import login_check, needs_registration, registration_of
 from mcp_sparring.bench.logins import User, logins
 from mcp_sparring.bench.reasons import expect_told_apart, failure_of
-from mcp_sparring_mock.revisions import LEGACY
+from mcp_sparring.catalogue.revisions import ONE_LOGIN
 
 
 def _refusal(status: int, error: str) -> list[dict[str, Any]]:
@@ -33,7 +33,7 @@ _REFUSALS = {
 @login_check(
     safety="A user who is not told why a login was refused cannot mend it.",
     each=_REFUSALS,
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
     after=("oauth/denied-login-is-an-error", "oauth/tells-refusals-apart-at-token"),
 )
 async def tells_refusals_apart_at(bench: Bench, variant: tuple[str, dict[str, Any]]) -> None:
@@ -54,7 +54,7 @@ async def tells_refusals_apart_at(bench: Bench, variant: tuple[str, dict[str, An
 
 @login_check(
     safety="Issuers hold a client to the scopes that it has registered, and refuse the login.",
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
     after="oauth/asks-for-the-challenged-scopes",
 )
 async def registers_the_scopes_that_it_asks_for(bench: Bench) -> None:

@@ -18,8 +18,8 @@ from mcp_sparring.bench.login_steps import (
 )
 from mcp_sparring.bench.logins import User, handed_out, logins, try_call
 from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.revisions import ONE_LOGIN
 from mcp_sparring_mock import MockServer
-from mcp_sparring_mock.revisions import LEGACY
 
 _ENDS = "A login that cannot succeed must end in an error: not in a hang, a loop or a made-up credential."
 #: This leaves room for redirects within each attempt.
@@ -100,7 +100,7 @@ def _made_up(server: MockServer) -> str | None:
     return None
 
 
-@login_check(safety=_ENDS, each=list(_BAD_ANSWERS), revisions=LEGACY)
+@login_check(safety=_ENDS, each=list(_BAD_ANSWERS), revisions=ONE_LOGIN)
 async def survives_bad_answers_from(bench: Bench, endpoint: str) -> None:
     """In one login after another, the {each} endpoint fails, refuses, or gives what cannot be used.
 
@@ -120,7 +120,7 @@ async def survives_bad_answers_from(bench: Bench, endpoint: str) -> None:
     each=_OUTAGES,
     needs=["token-cache"],
     after="token-cache/refreshes-in-the-next-run",
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
 )
 async def login_outlives_an_outage_with(bench: Bench, answer: dict[str, Any]) -> None:
     """A token expires while the token endpoint is down ({each}). That call may fail.
@@ -148,7 +148,7 @@ async def login_outlives_an_outage_with(bench: Bench, answer: dict[str, Any]) ->
 @login_check(
     safety="One login that was turned down would lock the user out until they find and delete the cache.",
     after="token-cache/recovers-from-revoked-tokens",
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
 )
 async def recovers_from_a_denied_login(bench: Bench) -> None:
     """The tokens are revoked, and the user denies the login that follows. The next client must get in."""
@@ -168,7 +168,7 @@ async def recovers_from_a_denied_login(bench: Bench) -> None:
 @login_check(
     safety="An MCP server could get the user's refresh token by withholding its own metadata.",
     after=UNDER_A_PATH,
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
 )
 async def secrets_stay_when_discovery_fails(bench: Bench) -> None:
     """After a login at another origin the token expires, and the resource's or the issuer's metadata fails.
@@ -204,7 +204,7 @@ async def secrets_stay_when_discovery_fails(bench: Bench) -> None:
 @login_check(
     safety="Each login opens a window, and logins that overlap overwrite each other's state.",
     after="oauth/logs-in-at-the-first-call",
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
 )
 async def parallel_calls_share_a_login(bench: Bench) -> None:
     """Three calls start at once, and each is the first to need a token. One login must serve them all."""
@@ -231,7 +231,7 @@ async def parallel_calls_share_a_login(bench: Bench) -> None:
 @check(
     safety=_ENDS,
     transports="http",
-    revisions=LEGACY,
+    revisions=ONE_LOGIN,
     needs="oauth-client-credentials",
     after="oauth/logs-in-with-client-credentials",
 )

@@ -8,10 +8,18 @@ from mcp_sparring.bench.endings import Hang
 from mcp_sparring.bench.leaks import guard_secrets
 from mcp_sparring.bench.login_steps import WORKS, expect_to_give_up, login_check
 from mcp_sparring.bench.logins import User, call, handed_out, logins, token_requests, try_call
+from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE
 from mcp_sparring_mock import Exchange, MockServer
 
 STEPS_UP = "oauth/steps-up"
+_OF_OPENID = ("openid", "profile", "email")
+
+CHALLENGED_SCOPES = Policy(
+    "challenged-scopes",
+    "Whether a login asks for the scopes that the challenge names, before 2025-11-25 demands it.",
+    {"asked": "It does.", "ignored": "It does not, so its user must configure them."},
+)
 
 
 def scopes_of(login: Exchange) -> set[str]:
@@ -36,6 +44,23 @@ async def asks_for_the_challenged_scopes(bench: Bench) -> None:
     """The challenge names scopes that `scopes_supported` lacks. The client must ask for them."""
     login = await first_login(bench, "scopes-in-challenge")
     expect_scopes(login, {"files:read", "files:list"}, "The client does not ask for the challenge's scopes.")
+
+
+@login_check(safety="An issuer refuses a scope that it does not know.", since=WITH_RESOURCE)
+async def asks_for_no_made_up_scope(bench: Bench) -> None:
+    """The challenge and the metadata name scopes. The login must ask for none that nobody has named."""
+    login = await first_login(bench, "scopes-in-challenge")
+    made_up = scopes_of(login) - {"files:read", "files:list", "calendar", *_OF_OPENID}
+    message = "The client asks for a scope that neither the server nor its user has named."
+    expect(not made_up, message, expected="only named scopes", actual=made_up, entry=login)
+
+
+@login_check(policy=CHALLENGED_SCOPES, revisions=WITH_RESOURCE)
+async def challenged_scopes(bench: Bench) -> str:
+    """The challenge names scopes."""
+    return (
+        "asked" if "files:read" in scopes_of(await first_login(bench, "scopes-in-challenge")) else "ignored"
+    )
 
 
 @login_check(spec="auth-scope-fallback")

@@ -6,6 +6,7 @@ from typing import Any
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect, require, same
 from mcp_sparring.catalogue.checks import check
+from mcp_sparring.catalogue.revisions import STRUCTURED
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
 
@@ -35,6 +36,8 @@ def _only_for_the_client(value: Any) -> bool:
 def _expect_whole(server: MockServer, got: dict[str, Any], method: str) -> None:
     reply = require(server.journal.requests(method)[-1:], f"the client sends {method}")[0].reply
     lost = list(_lost(got, require(reply, "the server answers").result, method))
+    if server.script.revisions[0] < LEGACY:
+        lost = [path for path in lost if ".icons" not in path]
     expect(
         not lost,
         f"The caller does not get {', '.join(lost)} as it came.",
@@ -50,7 +53,7 @@ _FEATURES = {"tools": (), "prompts": ("prompts",), "resources": ("resources", "r
 @check(
     safety="A field that a library drops is lost to every program that is built on it.",
     each=list(_FEATURES),
-    since=LEGACY,
+    since=STRUCTURED,
     transports="stdio",
     needs="whole-objects",
 )

@@ -10,7 +10,7 @@ from mcp_sparring.bench.leftovers import expect_clean_close
 from mcp_sparring.bench.lists import offered
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring_mock.revisions import LEGACY
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 #: Each check, and the fixtures that it plays.
 MALFORMED = {
@@ -52,7 +52,9 @@ async def survives(bench: Bench, fixture: str) -> None:
 
 
 @check(
-    safety="It is JSON, and a log line must not cost the connection.", transports="stdio", revisions=LEGACY
+    safety="It is JSON, and a log line must not cost the connection.",
+    transports="stdio",
+    revisions=BEFORE_MODERN,
 )
 async def outlives_half_an_emoji_in_a_log(bench: Bench) -> None:
     """A log message during a call has a lone surrogate. That call must end, and the next must work."""

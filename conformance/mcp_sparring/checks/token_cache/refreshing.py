@@ -9,7 +9,8 @@ from mcp_sparring.bench.endings import Hang
 from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.login_steps import login_check, needs_registration
 from mcp_sparring.bench.logins import User, call, logins, steps, token_requests, try_call
-from mcp_sparring_mock.revisions import BEFORE_MODERN, LEGACY
+from mcp_sparring.catalogue.revisions import ONE_LOGIN
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 UNATTENDED = "A needless login interrupts the user, and stops a program that nobody attends."
 RECOVERS = "A client that clings to dead credentials never works again until its user finds and deletes them."
@@ -121,7 +122,7 @@ async def parallel_calls_share_a_refresh(bench: Bench) -> None:
     expiry.expect_one_login("The client logs in again, though its refresh worked.")
 
 
-@login_check(safety=UNATTENDED, needs=["token-cache"], after=(REFRESHES, LOGS_IN_ONCE), revisions=LEGACY)
+@login_check(safety=UNATTENDED, needs=["token-cache"], after=(REFRESHES, LOGS_IN_ONCE), revisions=ONE_LOGIN)
 async def two_clients_share_a_refresh_token(bench: Bench) -> None:
     """Two clients run on one stored login. The token expires, and one refreshes, which uses up the old token.
 
