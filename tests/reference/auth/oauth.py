@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+import weakref
 
 from reference.auth.assertions import Assertions
 from reference.auth.credentials import Credentials
@@ -17,6 +18,7 @@ from reference.parts import log
 PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))')
 #: A scheme, or a parameter of the last one.
 PIECE = re.compile(rf"([\w-]+)(?![\w-]|\s*=)|{PARAMETER.pattern}")
+_LOCKS = weakref.WeakValueDictionary()
 
 
 class OAuth(Credentials):
@@ -30,8 +32,12 @@ class OAuth(Credentials):
         self.registration = self.parts.make(Registration, self.settings, web)
         self.assertions = self.parts.make(Assertions, self.settings, web)
         web.proofs = self.parts.make(Proofs) if self.settings.get("dpop") else None
-        self.lock = asyncio.Lock()
+        self.lock = self.new_lock()
         self.record = self.first_record()
+
+    def new_lock(self):
+        """Clients that share a record take turns."""
+        return _LOCKS.setdefault((self.store.path(), self.store.key()), asyncio.Lock())
 
     @property
     def tokens(self):

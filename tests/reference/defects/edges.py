@@ -269,3 +269,9 @@ class PointerIsTakenForTheScope:
 class UnknownMethodIsInvalidParams:
     def on_unknown(self, method):
         raise RpcError(-32602, "Invalid request parameters")
+
+
+@defect("each-client-has-its-own-lock", proves=["token-cache/two-clients-refresh-in-turn"], on=OAuth)
+class EachClientHasItsOwnLock:
+    def new_lock(self):
+        return asyncio.Lock()

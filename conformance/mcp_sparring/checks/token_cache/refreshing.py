@@ -139,6 +139,36 @@ async def two_clients_share_a_refresh_token(bench: Bench) -> None:
     expect(not error, f"The second client's call failed: {error}", expected="the call's result")
 
 
+@login_check(
+    safety="A server that rotates refresh tokens takes a second use for theft, and ends the user's login.",
+    needs=["token-cache", "own-token-store"],
+    after="token-cache/two-clients-share-a-refresh-token",
+    revisions=ONE_LOGIN,
+)
+async def two_clients_refresh_in_turn(bench: Bench) -> None:
+    """Two clients run on one stored login, and both call while the token's refresh is under way.
+
+    They must not both use the same refresh token.
+    """
+    expiry = await Expiry.serve(bench)
+    server, gate = expiry.server, bench.mock.gate("refresh")
+    clients = [await expiry.user.use(server) for _ in range(2)]
+    server.on(endpoint="token", params={"grant_type": "refresh_token"}, do={"gate": "refresh"})
+    earlier = len(token_requests(server.journal))
+    await expiry.expire()
+    calls = [bench.start(try_call(client)) for client in clients]
+    await bench.reached(gate, *calls)
+    await bench.glance(lambda: gate.arrivals > 1)
+    gate.open()
+    failed = [error for error in await asyncio.gather(*calls) if error]
+    used = [x.form.get("refresh_token") for x in token_requests(server.journal)[earlier:]]
+    expect(
+        len(used) == len(set(used)) and not failed,
+        f"Two clients made {len(used)} token requests with {len(set(used))} token(s), and {len(failed)} failed.",
+        expected="one refresh at a time, each with the newest refresh token",
+    )
+
+
 @login_check(safety=RECOVERS, sse=True)
 async def recovers_from_revoked_tokens(bench: Bench) -> None:
     """The access token and the refresh token are revoked.
