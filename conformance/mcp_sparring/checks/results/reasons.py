@@ -4,6 +4,7 @@ from http import HTTPStatus
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.credentials import SECRET
 from mcp_sparring.bench.reasons import expect_told_apart, failure_of, needs_details, reason_in
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
@@ -31,16 +32,32 @@ def _refuse(server: MockServer, method: str, status: HTTPStatus, body: str) -> N
     server.on(method, do=[{"status": status.value}, page])
 
 
-@check(safety=_WHY, each=_STEPS, transports="http")
-async def tells_http_errors_apart_in(bench: Bench, method: str) -> None:
-    """A gateway refuses {each} with 403, with 429 and with 503. The caller's three errors must differ."""
+async def _expect_apart(bench: Bench, method: str, *statuses: int, **settings: str) -> None:
     server, failures = bench.serve("http/plain"), {}
-    for status in HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE:
+    for status in map(HTTPStatus, statuses):
         _refuse(server, method, status, status.phrase)
-        client = bench.open(server)
+        client = await bench.connect(server, **settings)
         failures[f"HTTP {status.value}"] = await failure_of(bench, client, "first")
         await attempt(client.close())
     expect_told_apart(bench, failures)
+
+
+@check(safety=_WHY, each=_STEPS, transports="http")
+async def tells_http_errors_apart_in(bench: Bench, method: str) -> None:
+    """A gateway refuses {each} with 403, with 429 and with 503. The caller's three errors must differ."""
+    await _expect_apart(bench, method, 403, 429, 503)
+
+
+@check(safety=_WHY, transports="http", after="results/tells-http-errors-apart-in-the-handshake")
+async def tells_a_wrong_url_from_an_outage(bench: Bench) -> None:
+    """Every request gets 404, and later 503. The caller's two errors must differ."""
+    await _expect_apart(bench, "*", 404, 503)
+
+
+@check(safety=_WHY, transports="http", needs="bearer", after="results/tells-http-errors-apart-in-a-call")
+async def tells_a_wrong_token_from_an_outage(bench: Bench) -> None:
+    """The user has given a token. A call gets 401, and later 503. The caller's two errors must differ."""
+    await _expect_apart(bench, "tools/call", 401, 503, bearer=SECRET)
 
 
 @check(policy=HTTP_ERRORS, transports="http", revisions=BEFORE_MODERN)
