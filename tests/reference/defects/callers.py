@@ -156,3 +156,15 @@ class TwoServersGoThroughText:
     async def call_tool(self, *arguments):
         result = await super().call_tool(*arguments)
         return {"content": result["content"]} if len(self.manager.active()) > 1 else result
+
+
+@defect(
+    "empty-arguments-are-refused",
+    proves=["schemas/missing-argument"],
+    policies={"missing-argument": "sent"},
+    on=Call,
+)
+class EmptyArgumentsAreRefused:
+    def check_arguments(self, arguments):
+        if not arguments:
+            raise ClientError("there are no arguments")

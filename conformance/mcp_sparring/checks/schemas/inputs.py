@@ -37,6 +37,11 @@ INVALID_ARGUMENTS = Policy(
     {"sent": "It sends them as they are.", "changed": "It sends others.", "refused": "It sends nothing."},
     profiles={"dexto": "sent"},
 )
+MISSING_ARGUMENT = Policy(
+    "missing-argument",
+    "What becomes of a call that lacks a required argument.",
+    {"sent": "It is sent all the same.", "refused": "The client sends nothing."},
+)
 VALIDATION = Policy(
     "validate-arguments",
     "What the client's own operation for validating arguments goes by.",
@@ -132,6 +137,15 @@ async def invalid_arguments(bench: Bench) -> Trait | str:
     if not (calls := server.journal.calls("repeat")):
         return Trait("refused" if refused(outcome) else "other", shown(outcome))
     return "sent" if same(calls[0].params.get("arguments"), {"times": "3"}) else "changed"
+
+
+@check(policy=MISSING_ARGUMENT, transports="stdio", revisions=BEFORE_MODERN)
+async def missing_argument(bench: Bench) -> str:
+    """The caller leaves out an argument that the input schema requires."""
+    server, client = await bench.meet("schemas/typed-arguments")
+    await client.list_tools()
+    await attempt(client.call("repeat", {}))
+    return "sent" if server.journal.calls("repeat") else "refused"
 
 
 @check(policy=VALIDATION, transports="stdio", needs="validate")
