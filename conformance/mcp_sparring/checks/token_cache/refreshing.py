@@ -164,7 +164,7 @@ async def two_clients_refresh_in_turn(bench: Bench) -> None:
     used = [x.form.get("refresh_token") for x in token_requests(server.journal)[earlier:]]
     expect(
         len(used) == len(set(used)) and not failed,
-        f"Two clients made {len(used)} token requests with {len(set(used))} token(s), and {len(failed)} failed.",
+        f"{len(used)} refreshes used {len(set(used))} refresh token(s), and {len(failed)} call(s) failed.",
         expected="one refresh at a time, each with the newest refresh token",
     )
 
