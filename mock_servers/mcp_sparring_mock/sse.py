@@ -21,6 +21,7 @@ class StreamEvent:
     kind: str
     id: str | None
     data: bytes
+    retry_ms: int | None = None
 
 
 def _event(raw: bytes) -> StreamEvent:
@@ -32,9 +33,9 @@ def _event(raw: bytes) -> StreamEvent:
         if name == b"data":
             data.append(fields[name])
     event_id = fields[b"id"].decode(errors="replace") if b"id" in fields else None
-    return StreamEvent(
-        raw, fields.get(b"event", b"").decode(errors="replace") or "message", event_id, b"\n".join(data)
-    )
+    kind, retry = fields.get(b"event", b"").decode(errors="replace") or "message", fields.get(b"retry", b"")
+    retry_ms = int(retry) if retry.isdigit() and len(retry) < 16 else None
+    return StreamEvent(raw, kind, event_id, b"\n".join(data), retry_ms)
 
 
 class EventReader:

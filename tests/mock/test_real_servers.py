@@ -13,6 +13,7 @@ import pytest
 
 from mcp_sparring.clients.telemetry import TELEMETRY_OFF
 from mcp_sparring.environments import resolve
+from mcp_sparring.serving.record import Recorder
 from mcp_sparring_mock.transports.ports import listen
 from mock.commands import COMMAND, listening
 from mock.installs import from_npm, needs_npm
@@ -158,6 +159,28 @@ async def test_the_recording_gives_the_same_results_and_errors(real, transport, 
     else:
         assert await talk([*COMMAND, "record", file, "--", *real.stdio], real) == expected
         assert await talk([*COMMAND, "serve", file, "--stdio"], real) == expected
+
+
+async def test_a_server_that_fails_now_and_then_gives_the_same_errors_again(real, mock, tmp_path):
+    from mcp import Client
+
+    faults = [
+        {"status": 503},
+        [{"truncate": 30}, "close"],
+        [{"status": 502}, {"raw": "<h1>Bad gateway</h1>"}],
+    ]
+    rules = [{"when": {"method": "tools/call", "nth": n}, "do": do} for n, do in enumerate(faults, 1)]
+
+    async def calls(server):
+        async with Client(server.url, mode="legacy") as each:
+            return [await outcome(each.call_tool("echo", {"message": "a"})) for _ in range(4)]
+
+    expected = await calls(mock.http(rules=rules, upstream=real.url))
+    assert [isinstance(each, tuple) for each in expected] == [True, True, True, False]
+    recorded = mock.http(upstream=mock.http(rules=rules, upstream=real.url).url)
+    assert await calls(recorded) == expected
+    Recorder(recorded, tmp_path / "bug.yaml").save()
+    assert await calls(mock.http(tmp_path / "bug.yaml")) == expected
 
 
 @pytest.mark.parametrize("real", ["server-everything"], indirect=True)

@@ -117,6 +117,16 @@ def test_a_server_that_never_lets_a_client_in(replayed):
     assert replayed(talk, rules=[{"when": "initialize", "do": {"status": 503}}])[1][0] == 503
 
 
+def test_a_stream_that_is_resumed(replayed):
+    def talk(peer):
+        ended = peer.open().call()
+        rest = peer.fetch("GET", headers={"last-event-id": peer.events[-1]["id"]})
+        return ended, peer.events[-1]["retry"], rest.body
+
+    ended, retry, rest = replayed(talk, rules=once("interrupt"), http={"resumable": True, "retry_ms": 7})
+    assert (ended, retry, b'"ok"' in rest) == (End("finished"), "7", True)
+
+
 def test_sessions_and_the_other_verbs(replayed):
     def talk(peer):
         return (

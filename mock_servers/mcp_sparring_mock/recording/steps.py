@@ -70,6 +70,8 @@ class Writer:
             # Before `close`, a reply whose head a rule has changed would go out.
             steps = [*([{"ignore": True}] if head and _ends(steps) else []), *steps]
             return [*head, *([{"open": True}] if is_streamed(exchange) else []), *steps]
+        if call.reply and exchange and is_streamed(exchange) and call.reply.exchange is not exchange:
+            return [*head, {"open": True}, *self._resumed(call, exchange, before, answer)]
         steps += delay(max(replied, not_before) - clock)
         if is_streamed(exchange) and steps and "delay" in steps[0]:
             steps.insert(0, {"open": True})
@@ -84,6 +86,15 @@ class Writer:
         ):
             return [{"headers": {"content-length": None}}, *steps, *later]  # The body broke off.
         return [*steps, *([{"reply": True}, *later] if later else [])]
+
+    def _resumed(
+        self, call: Call, first: Exchange, before: list[Message | Event], answer: list[Json] | None
+    ) -> list[Json]:
+        """The first response ended, and the reply came when the client asked for the rest."""
+        messages: list[Message | Event] = [each for each in before if isinstance(each, Message)]
+        steps, clock = self._sequel(call, messages, call.began, waits=True)
+        steps += [*delay((first.ended or clock) - clock), {"interrupt": True}]
+        return steps + (self._reply(call) if answer is None else answer)
 
     def refusal(self, exchange: Exchange) -> list[Json]:
         """For a request that carries no message."""

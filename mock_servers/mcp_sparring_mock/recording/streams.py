@@ -4,6 +4,7 @@ import re
 
 from mcp_sparring_mock.entries import Exchange, Json
 from mcp_sparring_mock.recording.steps import Writer, delay, is_streamed
+from mcp_sparring_mock.sse import EventReader
 
 
 def http_settings(exchanges: list[Exchange], writer: Writer) -> Json:
@@ -14,6 +15,13 @@ def http_settings(exchanges: list[Exchange], writer: Writer) -> Json:
         settings["session"] = False
     if {each.status for each in exchanges if each.verb == "GET"} == {405}:
         settings["get_stream"] = False
+    events = [
+        event for each in posts if is_streamed(each) for event in EventReader().feed(each.response_body)
+    ]
+    if any(event.id for event in events):
+        settings["resumable"] = True
+    if retries := [event.retry_ms for event in events if event.retry_ms is not None]:
+        settings["retry_ms"] = retries[0]
     # Where redirects led.
     paths = dict.fromkeys(writer.secrets.text(each.path) for each in posts)
     if aliases := [path for path in list(paths)[1:] if re.fullmatch(r"/[^\s?#]*", path) and path != "/mcp"]:
