@@ -122,7 +122,8 @@ async def takes_legal_skills(bench: Bench) -> None:
 
     Each must load.
     """
-    server, client = await bench.meet("skills/legal")
+    server = bench.serve("skills/legal", strict=True)
+    client = await bench.connect(server)
     await _listed(client)
     for skill in server.script.skills or ():
         if isinstance(error := await attempt(_expect_whole(client, skill)), ClientError):
