@@ -153,3 +153,20 @@ def test_a_workload_needs_no_client_and_its_jwt_can_expire(mock, web):
 def test_only_a_signer_can_be_trusted(mock):
     with pytest.raises(ScriptError, match="no such server signs JWTs"):
         federation(mock, None)
+
+
+def test_a_client_assertion_names_its_audience_exactly(mock, web):
+    client = {"client_id": "app", "jwks": {"keys": [KEY.as_dict(private=False)]}}
+    server = mock.http(auth={"oauth": True, "issuer": {"clients": client}})
+
+    def redeem(audience):
+        claims = present({"iss": "app", "sub": "app", "aud": audience, "exp": int(time.time()) + 60})
+        form = {"grant_type": "client_credentials", "resource": server.url}
+        form["client_assertion_type"] = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+        form["client_assertion"] = jwt.encode({"alg": "ES256"}, claims, KEY)
+        return web.post(server.oauth.token_endpoint, data=form).json()
+
+    for right in (server.oauth.issuer, ["other", server.oauth.token_endpoint]):
+        assert "access_token" in redeem(right)
+    for wrong in (server.oauth.issuer + "/", None):
+        assert f"has the aud {wrong}," in redeem(wrong)["error_description"]

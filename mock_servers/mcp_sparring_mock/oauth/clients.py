@@ -127,14 +127,16 @@ class Registry:
         if params.get("client_assertion_type") != _ASSERTION_TYPE:
             raise _unknown(f"client_assertion_type must be {_ASSERTION_TYPE}")
         own: Any = {"essential": True, "value": client.client_id}
-        here: Any = {"essential": True, "values": audiences}
         jwks: Any = client.jwks
         try:
             keys = jwk.KeySet.import_key_set(jwks)
             claims = jwt.decode(params["client_assertion"], keys, SIGNING_ALGORITHMS).claims
-            jwt.JWTClaimsRegistry(iss=own, sub=own, aud=here, exp={"essential": True}).validate(claims)
+            jwt.JWTClaimsRegistry(iss=own, sub=own, exp={"essential": True}).validate(claims)
         except (JoseError, ValueError, KeyError, TypeError) as error:
             raise _unknown(f"The client assertion is not valid: {error}") from None
+        named = claims.get("aud")
+        if not any(each in audiences for each in (named if isinstance(named, list) else [named])):
+            raise _unknown(f"The client assertion has the aud {named}, not {' or '.join(audiences)}")
         if "jti" in claims:
             if (number := f"{client.client_id} {claims['jti']}") in self._assertions:
                 raise _unknown("The client assertion was used before")
