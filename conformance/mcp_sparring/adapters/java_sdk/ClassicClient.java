@@ -19,6 +19,7 @@ import io.modelcontextprotocol.spec.McpSchema.Root;
 import io.modelcontextprotocol.spec.McpSchema.SubscribeRequest;
 import java.net.URI;
 import java.net.http.HttpRequest;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import sparring.Protocol.Driver;
@@ -66,10 +67,7 @@ final class ClassicClient implements Protocol.Client {
             case "list_prompts" -> client.listPrompts();
             case "list_resources" -> client.listResources();
             case "list_resource_templates" -> client.listResourceTemplates();
-            case "call_tool" -> client.callTool(new CallToolRequest(
-                    params.name(),
-                    params.arguments(),
-                    params.progress() == null ? null : Map.of("progressToken", params.progress())));
+            case "call_tool" -> client.callTool(new CallToolRequest(params.name(), params.arguments(), meta(params)));
             case "get_prompt" -> client.getPrompt(new GetPromptRequest(params.name(), params.arguments(), null));
             case "read_resource" -> client.readResource(ReadResourceRequest.builder(params.uri()).build());
             case "manage" -> manage(params.action());
@@ -99,6 +97,16 @@ final class ClassicClient implements Protocol.Client {
         return server.transport().equals("sse")
                 ? HttpClientSseClientTransport.builder(origin).sseEndpoint(endpoint).requestBuilder(request).build()
                 : HttpClientStreamableHttpTransport.builder(origin).endpoint(endpoint).requestBuilder(request).build();
+    }
+
+    /** The caller asks for progress with a token of its own choice. */
+    private static Map<String, Object> meta(Params params) {
+        if (params.progress() == null) {
+            return params.meta();
+        }
+        var meta = new HashMap<String, Object>(params.meta() == null ? Map.of() : params.meta());
+        meta.put("progressToken", params.progress());
+        return meta;
     }
 
     private McpClient.SyncSpec withHandlers(McpClient.SyncSpec spec, Params connect) {

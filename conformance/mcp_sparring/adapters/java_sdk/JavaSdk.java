@@ -44,7 +44,7 @@ public record JavaSdk(String version) implements Protocol.Adapter {
                 "revisions", List.of("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"),
                 // The SDK does not log in: it has only hooks for a token that its caller gets elsewhere.
                 "features", List.of(
-                        "prompts", "resources", "resource-templates", "headers",
+                        "prompts", "resources", "resource-templates", "headers", "whole-objects", "call-meta",
                         "cancel", "cancel-listing", "cancel-connect",
                         "timeout", "default-timeout", "progress", "notifications", "subscriptions", "logs",
                         "elicitation", "elicitation-url", "sampling", "roots", "roots-changed"),

@@ -88,6 +88,9 @@ final class ModernClient implements Protocol.Client {
 
     private CallToolResult callTool(Params params) {
         var tool = client.tool(params.name()).arguments(params.arguments());
+        if (params.meta() != null) {
+            tool = tool.meta(params.meta());
+        }
         if (params.progress() != null) {
             tool = tool.progress(update -> driver.emit(
                     "progress", new Progress(params.progress(), update.progress(), update.total(), update.message())));

@@ -49,8 +49,8 @@ final class Protocol {
     record Params(
             List<Server> servers, String revision, Timeouts timeouts,
             Map<String, String> options, List<String> handlers,
-            String name, Map<String, Object> arguments, Object progress, String uri, String cursor,
-            String action, String subscription, Map<String, Object> notifications,
+            String name, Map<String, Object> arguments, Map<String, Object> meta, Object progress,
+            String uri, String cursor, String action, String subscription, Map<String, Object> notifications,
             Integer id, Integer ask, Object result, Object error) {
         Server server() {
             return servers.get(0);
@@ -164,7 +164,8 @@ final class Protocol {
     /** Registers a request before the next is read, since that one may cancel or close it. */
     private static void accept(Adapter adapter, Request request) {
         switch (request.op()) {
-            case "connect" -> connections.put(request.client(), new Connection(request.id(), new CompletableFuture<>()));
+            case "connect" -> connections.put(
+                    request.client(), new Connection(request.id(), new CompletableFuture<>()));
             case "release" -> connections.remove(request.client());
             case "cancel" -> cancel(request.params().id());
             case "answer" -> asks.getOrDefault(request.params().ask(), new CompletableFuture<>())

@@ -46,6 +46,9 @@ impl Callbacks {
         if wants("sampling") {
             capabilities.sampling = Some(Default::default());
         }
+        if wants("sampling-tools") {
+            capabilities.sampling.get_or_insert_default().tools = Some(Default::default());
+        }
         let form = ElicitationCapability::new().with_form(Default::default());
         if wants("elicitation-url") {
             capabilities.elicitation = Some(form.with_url(Default::default()));

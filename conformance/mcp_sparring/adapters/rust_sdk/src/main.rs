@@ -7,6 +7,7 @@ mod callbacks;
 mod errors;
 mod oauth;
 mod protocol;
+mod store;
 
 use std::time::Duration;
 
@@ -32,7 +33,6 @@ use protocol::{Client, Config, Driver, Error, Failure, Params, Result, Server, u
 type Service = RunningService<RoleClient, Callbacks>;
 
 fn main() -> Result<()> {
-    _ = rustls::crypto::ring::default_provider().install_default();
     callbacks::pass_on_logs();
     protocol::serve::<RustSdk>()
 }
@@ -61,12 +61,13 @@ impl Client for RustSdk {
             "transports": ["stdio", "http"],
             "revisions": ProtocolVersion::KNOWN_VERSIONS,
             "features": [
-                "prompts", "resources", "resource-templates", "headers", "bearer",
+                "prompts", "resources", "resource-templates", "headers", "bearer", "whole-objects", "call-meta",
                 "cancel", "cancel-listing", "cancel-connect", "timeout", "default-timeout",
                 "progress", "notifications", "subscriptions", "logs",
-                "elicitation", "elicitation-url", "sampling", "roots", "roots-changed",
+                "elicitation", "elicitation-url", "sampling", "sampling-tools", "roots", "roots-changed",
                 "oauth", "oauth-preregistered", "oauth-metadata-document", "oauth-client-credentials",
                 "oauth-given-token", "oauth-given-endpoints", "oauth-scopes", "token-cache",
+                "oauth-jwt", "oauth-enterprise",
             ],
             "default_timeout": null,
             "options": {"lifecycle": {
@@ -165,6 +166,7 @@ async fn perform(service: &Service, op: &str, params: &Params) -> Result<Value> 
         "call_tool" => {
             let mut call = CallToolRequestParams::new(params.name.clone());
             call.arguments = params.arguments.clone();
+            call.meta = serde_json::from_value(params.meta.clone())?;
             match &params.progress {
                 Some(label) => json!(call_with_progress(service, call, label).await?),
                 None => json!(service.call_tool(call).await?),

@@ -1,24 +1,24 @@
 //! Logging in. The SDK has every step and refreshes by itself. It hands a challenge to its caller,
-//! who starts the login and tries again, and who supplies the token store.
+//! who starts the login and tries again.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::ErrorKind;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use oauth2::ClientSecret;
 use rmcp::ServiceError;
 use rmcp::service::ClientInitializeError;
+use rmcp::transport::auth::enterprise::{EmaAuthorizationServer, EmaClientAuthentication, EmaExchangeRequest};
 use rmcp::transport::auth::{
-    AuthClient, AuthError, AuthorizationCallback, AuthorizationManager, AuthorizationMetadata, AuthorizationRequest,
-    AuthorizationSession, ClientCredentialsConfig, CredentialStore, OAuthClientConfig, OAuthState, StoredCredentials,
-    WWWAuthenticateParams,
+    AuthClient, AuthorizationCallback, AuthorizationManager, AuthorizationMetadata, AuthorizationRequest,
+    AuthorizationSession, ClientCredentialsConfig, JwtSigningAlgorithm, OAuthClientConfig, OAuthState,
+    WWWAuthenticateParams, default_oauth_http_client,
 };
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::protocol::{Driver, Error, Failure, OAuth, Result};
+use crate::protocol::{Driver, Error, Failure, OAuth, Result, unsupported};
+use crate::store::FileStore;
 
 /// For one operation. The SDK's own count of scope upgrades starts anew with each token.
 const MOST_LOGINS: usize = 3;
@@ -76,8 +76,11 @@ impl Login {
         let asked = WWWAuthenticateParams::parse(challenge, &self.server.url.parse()?);
         let manager = &self.client.auth_manager;
         let has_client = manager.lock().await.get_credentials().await.is_ok();
-        if self.server.settings.grant == "client_credentials" {
+        if self.server.settings.grant.as_deref() == Some("client_credentials") {
             let renewed = self.server.machine_login().await?;
+            *manager.lock().await = renewed;
+        } else if self.server.settings.grant.as_deref() == Some("enterprise") {
+            let renewed = self.server.enterprise_login(challenge).await?;
             *manager.lock().await = renewed;
         } else if has_client && asked.is_insufficient_scope() {
             let page = manager.lock().await.request_scope_upgrade(&asked.scope.unwrap_or_default()).await?;
@@ -112,7 +115,7 @@ impl Protected {
     async fn manager(&self) -> Result<AuthorizationManager> {
         let given = &self.settings;
         let mut manager = AuthorizationManager::new(&self.url).await?;
-        if given.grant != "client_credentials" {
+        if matches!(given.grant.as_deref(), None | Some("authorization_code")) {
             manager.set_credential_store(FileStore::of(&self.url)?);
         }
         if let Some(issuer) = &given.issuer {
@@ -125,11 +128,7 @@ impl Protected {
     async fn resume(&self) -> Result<AuthorizationManager> {
         let (given, mut manager) = (&self.settings, self.manager().await?);
         if let Some(access_token) = &given.access_token {
-            let tokens =
-                json!({"access_token": access_token, "token_type": "Bearer", "refresh_token": given.refresh_token});
-            let mut state = OAuthState::Unauthorized(manager);
-            state.set_credentials(given.client_id.as_deref().unwrap_or(""), serde_json::from_value(tokens)?).await?;
-            manager = authorized(state)?;
+            manager = self.holding(manager, access_token).await?;
         } else if !manager.initialize_from_store().await? {
             return Ok(manager);
         }
@@ -162,55 +161,65 @@ impl Protected {
 
     async fn machine_login(&self) -> Result<AuthorizationManager> {
         let given = self.settings.clone();
-        let credentials = ClientCredentialsConfig::ClientSecret {
-            client_id: given.client_id.unwrap_or_default(),
-            client_secret: given.client_secret.unwrap_or_default(),
-            scopes: given.scopes,
-            resource: Some(self.url.clone()),
+        let (client_id, scopes, resource) = (given.client_id.unwrap_or_default(), given.scopes, Some(self.url.clone()));
+        let credentials = match given.private_key {
+            Some(key) => ClientCredentialsConfig::PrivateKeyJwt {
+                client_id,
+                signing_key: key.into(),
+                signing_algorithm: match given.signing_algorithm.as_str() {
+                    "RS256" => JwtSigningAlgorithm::RS256,
+                    "ES256" => JwtSigningAlgorithm::ES256,
+                    other => return Err(unsupported(&format!("signing algorithm {other}"))),
+                },
+                token_endpoint_audience: None,
+                scopes,
+                resource,
+            },
+            None => {
+                let client_secret = given.client_secret.unwrap_or_default();
+                ClientCredentialsConfig::ClientSecret { client_id, client_secret, scopes, resource }
+            }
         };
         let mut state = OAuthState::Unauthorized(self.manager().await?);
         state.authenticate_client_credentials(credentials).await?;
+        authorized(state)
+    }
+
+    /// The SDK makes both exchanges. Its caller finds the server, and says how the client authenticates there.
+    async fn enterprise_login(&self, challenge: &str) -> Result<AuthorizationManager> {
+        let (given, manager) = (&self.settings, self.manager().await?);
+        let found = manager.resolve_metadata_from_challenge(Some(challenge)).await?.metadata;
+        let authentication = match (given.client_secret.clone(), given.token_endpoint_auth_method.as_deref()) {
+            (None, _) => EmaClientAuthentication::None,
+            (Some(secret), Some("client_secret_post")) => {
+                EmaClientAuthentication::ClientSecretPost(ClientSecret::new(secret))
+            }
+            (Some(secret), _) => EmaClientAuthentication::ClientSecretBasic(ClientSecret::new(secret)),
+        };
+        let client_id = given.client_id.as_deref().unwrap_or("");
+        let issuer = EmaAuthorizationServer::new(found.issuer.unwrap_or_default(), found.token_endpoint, client_id)
+            .with_client_authentication(authentication);
+        let user = given.identity_provider.clone();
+        let provider = EmaAuthorizationServer::new(user.issuer, user.token_endpoint, user.client_id)
+            .with_client_authentication(EmaClientAuthentication::ClientSecretBasic(ClientSecret::new(
+                user.client_secret,
+            )));
+        let http = default_oauth_http_client()?;
+        let request = EmaExchangeRequest::new_with_id_token(provider, issuer, &self.url, &user.id_token);
+        let token = request.with_scopes(given.scopes.clone()).exchange(&http, &http).await?;
+        self.holding(manager, token.access_token.secret()).await
+    }
+
+    async fn holding(&self, manager: AuthorizationManager, access_token: &str) -> Result<AuthorizationManager> {
+        let given = &self.settings;
+        let tokens =
+            json!({"access_token": access_token, "token_type": "Bearer", "refresh_token": given.refresh_token});
+        let mut state = OAuthState::Unauthorized(manager);
+        state.set_credentials(given.client_id.as_deref().unwrap_or(""), serde_json::from_value(tokens)?).await?;
         authorized(state)
     }
 }
 
 fn authorized(state: OAuthState) -> Result<AuthorizationManager> {
     state.into_authorization_manager().ok_or_else(|| Failure::new("adapter", "the login is not finished").into())
-}
-
-/// The file that holds one server's record.
-struct FileStore(PathBuf);
-
-impl FileStore {
-    fn of(url: &str) -> Result<Self> {
-        let home = std::env::var("HOME").map_err(|error| Failure::new("adapter", error))?;
-        let mut hash = DefaultHasher::new();
-        url.hash(&mut hash);
-        Ok(Self(format!("{home}/rust-sdk-{:x}.json", hash.finish()).into()))
-    }
-}
-
-#[async_trait::async_trait]
-impl CredentialStore for FileStore {
-    async fn load(&self) -> std::result::Result<Option<StoredCredentials>, AuthError> {
-        Ok(std::fs::read(&self.0).ok().and_then(|record| serde_json::from_slice(&record).ok()))
-    }
-
-    async fn save(&self, credentials: StoredCredentials) -> std::result::Result<(), AuthError> {
-        // Another client may be reading the record just now.
-        let draft = self.0.with_extension(format!("{self:p}"));
-        std::fs::write(&draft, json!(credentials).to_string()).map_err(store_error)?;
-        std::fs::rename(&draft, &self.0).map_err(store_error)
-    }
-
-    async fn clear(&self) -> std::result::Result<(), AuthError> {
-        match std::fs::remove_file(&self.0) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(store_error(error)),
-            _ => Ok(()),
-        }
-    }
-}
-
-fn store_error(error: std::io::Error) -> AuthError {
-    AuthError::CredentialStoreError(error.to_string())
 }

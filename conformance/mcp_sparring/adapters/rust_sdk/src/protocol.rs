@@ -63,7 +63,7 @@ pub struct Server {
 #[derive(Deserialize, Default, Clone)]
 #[serde(default)]
 pub struct OAuth {
-    pub grant: String,
+    pub grant: Option<String>,
     pub redirect_uri: String,
     pub client_name: Option<String>,
     pub client_id: Option<String>,
@@ -75,6 +75,20 @@ pub struct OAuth {
     pub refresh_token: Option<String>,
     pub authorization_endpoint: Option<String>,
     pub token_endpoint: Option<String>,
+    pub token_endpoint_auth_method: Option<String>,
+    pub private_key: Option<String>,
+    pub signing_algorithm: String,
+    pub identity_provider: IdentityProvider,
+}
+
+/// For the grant `enterprise`: where the user has signed on.
+#[derive(Deserialize, Default, Clone)]
+pub struct IdentityProvider {
+    pub issuer: String,
+    pub token_endpoint: String,
+    pub client_id: String,
+    pub client_secret: String,
+    pub id_token: String,
 }
 
 /// The parameters of every other operation.
@@ -83,6 +97,7 @@ pub struct OAuth {
 pub struct Params {
     pub name: String,
     pub arguments: Option<Map<String, Value>>,
+    pub meta: Value,
     pub progress: Option<Value>,
     pub uri: String,
     pub action: String,
