@@ -100,6 +100,13 @@ class DropsDeprecatedFeatures:
         return {name: value for name, value in super().capabilities(revision).items() if name not in gone}
 
 
+@manner("reorders-roots", on=Callbacks)
+class ReordersRoots:
+    async def roots(self, params):
+        answer = await super().roots(params)
+        return {**answer, "roots": answer["roots"][::-1]}
+
+
 @manner("initializes-with-its-newest-version", on=Handshake, instead_of="version")
 class InitializesWithItsNewestVersion:
     def initialize_params(self):

@@ -1,6 +1,7 @@
 """What holds for elicitation, sampling and roots alike."""
 
 import asyncio
+from itertools import permutations
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.asking import (
@@ -93,9 +94,10 @@ async def relays(bench: Bench, kind: str) -> None:
         expected=shown(question),
     )
     message = "The server did not get the caller's answer."
-    expect(
-        holds(answer.result, given), message, actual=answer.seen, entry=answer.entry, expected=shown(given)
-    )
+    # The order of roots means nothing.
+    forms = [{"roots": list(each)} for each in permutations(given["roots"])] if kind == "roots" else [given]
+    arrived = any(holds(answer.result, form) for form in forms)
+    expect(arrived, message, actual=answer.seen, entry=answer.entry, expected=shown(given))
 
 
 @check(
