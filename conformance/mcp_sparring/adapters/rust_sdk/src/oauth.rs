@@ -181,8 +181,13 @@ impl Protected {
             }
         };
         let mut state = OAuthState::Unauthorized(self.manager().await?);
-        state.authenticate_client_credentials(credentials).await?;
-        authorized(state)
+        // With the SDK's feature for JWTs this future is not `Send`, so it gets a thread of its own.
+        let runtime = tokio::runtime::Handle::current();
+        let login = move || {
+            runtime.block_on(state.authenticate_client_credentials(credentials))?;
+            authorized(state)
+        };
+        tokio::task::spawn_blocking(login).await?
     }
 
     /// The SDK makes both exchanges. Its caller finds the server, and says how the client authenticates there.
