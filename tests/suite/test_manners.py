@@ -97,7 +97,8 @@ ROWS = {
         "stdio/matches-replies-by-id[stdio-2026-07-28]": "unsupported",
     },
     "has-a-client-for-each-era drops-deprecated-features initializes-with-its-newest-version "
-    "fetches-a-challenge-of-its-own reorders-roots": {
+    "fetches-a-challenge-of-its-own reorders-roots refuses-a-configured-accept": {
+        "http/configured-accept[http-2025-11-25]": "observed",
         "features/relays-roots[stdio-2025-11-25]": "passed",
         "handshake/falls-back-on-stdio[stdio-2026-07-28]": "unsupported",
         "features/handlers-are-declared[stdio-2026-07-28]": "passed",

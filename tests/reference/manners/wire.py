@@ -6,9 +6,9 @@ import uuid
 
 from reference.callbacks import Callbacks
 from reference.calls import Call
-from reference.errors import HttpError, RpcError
+from reference.errors import ClientError, HttpError, RpcError
 from reference.handshake import LEGACY, MODERN, Handshake
-from reference.http import StreamableHttp
+from reference.http import HttpTransport, StreamableHttp
 from reference.manners import manner
 from reference.messages import Codec
 from reference.session import Session
@@ -31,6 +31,14 @@ class SpellsJsonDifferently:
     def encode(self, message):
         text = json.dumps(dict(reversed(message.items())), allow_nan=False, ensure_ascii=False)
         return text.replace("/", "\\/").encode(errors="backslashreplace")
+
+
+@manner("refuses-a-configured-accept", on=HttpTransport)
+class RefusesAConfiguredAccept:
+    def merge(self, configured, own):
+        if "Accept" in configured:
+            raise ClientError("the header Accept is the client's own")
+        return super().merge(configured, own)
 
 
 @manner("always-sends-params", on=Session)

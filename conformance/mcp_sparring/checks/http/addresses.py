@@ -3,7 +3,7 @@
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.assertions import attempt, expect_equal
+from mcp_sparring.bench.assertions import attempt, expect_equal, refused
 from mcp_sparring.bench.calls import expect_result
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
@@ -13,7 +13,11 @@ from mcp_sparring_mock.revisions import BEFORE_MODERN
 CONFIGURED = Policy(
     "configured-headers",
     "What becomes of a configured header that the client also sets itself.",
-    {"sent": "The configured value goes out, alone or beside the client's.", "replaced": "It does not."},
+    {
+        "sent": "The configured value goes out, alone or beside the client's.",
+        "replaced": "It does not.",
+        "refused": "The client gives an error, and sends nothing.",
+    },
 )
 _OWN_HEADERS = {
     "user-agent": {"user-agent": "canary/1.0"},
@@ -47,6 +51,12 @@ async def keeps_a_url_with(bench: Bench, target: str) -> None:
 async def configured(bench: Bench, headers: dict[str, str]) -> str:
     """The user configures a value for `{each}`, a header that the client also sets."""
     server, client = await bench.meet("http/plain", headers=headers)
+    if refused(await attempt(client.list_tools())) and not server.journal.exchanges():
+        # Only the header is to blame if the client works without it.
+        control = bench.serve("http/plain", name="control")
+        await expect_result(control, await bench.connect(control), "first")
+        bench.met()
+        return "refused"
     await expect_result(server, client, "first")
     [name], post = headers, server.journal.calls()[-1].exchange
     return "sent" if post and "canary" in str(post.headers.getlist(name)) else "replaced"
