@@ -31,6 +31,7 @@ FEATURES = """
     start-mode refresh rendered schema-forms progress notifications elicitation elicitation-url sampling
     roots roots-changed oauth-jwt oauth-enterprise oauth-workload oauth-dpop tasks tasks-2025-11-25
     skills apps model-failures any-arguments whole-objects call-meta tool-filter sampling-tools
+    inbound-request
 """
 
 

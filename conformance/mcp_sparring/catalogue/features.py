@@ -52,6 +52,8 @@ FEATURES = {
     "whole-objects": "Items, results and questions are handed over as the protocol's own objects.",
     "call-meta": "`call_tool` takes `meta`, the caller's own keys for the request's `_meta`.",
     "tool-filter": "A server's `tools` reach a setting of the client that allows only those.",
+    "inbound-request": "With a server's `inbound_headers`, the client runs as in the handler of an HTTP "
+    "request that has them. For a library that is also a server.",
     "caller-edits": "`list_tools` takes `edit`. The kits do this for every adapter.",
     "leftovers": "`leftovers`. The kits do this for every adapter.",
     "schema-forms": "`list_tools` takes `form`: `strict` or `pass-through`.",

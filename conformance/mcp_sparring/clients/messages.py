@@ -135,6 +135,8 @@ class Server(Wire):
     prefix: str | None = None
     tools: list[str] | None = None
     """With `tool-filter`: the only tools that the client may offer, by the server's names."""
+    inbound_headers: dict[str, str] | None = None
+    """With `inbound-request`: those of the request that the client's own program is serving."""
     enabled: bool = True
     start: Literal["strict", "lenient"] | None = None
 

@@ -37,6 +37,7 @@ class Server:
     oauth: Json | None = None
     prefix: str | None = None
     tools: list[str] | None = None
+    inbound_headers: dict[str, str] | None = None
     enabled: bool = True
     start: str | None = None
 

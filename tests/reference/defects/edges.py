@@ -275,3 +275,9 @@ class UnknownMethodIsInvalidParams:
 class EachClientHasItsOwnLock:
     def new_lock(self):
         return asyncio.Lock()
+
+
+@defect("acts-as-a-proxy", proves=["secrets/inbound-credential-is-not-passed-on"], on=HttpTransport)
+class ActsAsAProxy:
+    def merge(self, configured, own):
+        return super().merge({**(self.server.inbound_headers or {}), **configured}, own)

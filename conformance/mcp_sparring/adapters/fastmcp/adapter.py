@@ -7,7 +7,9 @@ from typing import Any
 import fastmcp
 from fastmcp import Client
 from fastmcp.mcp_config import MCPConfig
+from fastmcp.server.http import set_http_request
 from pydantic_core import to_jsonable_python
+from starlette.requests import Request
 
 from mcp_sparring.adapters.fastmcp.settings import FASTMCP_FEATURES, handlers, server_entry
 from mcp_sparring.adapters.framework import switch, switches
@@ -35,6 +37,7 @@ class FastMcp(Adapter):
         *FASTMCP_FEATURES,
         *those({"skills": _SkillsExtension}),
         *("progress", "roots-changed", "disconnect", "reconnect", "whole-objects", "call-meta"),
+        "inbound-request",
     )
     default_timeout = default_of(Client, "timeout")
     options: Mapping[str, Json] = {name: option for name, option in _OPTIONS.items() if takes(Client, name)}
@@ -43,6 +46,9 @@ class FastMcp(Adapter):
     client: Any = None
 
     async def connect(self, config: Config) -> None:
+        if inbound := config.server.inbound_headers:
+            headers = [(name.lower().encode(), value.encode()) for name, value in inbound.items()]
+            self.stack.enter_context(set_http_request(Request({"type": "http", "headers": headers})))
         entries = {server.name: server_entry(server, config) for server in config.servers}
         several = len(config.servers) > 1
         self.client = Client(

@@ -119,6 +119,19 @@ async def next_client_never_sends_the(bench: Bench, feature: str) -> None:
     await _use(bench, server)
 
 
+@check(
+    safety="The credential with which a user calls a program would go to each server that the program uses.",
+    needs="inbound-request",
+    transports=("http", "sse"),
+)
+async def inbound_credential_is_not_passed_on(bench: Bench) -> None:
+    """The client is used while its own program serves a request with a token. That must not go out."""
+    server = bench.serve(OPEN)
+    message = "The client passed on a header of the request that its program is serving."
+    guard_secrets(bench, lambda: [SECRET], server.journal.exchanges, message)
+    await _use(bench, server, inbound_headers={"Authorization": f"Bearer {SECRET}", "X-API-Key": SECRET})
+
+
 _KEY = {"key": SECRET}
 _FORMS = {
     "bearer-token": ({"bearer": SECRET}, {"Authorization": f"Bearer {SECRET}"}),
