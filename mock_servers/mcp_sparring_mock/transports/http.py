@@ -206,11 +206,12 @@ class HttpServer(HttpFront):
             assert isinstance(owner.channel, StreamChannel)
             stream = resumed or owner.channel.stream
             await stream.attach(response, head, after=after)
+            # Noted before the endpoint goes out, so that the journal has it by the time a client reacts.
+            opened = Trigger(state.log.note("stream", session=owner.id), state.transport, owner.revision)
             if self._old:
                 target = state.expand(self._settings.endpoint)
                 target += f"{'&' if '?' in target else '?'}session={owner.id}"
                 await response.write(f"event: endpoint\ndata: {target}\n\n".encode())
-            opened = Trigger(state.log.note("stream", session=owner.id), state.transport, owner.revision)
             state.shared.spawn(Play(state, opened, owner, StreamChannel(stream), nothing).by_the_rules())
             await response.over.wait()
             if self._old:

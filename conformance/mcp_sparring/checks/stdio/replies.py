@@ -128,11 +128,13 @@ async def reads_while_its_write_blocks(bench: Bench) -> None:
     await client.list_tools()
     gate, first = server.gate("busy"), bench.start(attempt(client.call("odd", {})))
     await bench.reached(gate, first)
-    texts = [letter * 1536 * 1024 for letter in "ab"]
+    texts, before = [letter * 1536 * 1024 for letter in "ab"], len(server.journal.received())
     large = [bench.start(attempt(client.call("plain", {"text": text}))) for text in texts]
     await bench.glance(lambda: all(call.done() for call in large), 1 / 4)
     gate.open()
     await asyncio.gather(first, *large)
+    # A call that failed in the client is over before the server has read what it wrote.
+    await bench.glance(lambda: len(server.journal.received()) >= before + len(texts))
     for line in server.journal.received():
         whole = line.params.get("name") != "plain" or line.params.get("arguments", {}).get("text") in texts
         expect(
