@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -143,7 +144,7 @@ def check(
     needs: features that the client must declare.
     after: checks whose failure would explain a failure of this one, which is then `blocked`.
     each: makes a check `<name>-<key>` for every key. The function gets the value as a second argument,
-        and `{each}` in the docstring becomes the key.
+        and `{each}` in the docstring becomes the key: as it is between backticks, and elsewhere as words.
     family: by default the name of the module.
     no_reply: the server's fault keeps a reply from ever coming. Where that is `evident`, as at the end of a
         stream, the client must end the wait by itself. Where it is `hidden`, its time-out may end it.
@@ -210,9 +211,9 @@ def _variants(
 ) -> Iterator[Check]:
     for key, value in each.items() if isinstance(each, Mapping) else zip(each, each, strict=True):
         body = partial(lambda value, bench: function(bench, value), value)
-        yield replace(
-            made, id=f"{made.id}-{key}", description=made.description.replace("{each}", key), body=body
-        )
+        words = re.sub(r"(?<=[a-z])-|-(?=[a-z])", " ", key)
+        description = made.description.replace("`{each}`", f"`{key}`").replace("{each}", words)
+        yield replace(made, id=f"{made.id}-{key}", description=description, body=body)
 
 
 def _family(module: str) -> str:
