@@ -105,13 +105,17 @@ async def _close_during(bench: Bench, held: Held, glances: float = 1) -> Trait:
 async def _is_safe(bench: Bench, stage: Callable[[Bench], Awaitable[Held]]) -> None:
     held = await stage(bench)
     trait = await _close_during(bench, held)
-    hint = ""
-    if trait.value == "carries-on":
-        hint = "What was pending went on after the close."
-        # A connection that has just come up opens its stream a moment later.
-        await bench.glance(lambda: leftovers(*bench.mock.servers))
+    carried_on = trait.value == "carries-on"
+    hint = "What was pending went on after the close." if carried_on else ""
     since = f"The client was closed during {held.what}"
-    await expect_gone(bench, lambda: leftovers(*bench.mock.servers), since, hint)
+
+    def left() -> list[str]:
+        return leftovers(*bench.mock.servers)
+
+    await expect_gone(bench, left, since, hint)
+    # A connection that has just come up shows its stream or its process a moment later.
+    if carried_on and await bench.glance(left):
+        await expect_gone(bench, left, since, hint)
 
 
 @check(safety=SAFE, after=CLOSES, each={"handshake": _handshake, "discovery": _discovery, "call": _call})
