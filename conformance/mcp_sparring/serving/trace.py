@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -73,6 +74,8 @@ class Follower:
         last = False
         while not last:
             self._wake.wait(_RECHECK if unanswered else None)
+            if self._tell_missed:
+                time.sleep(_RECHECK)  # A person can wait until the reply is out. A client should not.
             self._wake.clear()
             last = self._ending
             due, unanswered = [*unanswered, *self._collect()], []

@@ -2,6 +2,7 @@
 
 import ipaddress
 from collections.abc import Collection
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -18,6 +19,7 @@ def foreign(headers: Headers, allowed: Collection[str] = (), *, any_host: bool =
     return None
 
 
+@lru_cache
 def is_loopback(name: str) -> bool:
     try:
         return ipaddress.ip_address(name).is_loopback
