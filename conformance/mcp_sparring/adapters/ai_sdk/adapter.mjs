@@ -97,7 +97,7 @@ class AiSdk extends Adapter {
         name,
         title,
         description,
-        inputSchema: await inputSchema.jsonSchema,
+        inputSchema: await inputSchema?.jsonSchema,
         metadata,
         _meta,
       })),

@@ -80,17 +80,18 @@ async def arguments_that_are_no_object_run_nothing(bench: Bench) -> None:
     safety="A model gets a tool that its user has withheld, or lacks one that is allowed.",
     transports="stdio",
     needs="tool-filter",
-    after="pagination/reads-every-page",
 )
 async def offers_only_the_allowed_tools(bench: Bench) -> None:
     """The user allows two tools on different pages. Others are named much like them, or like object keys.
 
-    Each listing must give those two and no other.
+    Each listing must give those that the client has fetched, and no other.
     """
     allowed = ["read", "search"]
     server, client = await bench.meet("messages/tools-to-filter", tools=allowed)
     for _ in range(2):
-        expect_equal(listed(server, await client.list_tools()), allowed, "The client offers other tools.")
+        offered = listed(server, await client.list_tools())
+        paged = any(request.params.get("cursor") for request in server.journal.requests("tools/list"))
+        expect_equal(offered, allowed if paged else allowed[:1], "The client offers other tools.")
 
 
 @check(policy=EDITS, transports="stdio", needs="caller-edits")

@@ -13,7 +13,7 @@ from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.clients.errors import ClientError
 
 #: Short and plain, so that it would outlast being made into a name.
-_PLAIN_KEY = "canary7"
+_PLAIN_KEY = "qz7x"
 
 URL_IN_ERRORS = Policy(
     "url-in-errors",
