@@ -114,7 +114,7 @@ async def _is_safe(bench: Bench, stage: Callable[[Bench], Awaitable[Held]]) -> N
 
     await expect_gone(bench, left, since, hint)
     # A connection that has just come up shows its stream or its process a moment later.
-    if carried_on and await bench.glance(left):
+    if carried_on and await bench.glance(lambda: bool(left())):
         await expect_gone(bench, left, since, hint)
 
 
