@@ -97,6 +97,8 @@ async def call_given_up_in_a_login_stays_so(bench: Bench) -> None:
     calling = bench.start(try_call(client, "write"))
     await bench.reached(gate := server.gate("token"), calling)
     await client.cancel()
+    # A token that came before the client had taken in the cancellation would rightly send the call again.
+    await bench.until(calling.done)
     gate.open()
     await calling
     # Once another call has got through, so has the first if it was waiting for the token.
