@@ -87,6 +87,7 @@ ROWS = {
     "takes-only-a-document insists-on-https lists-twice-at-once falls-back-late refuses-a-second-id": {
         "oauth/logs-in[http-2025-11-25]": "passed",
         "oauth/sends-resource[http-2025-11-25]": "passed",
+        "oauth/falls-back-to-the-default-endpoints[http-2025-03-26]": "unsupported",
         "pagination/stops-without-a-cursor[stdio-2025-11-25]": "passed",
         "messages/old-error-code-means-nothing[http-2026-07-28]": "passed",
         "schemas/each-tool-has-its-own-schema[stdio-2025-11-25]": "passed",

@@ -4,8 +4,9 @@ import hashlib
 
 from reference.calls import Call, Results
 from reference.catalogue import Catalogue
-from reference.errors import ClientError
+from reference.errors import ClientError, SessionExpired
 from reference.manners import manner
+from reference.manners.logins import IssuerChanged
 from reference.naming import Naming
 
 
@@ -76,6 +77,9 @@ class FailsInItsOwnWords:
     async def run(self, arguments, on_progress=None):
         try:
             return await super().run(arguments, on_progress)
+        except (SessionExpired, IssuerChanged):
+            # A duty that another manner leaves to the caller has to be signalled.
+            raise
         except ClientError:
             return {"content": [{"type": "text", "text": "Something went wrong."}]}
 

@@ -126,6 +126,10 @@ class InitializesWithItsNewestVersion:
 
 @manner("keeps-sse-to-its-revision", on=Handshake, instead_of="version")
 class KeepsSseToItsRevision:
+    def initialize_params(self):
+        offer = {"protocolVersion": LEGACY[-1]} if self.session.transport.kind == "sse" else {}
+        return super().initialize_params() | offer
+
     def agree(self, version):
         return super().agree(
             None if self.session.transport.kind == "sse" and version != LEGACY[-1] else version

@@ -78,6 +78,8 @@ async def keeps_the_query_of_the_login_page(bench: Bench) -> None:
 @login_check(safety=WORKS, revisions=WITH_LOGINS)
 async def falls_back_to_the_default_endpoints(bench: Bench) -> None:
     """There is no metadata. The client must use `/authorize`, `/token` and, to register, `/register`."""
+    if bench.scene.conditions.login.identity == "document":
+        bench.skip("The client has only a metadata document, and no metadata says that the issuer takes one.")
     await User(bench).run(bench.serve("oauth/no-metadata"))
 
 
