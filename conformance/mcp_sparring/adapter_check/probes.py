@@ -174,11 +174,12 @@ def _manage(action: str, **params: Any) -> tuple[str, dict[str, Any]]:
 
 async def callbacks(probing: Probing) -> None:
     """Each declared handler asks the driver, and takes its answer"""
-    handlers = [handler for handler in _CALLBACKS if handler in probing.hello.features]
+    declared = probing.hello.features_in(probing.revision)
+    handlers = [handler for handler in _CALLBACKS if handler in declared]
     if not handlers:
         raise Undeclared
     rounds = [{"requests": {handler: _CALLBACKS[handler][0]}} for handler in handlers]
-    server = probing.serve(tools=[{**TOOL, "rounds": rounds}])
+    server = probing.serve(tools=[{**TOOL, "rounds": rounds}], revisions=[probing.revision])
     client, number = probing.begin_connect(server, handlers=handlers)
     asked = await probing.answering(number, "connect", _ANSWERS)
     number = probing.adapter.send("list_tools", client)
@@ -188,7 +189,7 @@ async def callbacks(probing: Probing) -> None:
     asked |= await probing.answering(number, "call_tool", _ANSWERS)
     if silent := [handler for handler in handlers if handler not in asked]:
         raise Untested(f"The server asked, and no `{silent[0]}` event with an `ask` came.")
-    if "roots-changed" in probing.hello.features:
+    if "roots-changed" in declared:
         number = probing.adapter.send("manage", client, action="roots-changed")
         await probing.answering(number, "manage", _ANSWERS)
         _require_kind(await probing.response(number, "manage"), "`roots-changed`", None, "client")
