@@ -66,8 +66,13 @@ async def overlapping_reconnect_leaves_nothing(bench: Bench) -> None:
 
     Each may fail, but all must end, and closing must leave nothing.
     """
-    _, client = await bench.meet(PLAIN)
+    server, client = await bench.meet(PLAIN)
     await client.call("work", {})
-    for change in [bench.start(attempt(client.manage(each))) for each in _OVERLAPPING]:
+    # The server takes a moment to exit, or the first disconnect could be over before the rest arrive.
+    server.on(event="eof", do=[{"gate": "leaving"}, {"exit": 0}], optional=True)
+    changes = [bench.start(attempt(client.manage(each))) for each in _OVERLAPPING]
+    await bench.glance(changes[-1].done)
+    server.gate("leaving").open()
+    for change in changes:
         await change
     await expect_clean_close(bench, client, "It had connected again while it was disconnecting.")
