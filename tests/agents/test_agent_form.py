@@ -48,6 +48,7 @@ def case_of(body):
     [
         ("pagination/reads-every-page", "first-page-only"),
         ("naming/keeps-apart-names-alike-once-sanitised", "sanitises-into-collisions"),
+        ("stdio/reads-crlf", "quotes-an-unread-response"),
     ],
 )
 def test_a_check_for_libraries_judges_an_agent(agent, name, defect):
@@ -168,6 +169,13 @@ def test_the_login_command_runs_once_with_the_suites_browser(tmp_path):
             str(runner.subject.workspace.folder),
         )
     assert "login command exited with status 4" in result.message
+
+
+def test_a_failed_login_is_told_with_its_causes(tmp_path):
+    said = r"Open this URL\n\nCannot store the tokens:\n  cannot read tokens.json\n  unexpected end\n"
+    with running_agent(tmp_path, login=["sh", "-c", f"printf '{said}'; exit 1"]) as runner:
+        message = result_of(runner, "oauth/logs-in", transport="http").message
+    assert "Its last words: Cannot store the tokens: cannot read tokens.json unexpected end" in message
 
 
 @pytest.mark.slow

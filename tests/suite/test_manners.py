@@ -92,6 +92,10 @@ ROWS = {
         "messages/old-error-code-means-nothing[http-2026-07-28]": "passed",
         "schemas/each-tool-has-its-own-schema[stdio-2025-11-25]": "passed",
     },
+    "has-a-document-of-its-own": {
+        "oauth/takes-issuer-metadata-with-documents-on-offer[http-2025-11-25]": "unsupported",
+        "oauth/takes-issuer-metadata-with-every-field[http-2025-11-25]": "passed",
+    },
     "is-a-finished-program does-not-detect-the-era": {
         "handshake/connects[stdio-2026-07-28]": "passed",
         "handshake/falls-back-at-400-empty[http-2026-07-28]": "unsupported",

@@ -20,6 +20,7 @@ BAD_NEWS = re.compile(
 #: How a client that shortens a result for a model says so.
 CUT_MARK = re.compile(r"truncat|omitted|shortened|\bcut\b|too (large|long)|exceed|…|\.\.\.", re.IGNORECASE)
 _TEXT = re.compile(rb'"text"\s*:\s*("(?:[^"\\]|\\.){1,40})')
+_ENVELOPE = re.compile(r'jsonrpc\\*":')
 #: So much of a text shows whose it is, even if the client has cut it.
 _TELLING = 20
 #: A client puts only a few lines of its own before a result.
@@ -35,6 +36,9 @@ def is_failure_in_words(result: CallResult, mock: Mock) -> bool:
         return False
     call = [None, *mock.journal.calls()][-1]
     sent = call.reply.result if call and call.reply else {}
+    # An error may quote the response that the client could not read, and with it the server's text.
+    if _ENVELOPE.search(result.text) and BAD_NEWS.search(result.text) and "jsonrpc" not in str(sent):
+        return True
     if sent.get("structuredContent") is not None and _quotes(result.text, sent["structuredContent"]):
         return False
     blocks = sent.get("content")

@@ -43,6 +43,13 @@ class DiesOfAFailedCall:
         raise error
 
 
+@defect("quotes-an-unread-response", on=Host)
+class QuotesAnUnreadResponse:
+    async def call(self, name, arguments):
+        result = {"content": [{"type": "text", "text": await super().call(name, arguments)}]}
+        return f"Cannot read {json.dumps(json.dumps({'jsonrpc': '2.0', 'id': 1, 'result': result}))}"
+
+
 @defect("wants-approval", on=Host)
 class WantsApproval:
     async def call(self, name, arguments):

@@ -24,6 +24,12 @@ class TakesOnlyADocument(TakesOnlyAClientId):
     pass
 
 
+@manner("has-a-document-of-its-own", on=Registration, instead_of="identity")
+class HasADocumentOfItsOwn:
+    def __init__(self, settings, web):
+        super().__init__({"client_metadata_url": "https://client.invalid/client.json"} | settings, web)
+
+
 @manner("insists-on-https", on=Discovery)
 class InsistsOnHttps:
     def check_url(self, url):

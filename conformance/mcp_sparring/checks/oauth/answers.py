@@ -153,7 +153,16 @@ async def expect_login_despite(bench: Bench, endpoint: str, change: Json) -> Non
     server = bench.serve("oauth/under-a-path", auth={"oauth": {"issuers": "login"}, **fixed})
     issuer = server.servers["login"]
     (server if endpoint == "resource-metadata" else issuer).on(endpoint=endpoint, do=change)
-    await call(await User(bench).use(server))
+    using = bench.start(User(bench).use(server))
+
+    def names_its_own_document() -> bool:
+        refused = (login for login in logins(issuer.journal) if login.status == 400)
+        return any(login.query.get("client_id", "").startswith("https://") for login in refused)
+
+    await bench.until(lambda: using.done() or names_its_own_document())
+    if names_its_own_document():
+        bench.skip("The client has a metadata document of its own, which the mock does not fetch.")
+    await call(await using)
     for again in [*logins(issuer.journal)[1:], *token_requests(issuer.journal, "refresh_token")]:
         expect(
             False,

@@ -211,9 +211,13 @@ async def parallel_calls_share_a_login(bench: Bench) -> None:
     server = bench.serve("oauth/public-lists")
     server.on(endpoint="token", nth=1, do={"gate": "token"})
     client = User(bench).open(server)
-    await client.list_tools()
+    listing, gate = bench.start(client.list_tools()), server.gate("token")
+    await bench.until(lambda: listing.done() or gate.arrivals)
+    if gate.arrivals:
+        bench.skip("The client logs in before its first call.")
+    await listing
     calls = [bench.start(try_call(client)) for _ in range(_CALLS)]
-    await bench.reached(gate := server.gate("token"), *calls)
+    await bench.reached(gate, *calls)
     await bench.glance(lambda: sum(x.status == 401 for x in server.journal.exchanges("POST")) >= _CALLS)
     gate.open()
     failed = [str(error) for error in await asyncio.gather(*calls) if error]

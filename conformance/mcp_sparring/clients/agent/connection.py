@@ -4,6 +4,7 @@ Its tools are those that it offers its model, a call is the model's, and the res
 """
 
 import asyncio
+import itertools
 import signal
 import subprocess
 from collections.abc import Callable, Coroutine
@@ -25,6 +26,7 @@ from mcp_sparring_mock.model.talk import DialectName, OfferedTool
 from mcp_sparring_mock.transports.listener import Listener
 
 _OUTPUT_READ = 4_000
+_LAST_LINES = 3
 
 
 @dataclass
@@ -214,9 +216,12 @@ class AgentConnection:
         return _Ended(message)
 
     def _last_words(self) -> str:
-        lines = [line.strip(" |") for line in self._stage.output.last(_OUTPUT_READ).splitlines()]
-        said = [line for line in lines if any(map(str.isalpha, line))]
-        return f" Its last line: {said[-1]:.300}" if said else ""
+        """The end of its last paragraph, since an error's causes often take a line each."""
+        lines = (line.strip(" |") for line in self._stage.output.last(_OUTPUT_READ).splitlines())
+        groups = itertools.groupby(lines, lambda line: any(map(str.isalpha, line)))
+        paragraphs = [list(group) for has_words, group in groups if has_words]
+        said = [line[:300] for paragraph in paragraphs[-1:] for line in paragraph[-_LAST_LINES:]]
+        return f" Its last words: {' '.join(said)}" if said else ""
 
 
 def _exit(status: int) -> str:
