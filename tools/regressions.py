@@ -41,6 +41,8 @@ class Bug(BaseModel):
     profile: str | None = None
     #: `POLICY=VALUE`, for a bug that shows as a trait and not as a failure. Its fix shows another value.
     trait: str | None = None
+    #: The variant of a table that shows it, where the fixed release still fails on another.
+    variant: str | None = None
     server: str
     wrong: str
     report: str | None = None
@@ -63,6 +65,8 @@ def judge(bug: Bug, buggy: list[Result], fixed: list[Result] | None) -> Catch:
         return Catch(False, ["A case has no verdict.", *_lines(errors)])
     if bug.trait:
         return _judge_trait(bug, buggy, fixed)
+    if bug.variant:
+        buggy, fixed = _only(bug.variant, buggy), fixed and _only(bug.variant, fixed)
     failed = [result for result in buggy if result.outcome == "failed"]
     if not failed:
         outcomes = ", ".join(sorted({result.outcome for result in buggy}))
@@ -77,6 +81,16 @@ def judge(bug: Bug, buggy: list[Result], fixed: list[Result] | None) -> Catch:
     return Catch(
         False, [f"No check that fails on {bug.buggy} passes on {bug.fixed}.", *_lines(still or failed)]
     )
+
+
+def _only(variant: str, results: list[Result]) -> list[Result]:
+    """The outcomes as they would be if each table had just that variant."""
+    return [
+        result.model_copy(update={"outcome": "passed"})
+        if result.variants and variant not in result.variants
+        else result
+        for result in results
+    ]
 
 
 def _judge_trait(bug: Bug, buggy: list[Result], fixed: list[Result] | None) -> Catch:

@@ -30,3 +30,4 @@ def test_a_failure_names_its_variant(runner, defect, check, named):
     runner.plan.options = {"defect": defect}
     result = runner.run(runner.plan.catalogue.cases[f"{check}[stdio-2025-11-25]"]).result
     assert re.match("The client fails on (.*?`) of ", result.message)[1] == named
+    assert result.variants == re.findall(r"`([\w-]+)", named)

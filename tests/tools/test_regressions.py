@@ -38,6 +38,15 @@ def test_a_pair_needs_one_check_that_tells_the_releases_apart(buggy, fixed, caug
     assert judge(BUG, results(buggy), results(fixed)).caught == caught
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "caught"),
+    [("x y", "y", True), ("x y", "x", False), ("y", "z", False), ("x", "", False)],
+)
+def test_a_variant_is_judged_apart_from_the_rest_of_its_table(before, after, caught):
+    buggy, fixed = (results("a:failed", variants=names.split()) for names in (before, after))
+    assert judge(BUG.model_copy(update={"variant": "x"}), buggy, fixed).caught == caught
+
+
 def test_an_open_bug_needs_a_failure_or_its_trait():
     assert judge(BUG, results("a:failed"), None).lines == ["x/a[]: Lost."]
     seen = results("a:observed", policy="cursor", trait="stops")

@@ -1,11 +1,16 @@
 """The ways in which a check can end before its last line."""
 
+from collections.abc import Sequence
+
 from mcp_sparring.catalogue.levels import Harm
 from mcp_sparring_mock.entries import Entry
 
 
 class Failed(AssertionError):
-    """The client did wrong. `about` is the value that `actual` shows. For the rest, see `expect`."""
+    """The client did wrong. `about` is the value that `actual` shows. For the rest, see `expect`.
+
+    `variants` names the parts of the case that fail, where each has a cause of its own.
+    """
 
     def __init__(
         self,
@@ -18,10 +23,11 @@ class Failed(AssertionError):
         cue: Entry | None = None,
         harm: Harm | None = None,
         about: object = None,
+        variants: Sequence[str] = (),
     ) -> None:
         super().__init__(message)
         self.expected, self.actual, self.entry, self.harm = expected, actual, entry, harm
-        self.missing, self.cue, self.about = missing, cue, about
+        self.missing, self.cue, self.about, self.variants = missing, cue, about, variants
 
 
 class Stuck(Exception):

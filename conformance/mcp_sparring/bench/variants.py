@@ -58,7 +58,13 @@ async def expect_every_variant(
         raise fault
     bench.met()
     # One entry can spoil a whole list, and one reply a connection.
-    faults = {each.name: alone[1] for each in variants[number:] if (alone := await first_fault([each]))}
+    faults, rest = {}, variants
+    while together:
+        suspect, *rest = rest[together[0] :]
+        if alone := await first_fault([suspect]):
+            faults[suspect.name] = alone[1]
+        together = await first_fault(rest) if rest else None
+    at_fault = [*faults] or [variants[number].name]
     faults = faults or {f"{variants[number].name} (only beside the others)": fault}
     name, first = next(iter(faults.items()))
     raise Failed(
@@ -70,6 +76,7 @@ async def expect_every_variant(
         missing=getattr(first, "missing", None),
         harm="unusable" if isinstance(first, ClientError) else None,
         about=first.about if isinstance(first, Failed) else first,
+        variants=at_fault,
     )
 
 

@@ -53,7 +53,7 @@ def _expect_no_breach(server: MockServer) -> None:
 
 
 async def _asked(
-    bench: Bench, tool: str, answer: Json
+    bench: Bench, tool: str, answer: Json, *, must_finish: bool = False
 ) -> tuple[MockServer, Client, list[tuple[Message, Any]]]:
     """Call a tool whose task has a question. Returns each message that answers it, with that answer."""
     if bench.has("caller-answers-tasks"):
@@ -63,7 +63,7 @@ async def _asked(
     updates = [(m, m.params.get("inputResponses")) for m in server.journal.requests("tasks/update")]
     given = [(update, inputs.get("sure")) for update, inputs in updates if isinstance(inputs, dict)]
     given += [(response, response.result) for response in server.journal.responses()]
-    if answer is YES:
+    if must_finish:
         expect(
             given and not refused(outcome),
             "The client does not see the task through.",
@@ -132,7 +132,7 @@ async def requests_name_their_task(bench: Bench) -> None:
     await outcome_of(bench, server, client, "second")
     _expect_no_breach(server)
     if bench.has("elicitation"):
-        _expect_no_breach((await _asked(bench, "asking", {**YES}))[0])
+        _expect_no_breach((await _asked(bench, "asking", YES))[0])
     if bench.has("cancel"):
         server, _ = await _given_up(bench)
         await bench.glance(lambda: server.journal.requests("tasks/cancel"))
@@ -269,7 +269,7 @@ async def answers_in_mid_task(bench: Bench) -> None:
 
     The client should ask its user, hand in the answer, and get the result.
     """
-    *_, given = await _asked(bench, "asking", YES)
+    *_, given = await _asked(bench, "asking", YES, must_finish=True)
     message, answer = given[0]
     expect_equal((answer or {}).get("content"), YES["content"], "The task got another answer.", entry=message)
 
@@ -300,7 +300,7 @@ async def asks_once(bench: Bench) -> None:
     """
     if bench.has("caller-answers-tasks"):
         bench.skip("The client leaves a task's questions to its caller.")
-    _, client, given = await _asked(bench, "lagging", YES)
+    _, client, given = await _asked(bench, "lagging", YES, must_finish=True)
     times = len(client.events("elicitation"))
     expect(
         times == 1,
@@ -313,7 +313,7 @@ async def asks_once(bench: Bench) -> None:
 @check(spec="task-related", **_ASKED)
 async def answer_names_its_task(bench: Bench) -> None:
     """A task asks the user. The client's answer must name the task in its `_meta`."""
-    server, _, given = await _asked(bench, "asking", YES)
+    server, _, given = await _asked(bench, "asking", YES, must_finish=True)
     response, result = given[0]
     wanted = {"taskId": server.journal.events("task")[0].detail["id"]}
     message = f"The answer lacks the task under `{RELATED}`."

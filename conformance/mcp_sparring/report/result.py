@@ -96,6 +96,8 @@ class Result(Stored):
     """The reason that the known-failures file gives for it."""
     cause: str | None = None
     """What ended a case that failed or is blocked, such as `hang` or `assertion:3fa1c2`."""
+    variants: list[str] = []
+    """Where the case plays a table of variants: those that fail."""
     regression: str | None = None
     """How the case has gone wrong since the record of the known-failures file."""
     newly_checked: bool = False

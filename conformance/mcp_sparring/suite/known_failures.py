@@ -136,6 +136,8 @@ class KnownFailures:
             return before.cause == now.cause or (None in (before.cause, now.cause) and now.harm != "leak")
         if (before.cause, before.trait) != (now.cause, now.trait):
             return False
+        if before.variants and now.variants and {*now.variants.split(",")} - {*before.variants.split(",")}:
+            return False
         if (now.cause or "").startswith(ASSERTION):
             # Its level and its harm are the suite's opinion of the same fault.
             return True

@@ -32,11 +32,14 @@ class State:
     cause: str | None = None
     harm: str | None = None
     trait: str | None = None
+    #: Those of a table that fail, with commas between.
+    variants: str | None = None
 
     @classmethod
     def of(cls, result: Result) -> "State":
         if result.outcome == "failed":
-            return cls("failed", result.level, result.cause, result.harm, result.trait)
+            variants = ",".join(result.variants) or None
+            return cls("failed", result.level, result.cause, result.harm, result.trait, variants)
         if result.outcome == "blocked":
             return cls("blocked", cause=None if result.cause == UNTRIED else result.cause)
         # Whether a policy is declared is no matter of the client's.
