@@ -28,7 +28,6 @@ class Causes:
 
     def __init__(self) -> None:
         self._places: dict[str, str] = {}
-        self._variants: dict[str, list[str]] = {}
 
     def watching(self, case: Case, body: Body) -> Body:
         async def watched(bench: Any) -> Trait | str | None:
@@ -37,7 +36,6 @@ class Causes:
                 return await body(bench)
             except AssertionError as error:
                 self._places[case.id] = ASSERTION + _place(error)
-                self._variants[case.id] = sorted(getattr(error, "variants", ()))
                 raise
             except ClientError as error:
                 self._places[case.id] = f"error:{error.operation}"
@@ -60,9 +58,6 @@ class Causes:
         if ending.kind in ("failed", "client-error"):
             return self._places.get(case.id, ending.kind)
         return ending.kind if ending.kind in FAULTS else None
-
-    def variants(self, result: Result) -> list[str]:
-        return self._variants.get(result.id, []) if (result.cause or "").startswith(ASSERTION) else []
 
 
 def is_gone(cause: str) -> bool:

@@ -1,6 +1,6 @@
 """What a case yields. Its outcome is worked out from this and nothing else."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -41,6 +41,8 @@ class Ending:
     missing: str | None = None
     cue: Entry | None = None
     about: object = None
+    #: Those of a table that fail.
+    variants: Sequence[str] = ()
     #: What a policy check returned.
     trait: Trait | None = None
 

@@ -68,7 +68,7 @@ class Runner:
         trial, decision = self._loop.run(self._decided(case))
         result = result_of(case, decision, trial, plan.settings)
         result.cause = self._causes.of(case, result, trial.facts, tried=trial.journal is not None)
-        result.variants = self._causes.variants(result)
+        result.variants = sorted(trial.facts.ending.variants) if result.cause else []
         plan.known.judge(result, settled=not case.check.judge)
         result.seconds, result.waited = round(trial.seconds, 4), round(trial.waited, 4)
         if _key(case) in self._trials:
