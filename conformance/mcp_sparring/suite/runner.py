@@ -155,7 +155,7 @@ class Runner:
         for attempt in range(len(SHORT_TIMEOUTS)):
             conditions = replace(self._conditions(case), timed=timed, attempt=attempt)
             trial = await run_trial(self.subject, body, conditions, rules)
-            if trial.login_steps is not None and where not in self._logins:
+            if trial.login_steps is not None and case.transport != "stdio" and where not in self._logins:
                 registers = "register" in trial.login_steps
                 self._logins[where] = style = conditions.login if registers else await self._login_style(case)
                 if style != conditions.login:
