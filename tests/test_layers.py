@@ -25,6 +25,8 @@ LAYERS = [
 FORMS = ("mcp_sparring.clients.adapter", "mcp_sparring.clients.agent")
 #: They run in a client's environment, which has nothing else of ours.
 ALONE = {"kit": {"kit"}, "adapters": {"kit", "adapters"}}
+#: The suite and the kit each have one end of it.
+BOTH_ENDS = "mcp_sparring.kit.forking"
 
 
 def modules():
@@ -70,7 +72,8 @@ def test_imports_go_down():
         return importer == other or layer[other] < layer[importer]
 
     assert len(EDGES) > 500
-    assert not [edge for edge in EDGES if not allowed(*map(part, edge))]
+    assert not [edge for edge in EDGES if edge[1] != BOTH_ENDS and not allowed(*map(part, edge))]
+    assert not GRAPH[BOTH_ENDS]
 
 
 def test_there_is_no_cycle():

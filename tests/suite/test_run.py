@@ -118,3 +118,15 @@ def test_list_gives_checks_as_json_and_a_fixture_to_copy(user):
     row = next(row for row in rows if row["check"] == PAGES)
     assert (row["level"], row["requirements"]) == ("should", ["page-follow"])
     assert "page_size: 2" in user.command("mcp_sparring", "list", "fixtures", "pagination/three-pages").output
+
+
+def test_a_login_beside_a_stdio_server_does_not_restart_the_adapter(user):
+    (user.folder / "counted.py").write_text(
+        "from reference.adapter import Reference\n"
+        f"with open({str(user.folder / 'starts')!r}, 'a') as file:\n    file.write('start\\n')\n"
+    )
+    ran = user.run(
+        "--client", "counted.py:Reference", "--only", "oauth/stdio-server-gets-no-login", "-n", "0"
+    )
+    assert set(ran.outcomes.values()) == {"passed"}
+    assert (user.folder / "starts").read_text().split() == ["start"]

@@ -20,6 +20,11 @@ class Launch:
     downloaded: bool = False
     #: For a finished program in place of an adapter: its agent file. `argv` is then the program alone.
     agent: dict[str, Any] | None = None
+    #: A Python adapter whose imports start no thread and remember nothing of HOME. One process can then do
+    #: them for a whole run, and be copied.
+    forks: bool = False
+    #: The address of that process, while there is one.
+    fork_server: str | None = None
 
 
 def python_launch(target: str, python: str = sys.executable, env: dict[str, str] | None = None) -> Launch:

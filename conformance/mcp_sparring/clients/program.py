@@ -35,14 +35,17 @@ class Program:
         self.workspace = workspace
         #: What has been under it, and may have lost its parent since.
         self._seen: set[psutil.Process] = set()
-        try:
-            # A stricter umask of the user's would hide a token file that others can read.
-            self.process = subprocess.Popen(argv, start_new_session=True, umask=0o022, **how)
-        except OSError as error:
-            raise Broke(f"Cannot start {shlex.join(argv)}: {error.strerror}.") from None
+        self.process = self._spawn(argv, how)
         self.pid = self.process.pid
         workspace.guard(self.pid, alive=True)
         self._root = psutil.Process(self.pid)
+
+    def _spawn(self, argv: list[str], how: dict[str, Any]) -> "subprocess.Popen[bytes]":
+        try:
+            # A stricter umask of the user's would hide a token file that others can read.
+            return subprocess.Popen(argv, start_new_session=True, umask=0o022, **how)
+        except OSError as error:
+            raise Broke(f"Cannot start {shlex.join(argv)}: {error.strerror}.") from None
 
     def descendants(self) -> list[psutil.Process]:
         try:

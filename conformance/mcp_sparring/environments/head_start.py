@@ -1,10 +1,10 @@
 """Starts the adapter of a run before the suite is loaded. Each takes about a second."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from mcp_sparring.clients.adapter.start import Started
+from mcp_sparring.clients.adapter.start import Ahead, ForkServer, Started
 from mcp_sparring.clients.errors import Broke
 from mcp_sparring.environments import launch_of, names_an_agent
 from mcp_sparring.errors import UsageError
@@ -17,14 +17,15 @@ def _not_yet(line: str) -> NoReturn:
 
 
 @contextmanager
-def head_start(settings: Settings) -> Iterator[Started | None]:
+def head_start(settings: Settings) -> Iterator[Ahead | None]:
     """None if anything is in the way. The run then comes to that itself, and reports it."""
-    try:
-        started = None if names_an_agent(settings) else Started.ahead(launch_of(settings, _not_yet))
-    except (UsageError, Broke):
-        started = None
+    started: Ahead | None = None
+    with suppress(UsageError, Broke):
+        if not names_an_agent(settings):
+            launch = launch_of(settings, _not_yet)
+            started = ForkServer(launch) if launch.forks else Started.ahead(launch)
     try:
         yield started
     finally:
         if started:
-            started.workspace.close()
+            started.close()

@@ -7,6 +7,7 @@ import site
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -32,10 +33,11 @@ _LOCAL = re.compile(r"\..*|[^:@]*(/.*|\.whl|\.tar\.gz)")
 
 
 def launch(wanted: Wanted) -> Launch:
-    """A bundled adapter. Its settings are `adapter`, `extras`, `oldest`, `needs` and `preinstalled`."""
+    """A bundled adapter. Its settings are `adapter`, `extras`, `oldest`, `needs`, `preinstalled`, `forks`."""
     client = wanted.client
     adapter = f"mcp_sparring.adapters.{client.folder.name}.{client.settings['adapter']}"
-    return python_launch(adapter, _interpreter(wanted))
+    forks = client.settings.get("forks", False) and sys.platform == "linux"
+    return replace(python_launch(adapter, _interpreter(wanted)), forks=forks)
 
 
 def program(wanted: Wanted) -> list[str]:

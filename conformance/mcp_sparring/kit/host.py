@@ -12,14 +12,16 @@ import inspect
 import json
 import logging
 import os
+import socket
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from mcp_sparring.kit import Adapter, Config, Json, Server, Unsupported, traces
+from mcp_sparring.kit import Adapter, Config, Json, Server, Unsupported, forking, traces
 
 _LIST_KEYS = {f"list_{key}": key for key in ("tools", "prompts", "resources", "skills")}
 _LIST_KEYS["list_resource_templates"] = "resourceTemplates"
@@ -324,13 +326,21 @@ def _load(target: str) -> type[Adapter]:
     return adapter
 
 
-def serve(target: str) -> None:
-    """Be the adapter `module:Class` or `file.py:Class` until stdin ends."""
-    # Clients print, and their children inherit descriptors: the protocol gets private ones.
-    requests, output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+def _take_streams() -> tuple[int, int]:
+    """Clients print, and their children inherit descriptors: the protocol gets private ones."""
+    private = os.dup(0), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    return private
+
+
+def serve(target: str, *, forks: bool = False) -> None:
+    """Be the adapter `module:Class` or `file.py:Class` until stdin ends.
+
+    With `forks`, stdin is the socket of a fork server, and each copy is that adapter.
+    """
+    inlet, outlet = _take_streams()
     gc.disable()
     try:
         adapter = _load(target)
@@ -342,8 +352,13 @@ def serve(target: str) -> None:
         logger.handlers, logger.propagate = [_LogEvents()], False
     # A full collection over a framework's imports stalls a case for a good part of a second.
     gc.freeze()
+    if forks:
+        forking.serve_forks(socket.socket(fileno=inlet), outlet)
+        inlet, outlet = _take_streams()
+        tempfile.tempdir = None
     gc.enable()
-    host, loop = Host(adapter, output), asyncio.new_event_loop()
+    requests = os.fdopen(inlet, "rb")
+    host, loop = Host(adapter, os.fdopen(outlet, "wb")), asyncio.new_event_loop()
 
     def read() -> None:
         try:

@@ -12,4 +12,4 @@ if __name__ == "__main__":
     spec: Any = importlib.util.spec_from_file_location("mcp_sparring", here.parent / "__init__.py")
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[spec.name])
-    importlib.import_module("mcp_sparring.kit.host").serve(sys.argv[1])
+    importlib.import_module("mcp_sparring.kit.host").serve(sys.argv[1], forks="--forks" in sys.argv[2:])

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from mcp_sparring.clients.adapter.start import Started
+from mcp_sparring.clients.adapter.start import Ahead, ForkServer, Started
 from mcp_sparring.clients.forms import subject_of
 from mcp_sparring.environments import launch_of
 from mcp_sparring.errors import UsageError
@@ -31,7 +31,7 @@ def _say(line: str) -> None:
 class Controller:
     """Greets the client before collection, and sums up afterwards."""
 
-    def __init__(self, config: pytest.Config, settings: Settings, started: Started | None = None) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings, started: Ahead | None = None) -> None:
         self._config = config
         self.selected: set[str] = set()
         self.report: Report | None = None
@@ -43,7 +43,12 @@ class Controller:
             self.plan = Plan(settings)
             self._builder = ReportBuilder(self.plan)
             self._launch = started.launch if started else launch_of(settings, _say)
-            runner = Runner(self.plan, subject_of(self._launch, self.plan.patience, started))
+            if self._launch.forks and not started:
+                server = ForkServer(self._launch)
+                config.add_cleanup(server.close)
+                self._launch = server.launch
+            first = started if isinstance(started, Started) else None
+            runner = Runner(self.plan, subject_of(self._launch, self.plan.patience, first))
             with contextlib.ExitStack() as stack:
                 stack.enter_context(runner).greet()
                 if not config.pluginmanager.has_plugin("dsession"):

@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from mcp_sparring.clients.adapter.start import Started
+from mcp_sparring.clients.adapter.start import Ahead
 from mcp_sparring.environments import names_an_agent
 from mcp_sparring.errors import UsageError
 from mcp_sparring.plugin.controller import Controller
 from mcp_sparring.plugin.display import Display
+from mcp_sparring.plugin.forked_workers import ForkedWorkers
 from mcp_sparring.report.terminal import show
 from mcp_sparring.report.text import counted, printable
 from mcp_sparring.settings import Settings
@@ -36,7 +37,7 @@ _UNUSED = "cacheprovider tmpdir logging faulthandler unraisableexception threade
 class _Start:
     """Starts the suite as `join_run` does, but with settings that are already made."""
 
-    def __init__(self, settings: Settings, display: Display, started: Started | None) -> None:
+    def __init__(self, settings: Settings, display: Display, started: Ahead | None) -> None:
         self._settings, self._display, self._started = settings, display, started
         self.controller: Controller | None = None
         self.refusal: UsageError | None = None
@@ -53,22 +54,24 @@ class _Start:
 
 
 def run_suite(
-    settings: Settings, workers: int | None, started: Started | None, *, verbose: bool = False
+    settings: Settings, workers: int | None, started: Ahead | None, *, verbose: bool = False
 ) -> int:
     """Returns the exit status."""
     with preparing(settings), loading():
-        arguments = _arguments(_default_workers(Plan(settings)) if workers is None else workers)
+        workers = _default_workers(Plan(settings)) if workers is None else workers
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
     # A script's background job starts with SIGINT ignored, and SIGTERM would then do nothing either.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    forks = workers > 1 and sys.platform == "linux" and not settings.checks
+    forked = [ForkedWorkers()] if forks else []
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
     display, output = Display(), io.StringIO()
     start = _Start(settings, display, started)
     with contextlib.redirect_stdout(output), contextlib.closing(display):
-        status = pytest.main(arguments, [start, display])
+        status = pytest.main(_arguments(workers), [start, display, *forked])
     if start.refusal:
         raise start.refusal
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:

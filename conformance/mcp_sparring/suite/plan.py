@@ -66,6 +66,7 @@ class Plan:
 
     def fit(self, declared: Declaration) -> None:
         self.declaration = declared
+        self._newest = max((revision for revision in declared.revisions if revision < MODERN), default=LEGACY)
         for feature in set(declared.features).union(*declared.features_not_in.values()) - FEATURES.keys():
             raise UsageError(f"The adapter's `hello`: {unknown('feature', feature, FEATURES)}")
         for key, value in self.options.items():
@@ -116,16 +117,12 @@ class Plan:
 
     def _is_usual(self, case: Case) -> bool:
         """An older revision gets what its verdict needs, or everything if it is the client's newest."""
-        newest = max(
-            (revision for revision in self.declaration.revisions if revision < MODERN), default=LEGACY
-        )
-        own = any(each.revision >= LEGACY or each.transport == "sse" for each in case.check.cases)
         return (
-            case.revision in (LEGACY, MODERN, newest)
+            case.revision in (LEGACY, MODERN, self._newest)
             or case.transport == "sse"
             or case.check.everywhere
             or case.level == "must"
-            or not own
+            or not any(each.revision >= LEGACY or each.transport == "sse" for each in case.check.cases)
         )
 
     def _is_selected(self, case: Case) -> bool:
