@@ -156,6 +156,12 @@ def _with_padding(body: Any) -> Any:
     return {**body, "result": result | padded}
 
 
+def spelled_event(name: str, data: str, spell: Spelling) -> bytes:
+    """An event that holds one line of text, and no message."""
+    spell = spell.model_copy(update={"event": name, "multiline": False})
+    return b"".join(pieces(_framed([once(data.encode())], "event", spell, None)))
+
+
 def _framed(message: list[Run], framing: Framing, spell: Spelling, event_id: str | None) -> list[Run]:
     newline = _NEWLINES[spell.newline]
     start = [once(b"\xef\xbb\xbf")] if spell.bom else []

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from reference.errors import ClientError, TimedOut
+from reference.errors import TimedOut
 from reference.parts import Part
 
 
@@ -17,6 +17,9 @@ async def within(seconds, what):
 
 
 class Deadlines(Part):
+    #: A stalled server must not hold up the caller, so the notice then goes on by itself.
+    notice_patience = 0.2
+
     def __init__(self, session):
         self.session = session
 
@@ -38,9 +41,8 @@ class Deadlines(Part):
         """`sending` is the task that holds the request's response stream."""
         try:
             if self.notifies(request, cause):
-                with contextlib.suppress(ClientError):
-                    async with within(2, "cancelling"):
-                        await self.session.notify("notifications/cancelled", self.cancellation(request))
+                notice = self.session.notify("notifications/cancelled", self.cancellation(request))
+                await asyncio.wait([self.session.tasks.spawn(notice)], timeout=self.notice_patience)
         finally:
             self.close_stream(sending)
 

@@ -7,6 +7,7 @@ from mcp_sparring_mock import Message, MockServer
 
 CANCELLED = "notifications/cancelled"
 NEVER, SILENT_STREAM = "cancellation/never-answers", "cancellation/silent-stream"
+FROZEN = "cancellation/freezes"
 
 
 def _is_told(bench: Bench, server: MockServer, call: Message) -> bool:

@@ -182,9 +182,9 @@ class Client:
         self._tools = None
         await self.request_now("manage", action=action, **({} if server is None else which))
 
-    async def cancel(self, op: str = "call_tool") -> None:
-        """Give up the pending operations of that kind, as their caller would."""
-        for pending in [pending for pending, its in self._pending.items() if its == op]:
+    async def cancel(self, op: str = "call_tool", *, most: int | None = None) -> None:
+        """Give up the pending operations of that kind, or the oldest `most`, as their caller would."""
+        for pending in [pending for pending, its in self._pending.items() if its == op][:most]:
             if not pending.done():
                 self._watch.prompt()
                 self._scene.story.finish(self._scene.story.begin(self.settings, "cancel", {}), None)

@@ -74,6 +74,21 @@ async def expect_whole_or_error(bench: Bench, fixture: str) -> None:
     await expect_result_or_error(server, client, "small")
 
 
+@check(safety="A picture or a document is that large, so its server cannot be used.")
+async def takes_a_result_of_1_mib(bench: Bench) -> None:
+    """A result has just under 1 MiB, over HTTP as a body and as an event. It must arrive.
+    On its way to a model, it may be cut and marked as cut.
+    """
+    if bench.transport == "stdio" and bound_to_try(bench)[1] < MIB:
+        bench.skip("The client declares a smaller bound.")
+    _, client = await bench.meet("oversized/one-mib")
+    for _ in range(2 if bench.transport == "http" else 1):
+        outcome = await attempt(client.call("large", {}))
+        expect(
+            not refused(outcome), "The client refuses a result of 1 MiB.", actual=outcome, expected="a result"
+        )
+
+
 @check(safety=CUT, each={"2-mib": "two-mib", "12-mib": "twelve-mib"})
 async def whole_or_error_at(bench: Bench, fixture: str) -> None:
     """A result has {each}. It must arrive whole, be marked as cut or fail, and the next call must end."""

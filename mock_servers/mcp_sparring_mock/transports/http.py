@@ -11,7 +11,7 @@ from mcp_sparring_mock.oauth.guard import Guard
 from mcp_sparring_mock.protocol.errors import INVALID_REQUEST, RpcError
 from mcp_sparring_mock.protocol.session import Session
 from mcp_sparring_mock.protocol.state import ServerState
-from mcp_sparring_mock.reply import Reply
+from mcp_sparring_mock.reply import Reply, spelled_event
 from mcp_sparring_mock.revisions import is_modern
 from mcp_sparring_mock.rulebook import Trigger
 from mcp_sparring_mock.transports.http_channels import (
@@ -211,7 +211,7 @@ class HttpServer(HttpFront):
             if self._old:
                 target = state.expand(self._settings.endpoint)
                 target += f"{'&' if '?' in target else '?'}session={owner.id}"
-                await response.write(f"event: endpoint\ndata: {target}\n\n".encode())
+                await response.write(spelled_event("endpoint", target, head.spell))
             state.shared.spawn(Play(state, opened, owner, StreamChannel(stream), nothing).by_the_rules())
             await response.over.wait()
             if self._old:

@@ -77,7 +77,10 @@ class AiSdk extends Adapter {
         transport: this.#transport(server),
         capabilities: { ...(elicits && { elicitation: {} }), ...(this.hostsApps && mcpAppClientCapabilities) },
         initializationOptions: this.#options(signal),
-        onUncaughtError: (error) => console.error("onUncaughtError:", error?.message),
+        onUncaughtError: (error) => {
+          console.error("onUncaughtError:", error?.message);
+          this.emit("warning", { text: String(error?.message), level: "error" });
+        },
       }),
     );
     // A failed attempt leaves its caller no client, so later operations end with the same error.

@@ -152,7 +152,10 @@ class TypeScriptSdk extends Adapter {
       client.setRequestHandler(requests[callback], ({ params }) => this.ask(callback, params));
     }
     client.fallbackNotificationHandler = async (notification) => this.notified(notification);
-    client.onerror = (error) => console.error("onerror:", error?.message);
+    client.onerror = (error) => {
+      console.error("onerror:", error?.message);
+      this.emit("warning", { text: String(error?.message), level: "error" });
+    };
     return client;
   }
 

@@ -9,6 +9,7 @@ from mcp_sparring.bench.assertions import attempt, expect, refused, same
 from mcp_sparring.bench.calls import expect_text
 from mcp_sparring.bench.cancelling import (
     CANCELLED,
+    FROZEN,
     NEVER,
     SILENT_STREAM,
     expect_initialize_uncancelled,
@@ -93,7 +94,29 @@ async def cancelled_stream_returns(bench: Bench) -> None:
     await expect_clean_close(bench, client, "A call had been cancelled.")
 
 
-@check(safety=NO_HANG, needs="cancel", transports="stdio", after=RETURNS)
+@check(safety=NO_HANG, needs="cancel", transports="http", revisions=BEFORE_MODERN, after=RETURNS)
+async def cancelled_call_returns_from_a_frozen_server(bench: Bench) -> None:
+    """The server answers neither a call nor the POST that cancels it. The cancelled call must end."""
+    await _cancelled(bench, FROZEN)
+
+
+@check(safety="Giving up one call must not cost the others.", needs="cancel", after=RETURNS)
+async def cancel_spares_other_calls(bench: Bench) -> None:
+    """Of two pending calls the caller cancels the first. The second, and a later one, must get results."""
+    server, client = await bench.meet("cancellation/answers-late")
+    await client.list_tools()
+    work, _ = await pending_call(bench, server, client, "slow")
+    other = bench.start(attempt(client.call("work", {})))
+    # A client may take its calls one at a time.
+    await bench.glance(lambda: server.journal.calls("work") or other.done())
+    await client.cancel(most=1)
+    await ending(bench, work, "`call_tool` was cancelled")
+    server.gate("work").open()
+    expect_text(await other, "Done", "Cancelling one call ended another.")
+    expect_text(await attempt(client.call("work", {})), "Done", "After a cancel, the next call fails.")
+
+
+@check(safety=NO_HANG, needs="cancel", after=RETURNS)
 async def cancelled_listing_returns(bench: Bench) -> None:
     """The server never lists its tools, and the caller cancels. That must end, and closing leave nothing."""
     server = bench.serve("cancellation/never-lists")

@@ -8,25 +8,33 @@ from typing import Any
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import attempt, expect, refused, shown
 from mcp_sparring.bench.calls import expect_text
-from mcp_sparring.bench.cancelling import NEVER, SILENT_STREAM, expect_initialize_uncancelled, expect_told
+from mcp_sparring.bench.cancelling import (
+    FROZEN,
+    NEVER,
+    SILENT_STREAM,
+    expect_initialize_uncancelled,
+    expect_told,
+)
 from mcp_sparring.bench.endings import Failed, Hang
 from mcp_sparring.bench.leftovers import expect_clean_close
 from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.bench.waits import ending, hold_handshakes, opening, pending_call, under_way
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.catalogue.revisions import ALWAYS, STREAMABLE
+from mcp_sparring.catalogue.revisions import ALWAYS, OVER_HTTP, STREAMABLE
 from mcp_sparring_mock import Message, MockServer
-from mcp_sparring_mock.revisions import BEFORE_MODERN
+from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN
 
 HELD = "cancellation/held-stream"
-TIMES_OUT = "cancellation/call-times-out"
+TIMES_OUT, INITIALIZE = "cancellation/call-times-out", "cancellation/initialize-times-out"
+NO_START = "A server that stalls keeps the application from starting, whatever time-out its user has set."
 #: The settings that bound a reply. Which one a client uses for which request is a policy.
 REPLY = ("request", "call")
 #: Some clients take whole seconds.
 ROUNDING = 1
 #: How many times its limit a call is kept alive with progress.
 PROGRESS_FACTOR = 6
+KEPT_ALIVE_FACTOR = 10
 #: In units of the patience, the longest default time-out that is waited for.
 WAITED_FOR = 4
 
@@ -132,10 +140,95 @@ async def call_times_out(bench: Bench) -> None:
     await _timed_out(bench, NEVER)
 
 
-@check(spec="timeout-set", since=ALWAYS, transports=("stdio", "http"))
+@check(spec="timeout-set", since=ALWAYS)
 async def listing_times_out(bench: Bench) -> None:
     """The server never lists its tools. The listing should end when the configured time-out is over."""
     await _timed_out(bench, "cancellation/never-lists", "tools/list")
+
+
+@check(spec="timeout-set", since=STREAMABLE, transports="http", after=TIMES_OUT)
+async def stalled_body_times_out(bench: Bench) -> None:
+    """A call's JSON body begins, and never goes on. The call should fail when its time-out is over."""
+    await _timed_out(bench, "cancellation/stalls-in-the-body")
+
+
+@check(spec="timeout-set", since=STREAMABLE, transports="http", revisions=BEFORE_MODERN, after=TIMES_OUT)
+async def frozen_server_times_out(bench: Bench) -> None:
+    """The server answers neither a call nor the POST that cancels it. The call should still time out."""
+    await _timed_out(bench, FROZEN)
+
+
+@check(spec="timeout-set", since=ALWAYS, transports=OVER_HTTP, needs="timeout", after=TIMES_OUT)
+async def kept_alive_call_times_out(bench: Bench) -> None:
+    """A call's stream gets comments, which are no progress, for ten times its time-out. It should fail."""
+    server = bench.serve(tools=["slow"])
+    comment = {"write": ": alive\n\n", "delay": bench.short_timeout() / 4}
+    server.on("tools/call", do=[comment] * 4 * KEPT_ALIVE_FACTOR)
+    outcome = await attempt((await _stall(bench, server)).work)
+    expect(refused(outcome), "A keep-alive restarts the time-out.", actual=outcome, expected="an error")
+
+
+@check(
+    spec="timeout-set",
+    since=ALWAYS,
+    transports="stdio",
+    needs="timeout",
+    each={"prompt": "prompts/get", "resource": "resources/read"},
+    after=TIMES_OUT,
+)
+async def request_times_out_for_a(bench: Bench, method: str) -> None:
+    """The server never hands over a {each}. That should fail when the configured time-out is over."""
+    bench.needs(key := method.partition("/")[0])
+    server = bench.serve("messages/everyday")
+    server.on(method, do="silence")
+    client = await bench.connect(server, timeouts=dict.fromkeys(REPLY, bench.short_timeout()))
+    if not (items := offered_only(await client.list(key))):
+        bench.skip(f"The client lists no {key}.")
+    item = items[0]
+    use = (
+        client.read_resource(str(item.uri))
+        if key == "resources"
+        else client.get_prompt(item.name, {"topic": "tea"})
+    )
+    await _expect_end(bench, bench.start(use), method)
+
+
+async def _expect_end(bench: Bench, work: asyncio.Task[Any], what: str) -> None:
+    try:
+        await ending(bench, work, f"The time-out for {what} is over")
+    except Hang as error:
+        raise Failed(str(error), harm="hang", missing="an error for the caller") from None
+
+
+async def _expect_start_ends(bench: Bench, server: MockServer, what: str) -> None:
+    client = bench.open(server, timeouts=dict.fromkeys((*REPLY, "stream"), bench.short_timeout()))
+    await _expect_end(bench, bench.start(client.list_tools()), what)
+
+
+@check(safety=NO_START, transports="http", revisions=BEFORE_MODERN, needs="timeout", after=INITIALIZE)
+async def initialized_times_out(bench: Bench) -> None:
+    """Every time-out is short, and the POST of `notifications/initialized` gets no response.
+    Connecting and the first list must end, either way.
+    """
+    server = bench.serve("lifecycle/plain")
+    server.on("notifications/initialized", do="silence")
+    await _expect_start_ends(bench, server, "the handshake")
+
+
+@check(safety=NO_START, transports="sse", needs="timeout", after=INITIALIZE)
+async def endpoint_times_out(bench: Bench) -> None:
+    """Every time-out is short, and the stream opens but never names an endpoint. Connecting must end."""
+    server = bench.serve("lifecycle/plain")
+    server.on(verb="GET", do=["open", "silence"])
+    await _expect_start_ends(bench, server, "the `endpoint` event")
+
+
+@check(spec="timeout-set", transports="http", revisions=MODERN, needs="timeout", after=TIMES_OUT)
+async def discovery_times_out(bench: Bench) -> None:
+    """Every time-out is short, and no request gets a response, the first included. Connecting should end."""
+    server = bench.serve("lifecycle/plain")
+    server.on(verb="POST", do="silence")
+    await _expect_start_ends(bench, server, "the first request")
 
 
 @check(spec="timeout-set", since=ALWAYS, revisions=BEFORE_MODERN)
@@ -164,7 +257,6 @@ async def timeout_is_told_to_the_server(bench: Bench) -> None:
 
 @check(
     safety="Each time-out would cost the application a process or a socket.",
-    transports=("stdio", "http"),
     after=(TIMES_OUT, "cancellation/initialize-times-out"),
     each={
         "call": (SILENT_STREAM, "tools/call"),
@@ -189,7 +281,15 @@ async def timeout_under_progress(bench: Bench) -> str:
     return "enforced" if refused(await attempt(stalled.work)) else "extended"
 
 
-@check(spec="cancel-late", since=ALWAYS, transports="stdio", after=TIMES_OUT)
+@check(safety="One slow call must not cost all later ones.", after=TIMES_OUT)
+async def next_call_works_after_a_timeout(bench: Bench) -> None:
+    """The server never answers one call, which times out. The next call must get its result."""
+    stalled = await _timed_out(bench, NEVER)
+    outcome = await attempt(stalled.client.call("work", {}))
+    expect_text(outcome, "Done", "A time-out took the connection with it.")
+
+
+@check(spec="cancel-late", since=ALWAYS, transports=("stdio", "sse"), after=TIMES_OUT)
 async def reply_after_a_timeout_is_ignored(bench: Bench) -> None:
     """The reply to a call comes after its time-out. A later call should get its own result."""
     stalled = await _timed_out(bench, "cancellation/answers-late")

@@ -153,6 +153,20 @@ async def falls_back_at_400(bench: Bench, body: str) -> None:
 
 
 @check(
+    safety="Older servers refuse a method that they do not know in many ways.",
+    transports="http",
+    revisions=MODERN,
+    each=("404", "405", "422", "200"),
+    after="handshake/falls-back-at-400-error",
+)
+async def falls_back_at_status(bench: Bench, status: str) -> None:
+    """An older server refuses the probe with HTTP {each}, and no error of the newer era.
+    A client that falls back at a 400 must initialize after this too.
+    """
+    await _expect_fallback(bench, f"handshake/probe-{status}")
+
+
+@check(
     safety="An older server must answer 400 to a version header that it does not know.",
     transports="http",
     revisions=MODERN,

@@ -7,7 +7,7 @@ from mcp_sparring.bench.calls import expect_greeting
 from mcp_sparring.bench.endings import Failed
 from mcp_sparring.bench.lists import usable_tools
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.catalogue.revisions import ALWAYS
+from mcp_sparring.catalogue.revisions import ALWAYS, STREAMABLE
 from mcp_sparring_mock import Message
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
@@ -38,6 +38,40 @@ async def answers_ping_before_the_result(bench: Bench) -> None:
     """The server logs and pings before it answers `initialize`, as it may. The client must answer."""
     _, [ping] = await pose_requests(bench, "handshake/early-ping", "greet")
     _expect_pong(ping)
+
+
+@check(spec="ping-reply", since=STREAMABLE, transports="http", after="handshake/answers-ping")
+async def answers_ping_on_the_get_stream(bench: Bench) -> None:
+    """The server pings on the GET stream, and not on that of a call. The client must answer."""
+    server, client = await bench.meet("handshake/ping-aside")
+    call = bench.start(client.call("greet", {}))
+    await bench.reached(gate := server.gate("listening"), call)
+    if not await bench.glance(lambda: any(get.ended is None for get in server.journal.exchanges("GET"))):
+        bench.skip("The client opens no GET stream.")
+    gate.open()
+    pings = await bench.until(lambda: [each for each in server.journal.sent() if each.kind == "request"])
+    ping = require(pings, "the GET stream takes the ping")[0]
+    await bench.until(lambda: ping.reply)
+    _expect_pong(ping)
+
+
+@check(
+    safety="A legal server cannot be used.",
+    revisions=BEFORE_MODERN,
+    after=("handshake/answers-ping", "messages/ignores-unknown-notifications"),
+)
+async def works_with_an_eager_server(bench: Bench) -> None:
+    """The server logs before the result of `initialize`, and announces a change of its tools right after.
+    It lists them only once the client has answered a ping. The call must work.
+    """
+    await expect_greeting(*await bench.meet("handshake/eager"))
+
+
+@check(safety="Most servers of HTTP+SSE speak later revisions over it too.", transports="sse")
+async def works_with_any_revision_over_sse(bench: Bench) -> None:
+    """A server of HTTP+SSE agrees to any revision up to 2025-11-25 that it is offered. The call must work."""
+    server = bench.serve("handshake/plain", revisions=list(BEFORE_MODERN))
+    await expect_greeting(server, await bench.connect(server))
 
 
 @check(spec="init-wait", since=ALWAYS)

@@ -55,7 +55,8 @@ def initialize_has_its_fields(traffic: Traffic) -> Judged:
 def initialized_follows(traffic: Traffic) -> Judged:
     """A client that goes on after the result of `initialize` must send `notifications/initialized`."""
     problem = "The client went on, and sent no notifications/initialized after the result of initialize."
-    for messages in _conversations(traffic):
+    # Over HTTP, a session that replaces an expired one needs it too.
+    for messages in _conversations(traffic) + (traffic.sessions[1:] if traffic.transport == "http" else []):
         replies = [m.reply for m in messages if m.method == "initialize" and m.reply and m.reply.result]
         later = [message for message in messages if replies and message.index > replies[0].index]
         if operation := next(filter(_is_operation, later), None):

@@ -32,6 +32,25 @@ async def failed_connect_is_told(bench: Bench, fault: str) -> None:
     await expect_connecting_fails(bench, bench.open(server), server.script.description)
 
 
+@check(
+    safety=_TOLD,
+    each={"gets-500": {"status": 500}, "gets-no-reply": {"close": "stream"}},
+    transports=OVER_HTTP,
+    no_reply="evident",
+    after=(
+        "http/failed-connect-is-told-always-503",
+        "http/survives-stream-without-reply",
+        "http/survives-status-500-over-sse",
+        "http/call-ends-when-the-stream-ends",
+    ),
+)
+async def connect_ends_when_the_handshake(bench: Bench, fault: dict[str, object]) -> None:
+    """The server can be reached, but each request {each}. Connecting and the first list must end."""
+    server = bench.serve("http/plain")
+    server.on("*", do=fault)
+    await attempt(bench.open(server).list_tools())
+
+
 @check(safety="Remote servers are behind TLS.", transports=OVER_HTTP)
 async def works_over_tls(bench: Bench) -> None:
     """The server's certificate is from an authority that the client was told to trust. Calls must work."""

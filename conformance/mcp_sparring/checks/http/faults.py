@@ -6,6 +6,7 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect, require
 from mcp_sparring.bench.calls import ended, expect_result, expect_result_or_error, expect_usable, is_result
 from mcp_sparring.bench.endings import Failed
+from mcp_sparring.bench.waits import under_way
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import OVER_HTTP
 from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN
@@ -46,6 +47,25 @@ async def survives_status_500_over_sse(bench: Bench) -> None:
 async def survives(bench: Bench, fault: str) -> None:
     """The POST of one call is refused ({each}). That call must end, and the next must work."""
     await _survives(bench, fault)
+
+
+@check(
+    safety=_ONE_CALL,
+    transports="http",
+    revisions=BEFORE_MODERN,
+    after=(SURVIVES_500, "handshake/answers-ping"),
+)
+async def survives_a_refused_answer(bench: Bench) -> None:
+    """The POST that answers a ping gets HTTP 500. The call must end, and the next must work."""
+    server = bench.serve("http/plain")
+    server.on(where=lambda entry: getattr(entry, "kind", None) == "response", do={"status": 500})
+    server.on("tools/call", nth=1, do=[{"request": {"method": "ping", "wait": False}}, {"gate": "asked"}])
+    client = await bench.connect(server)
+    call = bench.start(expect_result_or_error(server, client))
+    await under_way(bench, call, server.journal.responses)
+    server.gate("asked").open()
+    await call
+    await expect_usable(server, client)
 
 
 @check(safety=_ONE_CALL, transports="http", after=SURVIVES_500)
@@ -164,9 +184,13 @@ async def survives_dropped_idle_connections(bench: Bench) -> None:
     each={
         "results": [{"reply_as": "sse"}],
         "refusals": [{"status": 500}, {"raw": {"text": "Out of order. ", "size": 300_000}}],
+        "web-pages": [
+            {"headers": {"content-type": "text/html"}},
+            {"raw": {"text": "<p>\n", "size": 300_000}},
+        ],
     },
     transports="http",
-    after=SURVIVES_500,
+    after=(SURVIVES_500, "http/survives-reply-html-200"),
 )
 async def keeps_no_connection_for_each_of_its(bench: Bench, answer: list[Any]) -> None:
     """Twelve calls in turn get {each}, as event streams or long pages. Few connections may stay open."""

@@ -1,14 +1,17 @@
 """The GET stream and the POSTs of notifications, which 2026-07-28 does without."""
 
-from itertools import pairwise
-from statistics import median
-
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import expect
-from mcp_sparring.bench.calls import expect_both_results, expect_result_or_error, works_or_fails
+from mcp_sparring.bench.calls import (
+    expect_both_results,
+    expect_result,
+    expect_result_or_error,
+    works_or_fails,
+)
+from mcp_sparring.bench.loops import expect_no_loop
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring_mock import Exchange, MockServer
+from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 NOTIFICATION_STATUS = Policy(
@@ -16,38 +19,26 @@ NOTIFICATION_STATUS = Policy(
     "What becomes of a server that accepts a notification with another success than 202, as many do.",
     {"taken": "Calls work.", "error": "Connecting or a call fails."},
 )
-#: So many GETs, with less than this pause between them, are a loop.
-_MANY, _NO_PAUSE = 30, 0.04
 
 
 async def _listens(bench: Bench, fixture: str) -> tuple[MockServer, Client]:
-    server, client = await bench.meet(f"http/{fixture}")
+    server = bench.serve(f"http/{fixture}")
+    return server, await _listening(bench, server)
+
+
+async def _listening(bench: Bench, server: MockServer) -> Client:
+    client = await bench.connect(server)
     listing = bench.start(client.list_tools())
     if not await bench.glance(lambda: server.journal.exchanges("GET")):
         bench.skip("The client opens no GET stream.")
     await bench.until(listing.done)
     if listing.done():
         listing.exception()
-    return server, client
+    return client
 
 
 async def _expect_no_loop(bench: Bench, server: MockServer) -> None:
-    def more() -> list[Exchange]:
-        return server.journal.exchanges("GET")[len(gets) :]
-
-    gets: list[Exchange] = []
-    while len(gets) < _MANY:
-        if not (new := await bench.until(more, 2 * _NO_PAUSE)):
-            return
-        gets += new
-    pause = median(later.time - earlier.time for earlier, later in pairwise(gets))
-    expect(
-        pause >= _NO_PAUSE,
-        f"{server.script.description} The client asks again without a pause.",
-        expected="a pause before each attempt, or an end to them",
-        actual=f"{len(gets)} GETs so far, {pause * 1000:.0f} ms apart",
-        entry=gets[2],
-    )
+    await expect_no_loop(bench, lambda: server.journal.exchanges("GET"), server.script.description)
 
 
 @check(
@@ -74,6 +65,52 @@ async def stays_calm_when_get(bench: Bench, how: str) -> None:
     server, client = await _listens(bench, f"get-{how}")
     await _expect_no_loop(bench, server)
     await expect_result_or_error(server, client)
+
+
+@check(
+    safety="The GET stream is optional, and many servers refuse it with another status than 405.",
+    each=("400", "404"),
+    transports="http",
+    revisions=BEFORE_MODERN,
+    after="http/works-when-get-405",
+)
+async def calls_outlive_a_get_with(bench: Bench, status: str) -> None:
+    """Each GET gets HTTP {each}, and no session has expired. Calls must work all the same."""
+    # In a session, a 404 would mean its end.
+    server = bench.serve("http/no-session" if status == "404" else "http/plain")
+    server.on(verb="GET", do={"status": int(status)})
+    client = await _listening(bench, server)
+    await _expect_no_loop(bench, server)
+    await expect_both_results(server, client)
+
+
+@check(
+    safety="Proxies cut idle streams. From then on the caller hears nothing that the server starts.",
+    each={"ends": "stream", "breaks": "connection"},
+    transports="http",
+    revisions=BEFORE_MODERN,
+    needs="notifications",
+    after=("http/works-when-get-ends", "http/works-when-get-breaks"),
+)
+async def listens_again_when_the_stream(bench: Bench, how: str) -> None:
+    """The GET stream has a short `retry` and no event ids, and {each} once.
+    A client that has listened must open another, at the latest with its next call.
+    """
+    server = bench.serve("http/plain")
+    server.on(event="stream", nth=1, do=[{"write": "retry: 20\n\n"}, {"gate": "idle"}, {"close": how}])
+    client = await _listening(bench, server)
+    await expect_result(server, client, "first")
+    await bench.reached(gate := server.gate("idle"))
+    gate.open()
+    lost = server.journal.exchanges("GET")[0]
+    await bench.until(lambda: lost.ended)
+    await expect_result(server, client, "second")
+    expect(
+        await bench.until(lambda: server.journal.exchanges("GET")[1:]),
+        "The client lost its GET stream, and goes on without one.",
+        entry=lost,
+        missing="a new GET",
+    )
 
 
 @check(

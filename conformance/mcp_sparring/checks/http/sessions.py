@@ -12,6 +12,7 @@ from mcp_sparring.bench.calls import (
     is_result,
 )
 from mcp_sparring.bench.duties import take_over
+from mcp_sparring.bench.leftovers import expect_clean_close
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import STREAMABLE
 from mcp_sparring_mock.revisions import BEFORE_MODERN
@@ -76,6 +77,36 @@ async def expired_session_is_replaced(bench: Bench) -> None:
 
 
 @check(
+    safety="Sessions expire all the time, and most servers say so with a JSON-RPC error in the 404.",
+    transports="http",
+    revisions=BEFORE_MODERN,
+    after="http/expired-session-is-replaced",
+)
+async def every_expired_session_is_replaced(bench: Bench) -> None:
+    """Three sessions in turn expire between calls, and the 404 has an error for a body.
+    Each time at most one call may fail. A client that had a GET stream must have one in its new session.
+    """
+    server, client = await bench.meet("http/plain")
+    await expect_result(server, client, "first")
+    listened = any(get.ended is None for get in server.journal.exchanges("GET"))
+    for _ in range(3):
+        await asyncio.wrap_future(server.do("end_session"))
+        if not is_result(server, "second", await ended(server, client.call("second", {}))):
+            client = await take_over(bench, client, "session") or client
+            await expect_result(server, client, "second", "The session expired, and was not replaced.")
+    session = server.journal.calls()[-1].session
+
+    def listens() -> bool:
+        return any(get.headers.get(SESSION) == session for get in server.journal.exchanges("GET"))
+
+    expect(
+        not listened or await bench.until(listens),
+        "The client has no GET stream in its new session, so it hears nothing that the server starts.",
+        missing=f"a GET with the new {SESSION}",
+    )
+
+
+@check(
     safety="A call that never ends blocks its caller.",
     transports="http",
     revisions=BEFORE_MODERN,
@@ -132,3 +163,21 @@ async def delete_may_be_refused(bench: Bench) -> None:
     if not await bench.glance(lambda: server.journal.exchanges("DELETE")):
         bench.skip("The client sends no DELETE.")
     expect(outcome is None, "Closing fails when DELETE gets 405.", actual=outcome, expected="no error")
+
+
+@check(
+    safety="A session that has expired, or a server that is gone, must not keep a client from closing.",
+    each={"gets-404": {"status": 404}, "is-dropped": {"close": "reset"}},
+    transports="http",
+    revisions=BEFORE_MODERN,
+    after=(DELETES, "lifecycle/close-leaves-nothing"),
+)
+async def closes_when_delete(bench: Bench, fault: dict[str, object]) -> None:
+    """The DELETE that ends a session {each}. Closing must end, and leave no stream open."""
+    server = bench.serve("http/plain")
+    server.on(verb="DELETE", do=fault)
+    client = await bench.connect(server)
+    await expect_result(server, client, "first")
+    await expect_clean_close(bench, client, "Its DELETE had failed.")
+    if not await bench.glance(lambda: server.journal.exchanges("DELETE")):
+        bench.skip("The client sends no DELETE.")

@@ -24,6 +24,24 @@ _SPELLINGS = (
 )
 
 
+async def _expect_read_at_every_step(bench: Bench, fixture: str) -> None:
+    """What the fixture does to a call, it does to the handshake and the list, which other code may read."""
+    server = bench.serve(f"http/{fixture}")
+    rule = server.script.rules[0]
+    if rule.when.transport is None or bench.transport in rule.when.transport:
+        for method in ("server/discover" if bench.modern else "initialize", "tools/list"):
+            server.on(method, do=rule.do, optional=True)
+    # After a bare CR a parser may wait for the next byte, and none follows the `endpoint` event.
+    spellings = [action for action in rule.do if action.spell and action.spell.newline != "cr"]
+    if bench.transport == "sse" and spellings:
+        server.on(verb="GET", do=spellings)
+    try:
+        await expect_both_results(server, await bench.connect(server))
+    finally:
+        if server.journal.events("rule"):
+            bench.met()
+
+
 @check(spec="http-both-types", since=STREAMABLE, transports="http")
 async def reads_json_and_streams(bench: Bench) -> None:
     """One call is answered with JSON, and all else with event streams. The client must read both."""
@@ -32,19 +50,19 @@ async def reads_json_and_streams(bench: Bench) -> None:
 
 @check(safety=_LEGAL, each=_SPELLINGS, transports=OVER_HTTP, after=READS)
 async def reads_stream_with(bench: Bench, spelling: str) -> None:
-    """The reply comes in an event stream with {each}. The caller must get the result unchanged."""
-    await expect_both_results(*await bench.meet(f"http/{spelling}"))
+    """The handshake, the list and a call get event streams with {each}. The result must arrive unchanged."""
+    await _expect_read_at_every_step(bench, spelling)
 
 
 @check(
     safety=_LEGAL,
-    each=("byte-order-mark", "split-character-in-json", "content-type-in-capitals"),
+    each=("byte-order-mark", "split-character-in-json", "content-type-in-capitals", "no-length"),
     transports="http",
     after=READS,
 )
 async def reads_response_with(bench: Bench, spelling: str) -> None:
-    """The response to a call comes with {each}. The caller must get the result unchanged."""
-    await expect_both_results(*await bench.meet(f"http/{spelling}"))
+    """The handshake, the list and a call get responses with {each}. The result must arrive unchanged."""
+    await _expect_read_at_every_step(bench, spelling)
 
 
 @check(spec="http-both-types", transports="http", after=READS, safety=_LEGAL, revisions=BEFORE_MODERN)
@@ -61,8 +79,8 @@ async def header_names_ignore_case(bench: Bench) -> None:
 
 @check(safety="Ending a stream is only a SHOULD, and proxies delay it.", transports="http", after=READS)
 async def does_not_wait_for_the_stream_to_end(bench: Bench) -> None:
-    """A call's stream stays open after its reply. The call must return, and the next must work."""
-    await expect_both_results(*await bench.meet("http/stream-stays-open"))
+    """Each stream stays open after its reply, the handshake's too. Calls must work."""
+    await _expect_read_at_every_step(bench, "stream-stays-open")
 
 
 @check(

@@ -36,9 +36,31 @@ async def _a_cancelled_call(bench: Bench) -> Client:
     return client
 
 
+async def _a_failed_call(bench: Bench) -> Client:
+    server = bench.serve(PLAIN)
+    server.on("tools/call", do={"status": 500} if bench.transport == "http" else "error")
+    client = await bench.connect(server)
+    await attempt(client.call("work", {}))
+    return client
+
+
+async def _a_close_in_a_call(bench: Bench) -> Client:
+    server = bench.serve(PLAIN)
+    # Each of the two clients needs a gate of its own.
+    server.on("tools/call", do={"gate": server.name})
+    client = await bench.connect(server)
+    work, _ = await pending_call(bench, server, client, "work")
+    closing = bench.start(attempt(client.close()))
+    await bench.glance(work.done)
+    server.gate(server.name).open()
+    await attempt(work)
+    await closing
+    return client
+
+
 async def _a_lost_server(bench: Bench) -> Client:
-    """Over HTTP only its GET stream is lost, and is to be opened again in ten minutes."""
-    if bench.transport == "stdio":
+    """Over Streamable HTTP only its GET stream is lost, and is to be opened again in ten minutes."""
+    if bench.transport != "http":
         _, client = await bench.meet("lifecycle/dies-in-a-call")
         await attempt(client.call("work", {}))
         return client
@@ -53,8 +75,8 @@ async def _a_lost_server(bench: Bench) -> Client:
 
 
 async def _a_broken_stream(bench: Bench) -> Client:
-    if bench.transport == "stdio" or bench.modern:
-        bench.skip("There is no GET stream.")
+    if bench.transport != "http" or bench.modern:
+        bench.skip("There is no optional GET stream.")
     server, client = await bench.meet("lifecycle/stream-breaks")
     await client.call("work", {})
     gate = server.gate("open")
@@ -77,16 +99,23 @@ async def _left_after_closing(bench: Bench, client: Client, glances: int) -> lis
 
 @check(
     safety="What a closed client leaves running piles up in a service, and keeps a script from exiting.",
-    transports=("stdio", "http"),
     needs="leftovers",
     each={
         "a-call": _a_call,
         "a-failed-handshake": _a_failed_handshake,
         "a-cancelled-call": _a_cancelled_call,
+        "a-failed-call": _a_failed_call,
+        "a-close-in-a-call": _a_close_in_a_call,
         "a-lost-server": _a_lost_server,
         "a-broken-stream": _a_broken_stream,
     },
-    after=(CLOSES, "lifecycle/failed-connect-leaves-nothing", "lifecycle/no-task-or-timer-outlives-a-call"),
+    after=(
+        CLOSES,
+        "lifecycle/failed-connect-leaves-nothing",
+        "lifecycle/no-task-or-timer-outlives-a-call",
+        "lifecycle/close-is-clean-during-call",
+        "http/call-ends-when-the-stream-ends",
+    ),
 )
 async def no_task_or_timer_outlives(bench: Bench, use: Callable[[Bench], Awaitable[Client]]) -> None:
     """The client is closed after {each}. No task or timer of its own may be left in its caller's program."""

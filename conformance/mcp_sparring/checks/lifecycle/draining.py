@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
+from mcp_sparring.bench.asking import YES
 from mcp_sparring.bench.assertions import attempt, refused, shown
 from mcp_sparring.bench.leftovers import expect_gone, leftovers
 from mcp_sparring.bench.logins import User
@@ -13,8 +14,7 @@ from mcp_sparring.bench.managing import CLOSES, PLAIN
 from mcp_sparring.bench.waits import ending, hold_handshakes, opening, pending_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
-from mcp_sparring.catalogue.revisions import WITH_LOGINS
-from mcp_sparring_mock import Gate
+from mcp_sparring.catalogue.revisions import ELICITATION, WITH_LOGINS
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 SAFE = "Whether it drains or aborts, a closed client leaves no process, no stream and no caller waiting."
@@ -46,18 +46,19 @@ DEADLINE = Policy(
 
 @dataclass
 class Held:
-    """An operation of the client that waits at a gate."""
+    """An operation of the client that waits for the server or the user."""
 
     client: Client
     work: asyncio.Task[Any]
-    gate: Gate
+    #: Lets it go on.
+    release: Callable[[], object]
     what: str
 
 
 async def _opening(bench: Bench, fixture: str, what: str) -> Held:
     server = bench.serve(f"lifecycle/{fixture}")
     client, gate = bench.open(server), server.gate("held")
-    return Held(client, await opening(bench, client, lambda: gate.arrivals), gate, what)
+    return Held(client, await opening(bench, client, lambda: gate.arrivals), gate.open, what)
 
 
 async def _handshake(bench: Bench) -> Held:
@@ -72,7 +73,7 @@ async def _discovery(bench: Bench) -> Held:
 async def _login(bench: Bench) -> Held:
     server = bench.serve("lifecycle/holds-the-login")
     client, gate = User(bench).open(server), server.gate("held")
-    return Held(client, await opening(bench, client, lambda: gate.arrivals), gate, "a login")
+    return Held(client, await opening(bench, client, lambda: gate.arrivals), gate.open, "a login")
 
 
 async def _restart(bench: Bench) -> Held:
@@ -81,20 +82,35 @@ async def _restart(bench: Bench) -> Held:
     gate = hold_handshakes(bench, server)
     work = bench.start(client.manage("restart", server.name))
     await bench.reached(gate, work)
-    return Held(client, work, gate, "a restart")
+    return Held(client, work, gate.open, "a restart")
 
 
 async def _call(bench: Bench) -> Held:
     server, client = await bench.meet("lifecycle/holds-a-call")
     work, _ = await pending_call(bench, server, client, "work")
-    return Held(client, work, server.gate("held"), "a call")
+    return Held(client, work, server.gate("held").open, "a call")
+
+
+async def _question(bench: Bench) -> Held:
+    may_answer = asyncio.Event()
+
+    async def user(_: object) -> dict[str, Any]:
+        await may_answer.wait()
+        return YES
+
+    _, client = await bench.meet("naming/one-of-each", handlers={"elicitation": user})
+    work = bench.start(client.call("asking", {}))
+    await bench.until(lambda: client.events("elicitation") or work.done())
+    if not client.events("elicitation"):
+        bench.skip("The question does not reach the user.")
+    return Held(client, work, may_answer.set, "a question for its user")
 
 
 async def _close_during(bench: Bench, held: Held, glances: float = 1) -> Trait:
     closing = bench.start(attempt(held.client.close()))
     await bench.glance(held.work.done, glances)
     closed_first, cut_short = closing.done(), held.work.done()
-    held.gate.open()
+    held.release()
     outcome = await ending(bench, held.work, f"The client was closed during {held.what}")
     await closing
     if cut_short or refused(outcome):
@@ -125,6 +141,14 @@ async def close_is_clean_during(bench: Bench, stage: Callable[[Bench], Awaitable
     The operation and the close must both end, and leave nothing.
     """
     await _is_safe(bench, stage)
+
+
+@check(safety=SAFE, after="lifecycle/close-is-clean-during-call", needs="elicitation", since=ELICITATION)
+async def close_is_clean_during_question(bench: Bench) -> None:
+    """The client is closed while its user is asked, and the user then answers.
+    The call and the close must both end, and leave nothing.
+    """
+    await _is_safe(bench, _question)
 
 
 @check(safety=SAFE, after=CLOSES, needs="restart", transports="stdio")

@@ -129,6 +129,23 @@ async def removing_ends_that_server_only(bench: Bench) -> None:
     )
 
 
+@check(safety="What a tool keeps in its session is lost between calls.", needs="multi-server", **ONE_CASE)
+async def keeps_the_session_beside_another_server(bench: Bench) -> None:
+    """A client whose calls share a session with one server must keep it when it has two servers."""
+
+    async def keeps(server: MockServer, client: Client) -> bool:
+        for _ in range(2):
+            await client.call("work", {})
+        return len({call.session for call in server.journal.calls()}) == 1
+
+    if not await keeps(*await bench.meet(PLAIN)):
+        bench.skip("The client opens a session for each call.")
+    server, client = await _pair(bench)
+    kept = await keeps(server, client)
+    message = "With a second server, each call opens a new session."
+    expect(kept, message, entry=server.journal.calls()[-1], expected="one session for both calls")
+
+
 @check(
     safety=NO_LEAK, needs="restart", transports="stdio", after=CLOSES, each={"once": 1, "twice-at-once": 2}
 )

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import psutil
+
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import attempt, expect, refused, require
 from mcp_sparring.bench.client import CLOSING
@@ -12,6 +14,7 @@ from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import ALWAYS
 from mcp_sparring_mock import Event, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
+from mcp_sparring_mock.transports.stdio import Process
 
 #: The seconds that the fixture `slow-to-exit` takes.
 CLEAN_UP = 0.4
@@ -137,6 +140,45 @@ async def close_returns_despite(bench: Bench, fixture: str) -> None:
     await expect_clean_close(bench, client)
 
 
+@check(
+    safety="A server may talk until it exits, and closing must not fail for it.",
+    transports="stdio",
+    after=CLOSES,
+)
+async def close_succeeds_while_the_server_talks(bench: Bench) -> None:
+    """At the end of stdin the server writes more notifications than a pipe holds. Closing must succeed."""
+    _, client = await _listed(bench, "lifecycle/last-messages")
+    await client.close()
+    await expect_gone(bench, lambda: leftovers(*bench.mock.servers), "The client has closed")
+
+
+def _is_zombie(process: Process) -> bool:
+    """Once its parent has ended, it is no longer the client's."""
+    try:
+        found = psutil.Process(process.pid)
+        return found.status() == psutil.STATUS_ZOMBIE and found.ppid() == process.parent
+    except psutil.Error:
+        return False
+
+
+@check(
+    safety="Each server that nobody waits for keeps its place in the process table.",
+    transports="stdio",
+    after=CLOSES,
+)
+async def close_leaves_no_zombie(bench: Bench) -> None:
+    """The server exits when the client closes. The client must collect its exit status."""
+    server, client = await _listed(bench, PLAIN)
+    await expect_clean_close(bench, client)
+
+    def zombies() -> list[str]:
+        return [f"the zombie of process {each.pid}" for each in server.processes if _is_zombie(each)]
+
+    # Its connection to the mock closes a moment before it is dead.
+    await bench.glance(lambda: not any(psutil.pid_exists(each.pid) for each in server.processes))
+    await expect_gone(bench, zombies, "The client has closed", "Wait for the process after its exit.")
+
+
 @check(policy=CHILDREN, transports="stdio", revisions=BEFORE_MODERN, after=CLOSES)
 async def server_children(bench: Bench) -> str:
     """The server has started a child, and exits without it at the end of stdin."""
@@ -145,7 +187,7 @@ async def server_children(bench: Bench) -> str:
     return "ended" if await bench.glance(lambda: not any(p.alive for p in server.processes)) else "left"
 
 
-@check(safety=NO_HANG, transports=("stdio", "http"), after=CLOSES, each={"in-turn": False, "at-once": True})
+@check(safety=NO_HANG, after=CLOSES, each={"in-turn": False, "at-once": True})
 async def closes_twice(bench: Bench, together: bool) -> None:
     """The caller closes twice, {each}. Both must end, with or without an error, and leave nothing."""
     if together:

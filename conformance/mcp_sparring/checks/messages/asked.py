@@ -28,7 +28,7 @@ async def _asked(bench: Bench) -> None:
     await pose_requests(bench, "messages/unknown-method")
 
 
-@check(safety="Servers gain notifications with every revision and extension.", transports=["stdio", "http"])
+@check(safety="Servers gain notifications with every revision and extension.")
 async def ignores_unknown_notifications(bench: Bench) -> None:
     """Notifications that no client knows come during a call. It and the next must give their results."""
     server, client = await bench.meet("messages/notifications")

@@ -4,13 +4,14 @@ import asyncio
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect, expect_equal
-from mcp_sparring.bench.calls import expect_text, told
+from mcp_sparring.bench.calls import expect_result, expect_text, told
 from mcp_sparring.bench.lists import expect_whole_list
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 #: More than the ten that pools, queues and lists of listeners often hold.
 _MANY = 12
+_LOGS, _PINGS = 300, 20
 #: HTTP libraries and frameworks often give up after five seconds unless they are told otherwise.
 _SLOW = 5.3
 
@@ -45,6 +46,30 @@ async def lists_at_once_are_whole(bench: Bench) -> None:
     server, client = await bench.meet("messages/paged-lists")
     keys = ["tools", "tools", *filter(bench.has, ("prompts", "resources"))]
     await asyncio.gather(*(bench.start(expect_whole_list(server, client, key)) for key in keys))
+
+
+@check(
+    safety="A queue that fills up drops messages, or blocks the reader that is to empty it.",
+    revisions=BEFORE_MODERN,
+    after=("handshake/answers-ping", "messages/ignores-unknown-notifications"),
+)
+async def takes_a_burst(bench: Bench) -> None:
+    """Three hundred log messages and twenty pings come at once during a call.
+    Each ping must get its answer, and the call its result.
+    """
+    server = bench.serve("http/plain", capabilities={"tools": {}, "logging": {}})
+    log = {"notify": {"method": "notifications/message", "params": {"level": "info", "data": "Busy"}}}
+    ping = {"request": {"method": "ping", "wait": False}}
+    server.on("tools/call", do=[*[log] * _LOGS, *[ping] * _PINGS, {"gate": "sent"}])
+    call = bench.start(expect_result(server, await bench.connect(server), "first"))
+    await bench.reached(gate := server.gate("sent"), call)
+    await bench.until(lambda: len(server.journal.responses()) >= _PINGS)
+    answered = len(server.journal.responses())
+    expect(
+        answered >= _PINGS, f"The client answered {answered} of {_PINGS} pings.", missing="an answer to each"
+    )
+    gate.open()
+    await call
 
 
 @check(

@@ -1,12 +1,13 @@
 """Odd bytes on stdout and stderr."""
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.assertions import expect
-from mcp_sparring.bench.calls import expect_result, works_or_fails
-from mcp_sparring.bench.lists import offered
+from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.calls import expect_result, gives, works_or_fails
+from mcp_sparring.bench.lists import offered, usable_tools
 from mcp_sparring.bench.words import CUT_MARK
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import Entry
 
 LEGAL = [
@@ -72,8 +73,20 @@ async def reads_long_line(bench: Bench) -> None:
     each=NOISE,
 )
 async def survives(bench: Bench, fixture: str) -> None:
-    """Noise precedes a correct reply: {each}. Each call must end, with its own result or an error."""
-    await works_or_fails(bench, f"stdio/{fixture}")
+    """Noise precedes a correct reply: {each}. Each call must end, with its own result or an error.
+    A client that skips lines of a log must get over this noise too.
+    """
+    if await works_or_fails(bench, f"stdio/{fixture}") or fixture == "log-lines":
+        return
+    [client] = bench.clients
+    outcome = await attempt(client.call("plain", {})) if await usable_tools(client) else client.errors
+    if not (isinstance(outcome, CallResult) and gives(outcome, "Plain reply")):
+        expect(
+            not await works_or_fails(bench, "stdio/log-lines"),
+            "The client skips lines of a log, but this noise takes the connection down.",
+            expected="a later call that works",
+            actual=outcome,
+        )
 
 
 @check(policy=STDOUT_NOISE, transports="stdio", after="stdio/survives-log-lines")
