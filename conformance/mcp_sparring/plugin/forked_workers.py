@@ -9,8 +9,12 @@ from typing import Any, NoReturn
 
 import pytest
 
+from mcp_sparring.catalogue.problems import usual_problem
+from mcp_sparring.clients.adapter.wire import Event, Hello, Response
+from mcp_sparring.clients.messages import Connect, Declaration
 from mcp_sparring.kit import forking
 from mcp_sparring.suite.loading import load_catalogue
+from mcp_sparring.suite.runner import CaseRun
 from mcp_sparring_mock import Mock
 from mcp_sparring_mock.bulk import loading
 
@@ -65,3 +69,6 @@ def _do_first_things() -> None:
     """What the first cases of each worker would import and build."""
     with Mock() as mock:
         mock.http("oauth/plain")
+    usual_problem("handshake/connects")
+    for model in (CaseRun, Connect, Declaration, Event, Hello, Response):
+        model.model_rebuild()

@@ -1,6 +1,7 @@
 """Runs pytest for `mcp-sparring run`: with nothing of the user's own tests, and with its own display."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -29,6 +30,8 @@ _MOST_WORKERS = 12
 _CASES_PER_WORKER = 60
 #: An agent is launched for every case, so a worker pays sooner, and less of its time is spent waiting.
 _CASES_PER_AGENT_WORKER = 25
+#: Most of a case's objects are then gone before the collector looks at them.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _NONE_LEFT = "No case is left after --only, --level and --revision."
 #: Plugins of pytest that only cost time here.
 _UNUSED = "cacheprovider tmpdir logging faulthandler unraisableexception threadexception warnings"
@@ -59,6 +62,7 @@ def run_suite(
     """Returns the exit status."""
     with preparing(settings), loading():
         workers = _default_workers(Plan(settings)) if workers is None else workers
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
