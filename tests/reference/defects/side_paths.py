@@ -323,3 +323,66 @@ class SeveralServersGetASessionACall:
         if method == "tools/call" and self.parts.opened > 1:
             await self.revive()
         return await super().request(method, params, headers)
+
+
+@defect("error-with-a-status-is-fatal", proves=["http/survives-status-with-an-error"], on=StreamableHttp)
+class ErrorWithAStatusIsFatal:
+    async def refusal(self, response):
+        error = await super().refusal(response)
+        if isinstance(error, RpcError) and self.session.capabilities:
+            self.session.lost(error)
+        return error
+
+
+stays_down("error-with-a-status-is-fatal")
+
+
+@defect("waits-only-once-it-has-posted", proves=["http/reads-a-reply-that-overtakes-*"], on=HttpSse)
+class WaitsOnlyOnceItHasPosted:
+    _posting = False
+
+    async def call(self, verb, url, headers, body=None):
+        self._posting = b"tools/call" in (body or b"")
+        response = await super().call(verb, url, headers, body)
+        self._posting = False
+        return response
+
+    def deliver(self, data):
+        if not self._posting:
+            super().deliver(data)
+
+
+@defect(
+    "one-last-event-id",
+    proves=["http/resumes-two-streams-at-once", "http/every-expired-session-is-replaced"],
+    on=StreamableHttp,
+)
+class OneLastEventId:
+    _last_id = None
+
+    def on_chunk(self, parser, chunk):
+        super().on_chunk(parser, chunk)
+        self._last_id = parser.last_id or self._last_id
+
+    def get_headers(self, parser):
+        return super().get_headers(parser) | ({"Last-Event-ID": self._last_id} if self._last_id else {})
+
+
+@defect("makes-up-a-session", proves=["http/session-id-is-not-sent-with-initialize"], on=StreamableHttp)
+class MakesUpASession:
+    def session_header(self):
+        return super().session_header() or {"Mcp-Session-Id": "new"}
+
+
+@defect("needs-every-list", proves=["handshake/works-when-side-requests-fail"], on=Connection)
+class NeedsEveryList:
+    async def open(self):
+        await super().open()
+        await self.list("prompts/list")
+
+
+@defect("needs-tools", proves=["handshake/works-with-a-server-without-tools"], on=Connection)
+class NeedsTools:
+    async def open(self):
+        await super().open()
+        await self.request("tools/list", {})

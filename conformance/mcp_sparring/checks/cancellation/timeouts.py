@@ -202,7 +202,10 @@ async def _expect_end(bench: Bench, work: asyncio.Task[Any], what: str) -> None:
 
 async def _expect_start_ends(bench: Bench, server: MockServer, what: str) -> None:
     client = bench.open(server, timeouts=dict.fromkeys((*REPLY, "stream"), bench.short_timeout()))
-    await _expect_end(bench, bench.start(client.list_tools()), what)
+    listing = bench.start(client.list_tools())
+    await under_way(bench, listing, lambda: server.journal.events("rule"))
+    bench.met()
+    await _expect_end(bench, listing, what)
 
 
 @check(safety=NO_START, transports="http", revisions=BEFORE_MODERN, needs="timeout", after=INITIALIZE)

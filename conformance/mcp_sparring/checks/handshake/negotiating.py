@@ -5,7 +5,7 @@ from mcp_sparring.bench.asking import pose_requests
 from mcp_sparring.bench.assertions import attempt, expect, require
 from mcp_sparring.bench.calls import expect_greeting
 from mcp_sparring.bench.endings import Failed
-from mcp_sparring.bench.lists import usable_tools
+from mcp_sparring.bench.lists import expect_whole_list, usable_tools
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import ALWAYS, STREAMABLE
 from mcp_sparring_mock import Message
@@ -163,3 +163,23 @@ async def uses_only_declared_capabilities(bench: Bench) -> None:
             entry=request,
             expected=f"no request for {group}",
         )
+
+
+@check(safety="Few servers have every method, and their tools are of use all the same.", transports="stdio")
+async def works_when_side_requests_fail(bench: Bench) -> None:
+    """The server declares prompts, resources and logging, and answers "Method not found" for all of those.
+    Its tool must work.
+    """
+    server, client = await bench.meet("handshake/only-tools-work")
+    for key in filter(bench.has, ("prompts", "resources")):
+        await attempt(client.list(key))
+    await expect_greeting(server, client)
+    if not server.journal.events("rule"):
+        bench.skip("The client asks for nothing but tools.")
+
+
+@check(safety="A server need have no tools.", transports="stdio", needs="resources")
+async def works_with_a_server_without_tools(bench: Bench) -> None:
+    """The server declares only resources. The client must connect, and list them."""
+    server, client = await bench.meet("handshake/only-resources")
+    await expect_whole_list(server, client, "resources")

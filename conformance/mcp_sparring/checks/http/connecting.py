@@ -6,6 +6,7 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt
 from mcp_sparring.bench.calls import expect_both_results, expect_connecting_fails
 from mcp_sparring.bench.leaks import guard_unvisited
+from mcp_sparring.bench.waits import under_way
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import OVER_HTTP
 from mcp_sparring.clients.messages import Server
@@ -48,7 +49,10 @@ async def connect_ends_when_the_handshake(bench: Bench, fault: dict[str, object]
     """The server can be reached, but each request {each}. Connecting and the first list must end."""
     server = bench.serve("http/plain")
     server.on("*", do=fault)
-    await attempt(bench.open(server).list_tools())
+    listing = bench.start(attempt(bench.open(server).list_tools()))
+    await under_way(bench, listing, lambda: server.journal.events("rule"))
+    bench.met()
+    await listing
 
 
 @check(safety="Remote servers are behind TLS.", transports=OVER_HTTP)

@@ -49,6 +49,19 @@ async def survives(bench: Bench, fault: str) -> None:
     await _survives(bench, fault)
 
 
+@check(safety=_ONE_CALL, transports="http", after=SURVIVES_500, no_reply="evident")
+async def survives_status_with_an_error(bench: Bench) -> None:
+    """Calls get a JSON-RPC error with HTTP 400, 413 and 504, and from 2026-07-28 on with 404 too.
+    Each must end, and the call after it must work.
+    """
+    server, client = await bench.meet("http/plain")
+    for status in (400, 413, 504, *[404] * bench.modern):
+        error = {"code": -32601 if status == 404 else -32603, "message": f"Refused with {status}"}
+        server.on("tools/call", nth=1, do=[{"error": error}, {"status": status}])
+        await expect_result_or_error(server, client)
+        await expect_result(server, client, "second", f"HTTP {status} took the whole connection with it.")
+
+
 @check(
     safety=_ONE_CALL,
     transports="http",

@@ -94,3 +94,11 @@ async def call_ends_when_the_stream(bench: Bench, fixture: str) -> None:
     server, client = await bench.meet(f"http/{fixture}")
     await expect_result_or_error(server, client)
     await expect_result_or_error(server, client, "second")
+
+
+@check(
+    safety="The reply and the response to its POST take two connections, so either may win.", transports="sse"
+)
+async def reads_a_reply_that_overtakes_its_post(bench: Bench) -> None:
+    """A call's reply comes on the stream before its POST has a response. The caller must get it."""
+    await expect_both_results(*await bench.meet("http/reply-before-202"))

@@ -30,6 +30,27 @@ async def resumes_as_long_as_events_come(bench: Bench) -> None:
 
 
 @check(
+    safety="Event ids count for one stream. With another's id, a call never gets its reply.",
+    transports="http",
+    revisions=LEGACY,
+    after=_RESUMES,
+)
+async def resumes_two_streams_at_once(bench: Bench) -> None:
+    """The streams of two pending calls get event ids, and both end. Each call must get its own reply."""
+    server = bench.serve("http/plain", http={"resumable": True, "retry_ms": 20})
+    server.on("tools/call", do=["open", {"gate": "both"}, "interrupt"])
+    client = await bench.connect(server)
+    await client.list_tools()
+    calls = [bench.start(expect_result(server, client, tool)) for tool in ("first", "second")]
+    await bench.reached(gate := server.gate("both"), *calls)
+    # A client may take its calls one at a time.
+    await bench.glance(lambda: gate.arrivals == len(calls))
+    gate.open()
+    for call in calls:
+        await call
+
+
+@check(
     safety="The client polls for a result that nobody wants, for as long as the server has none.",
     each=("cancel", "close"),
     transports="http",

@@ -7,7 +7,7 @@ from mcp_sparring.catalogue.checks import Judged, traffic_rule
 from mcp_sparring.catalogue.revisions import STREAMABLE
 from mcp_sparring_mock import Exchange, Message
 from mcp_sparring_mock.protocol.headers import NAMED, decoded
-from mcp_sparring_mock.revisions import META, MODERN, Revision
+from mcp_sparring_mock.revisions import BEFORE_MODERN, META, MODERN, Revision
 
 #: The first revision with the version header and no batches.
 VERSIONED: Revision = "2025-06-18"
@@ -162,6 +162,19 @@ def session_id_is_sent_back(traffic: Traffic) -> Judged:
             yield exchange, None
         elif (not gone or exchange.index <= gone[0]) and not _follows_the_last_delete(traffic, exchange):
             yield exchange, _differs(exchange, SESSION, " or ".join(issued[:3]))
+
+
+@traffic_rule(
+    safety="A server looks the id up, and refuses the handshake.",
+    since=STREAMABLE,
+    transports="http",
+    revisions=BEFORE_MODERN,
+)
+def session_id_is_not_sent_with_initialize(traffic: Traffic) -> Judged:
+    """`initialize` begins a session, so it must have no `Mcp-Session-Id`: not after a close or a failure."""
+    for post in _posts(traffic):
+        if _method(post) == "initialize":
+            yield post, _differs(post, SESSION, "none") if post.headers.get(SESSION) else None
 
 
 @traffic_rule(spec="hdr-method", transports="http", revisions=MODERN)

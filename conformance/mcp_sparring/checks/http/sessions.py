@@ -15,6 +15,7 @@ from mcp_sparring.bench.duties import take_over
 from mcp_sparring.bench.leftovers import expect_clean_close
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import STREAMABLE
+from mcp_sparring_mock import Exchange
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 SESSION = "Mcp-Session-Id"
@@ -86,7 +87,8 @@ async def every_expired_session_is_replaced(bench: Bench) -> None:
     """Three sessions in turn expire between calls, and the 404 has an error for a body.
     Each time at most one call may fail. A client that had a GET stream must have one in its new session.
     """
-    server, client = await bench.meet("http/plain")
+    server = bench.serve("http/plain", http={"resumable": True})
+    client = await bench.connect(server)
     await expect_result(server, client, "first")
     listened = any(get.ended is None for get in server.journal.exchanges("GET"))
     for _ in range(3):
@@ -96,14 +98,18 @@ async def every_expired_session_is_replaced(bench: Bench) -> None:
             await expect_result(server, client, "second", "The session expired, and was not replaced.")
     session = server.journal.calls()[-1].session
 
-    def listens() -> bool:
-        return any(get.headers.get(SESSION) == session for get in server.journal.exchanges("GET"))
+    def listens() -> list[Exchange]:
+        return [get for get in server.journal.exchanges("GET") if get.headers.get(SESSION) == session]
 
+    gets = await bench.until(listens) if listened else None
     expect(
-        not listened or await bench.until(listens),
+        gets or not listened,
         "The client has no GET stream in its new session, so it hears nothing that the server starts.",
         missing=f"a GET with the new {SESSION}",
     )
+    for get in (gets or [])[:1]:
+        message = "The first GET of the new session names an event of the old one."
+        expect(not get.headers.get("Last-Event-ID"), message, entry=get, expected="no Last-Event-ID")
 
 
 @check(

@@ -1,5 +1,6 @@
 """The tasks and timers that a client starts in its caller's program."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from mcp_sparring.bench import Bench, Client
@@ -53,16 +54,21 @@ async def _a_close_in_a_call(bench: Bench) -> Client:
     closing = bench.start(attempt(client.close()))
     await bench.glance(work.done)
     server.gate(server.name).open()
-    await attempt(work)
     await closing
     return client
 
 
 async def _a_lost_server(bench: Bench) -> Client:
     """Over Streamable HTTP only its GET stream is lost, and is to be opened again in ten minutes."""
-    if bench.transport != "http":
+    if bench.transport == "stdio":
         _, client = await bench.meet("lifecycle/dies-in-a-call")
         await attempt(client.call("work", {}))
+        return client
+    if bench.transport == "sse":
+        server, client = await bench.meet(PLAIN)
+        await client.call("work", {})
+        await asyncio.wrap_future(server.do("exit"))
+        await bench.glance(lambda: False, 1 / 4)
         return client
     if bench.modern:
         bench.skip("This revision has no GET stream.")
@@ -113,8 +119,6 @@ async def _left_after_closing(bench: Bench, client: Client, glances: int) -> lis
         CLOSES,
         "lifecycle/failed-connect-leaves-nothing",
         "lifecycle/no-task-or-timer-outlives-a-call",
-        "lifecycle/close-is-clean-during-call",
-        "http/call-ends-when-the-stream-ends",
     ),
 )
 async def no_task_or_timer_outlives(bench: Bench, use: Callable[[Bench], Awaitable[Client]]) -> None:

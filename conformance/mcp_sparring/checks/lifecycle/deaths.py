@@ -251,6 +251,7 @@ async def _expect_clean_after(bench: Bench, method: str, fault: object) -> None:
     client = bench.open(server)
     listing = bench.start(attempt(client.list_tools()))
     await under_way(bench, listing, lambda: server.journal.events("rule"))
+    bench.met()
     # Whether the start ends by itself is judged elsewhere.
     await bench.glance(listing.done)
     await expect_clean_close(bench, client, f"`{method}` had failed.")
@@ -262,6 +263,7 @@ async def failed_connect_leaves_nothing_if_cancelled(bench: Bench) -> None:
     server = bench.serve("lifecycle/holds-the-first-request")
     client = bench.open(server)
     work = await opening(bench, client, lambda: server.gate("held").arrivals)
+    bench.met()
     op = "list_tools" if client.connecting.done() else "connect"
     if op == "list_tools":
         bench.needs("cancel-listing")

@@ -78,13 +78,13 @@ async def tool_details(bench: Bench) -> str:
     return "all" if len(kept) == len(_DETAILS) else "+".join(kept) or "none"
 
 
-@check(safety=UNUSABLE, revisions=BEFORE_MODERN, transports="stdio")
+@check(safety=UNUSABLE, revisions=BEFORE_MODERN)
 async def takes_legal_logs(bench: Bench) -> None:
     """During calls the server logs at many levels, with any JSON as `data`. Each must give its result."""
     await expect_every_variant(bench, "messages/legal-logs", _call)
 
 
-@check(safety=UNUSABLE, revisions=BEFORE_MODERN, transports="stdio", after="handshake/answers-ping")
+@check(safety=UNUSABLE, revisions=BEFORE_MODERN, after="handshake/answers-ping")
 async def takes_legal_notices(bench: Bench) -> None:
     """During calls come pings and changes of lists, with no `params`, empty ones or only `_meta`.
 
@@ -97,7 +97,6 @@ async def takes_legal_notices(bench: Bench) -> None:
     safety="One bad message of the server's must not crash the client, or leave a call waiting.",
     each=("requests", "questions", "notifications"),
     revisions=BEFORE_MODERN,
-    transports="stdio",
 )
 async def survives_malformed(bench: Bench, kind: str) -> None:
     """During calls come {each} in which a part that they need is absent or null.
