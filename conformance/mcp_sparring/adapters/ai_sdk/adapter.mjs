@@ -116,7 +116,9 @@ class AiSdk extends Adapter {
     const call = { toolCallId: "call", messages: [], abortSignal: signal };
     const output = await this.#withLogin(() => tools[name].execute(input, call));
     const forModel = await tools[name].toModelOutput?.({ toolCallId: call.toolCallId, input, output });
-    return { ...output, rendered: render(forModel ?? { type: "json", value: output }) };
+    const told = forModel ?? { type: "json", value: output };
+    const content = told.type === "content" ? { content: told.value.map(block) } : {};
+    return { ...output, ...content, rendered: render(told) };
   }
 
   listPrompts({ cursor }, signal) {
@@ -194,6 +196,13 @@ function uncancellable(method, running, signal) {
     signal.addEventListener("abort", () => reject(new Unsupported(`${method} cannot be cancelled`)));
     running.then(resolve, reject);
   });
+}
+
+/** The MCP block for a part that a model gets. */
+function block(part) {
+  if (part.type === "text") return part;
+  const mimeType = part.mediaType;
+  return { type: mimeType?.split("/")[0], mimeType, data: part.data?.data ?? part.data };
 }
 
 function render({ type, value }) {

@@ -40,7 +40,10 @@ class FastMcp(Adapter):
         "inbound-request",
     )
     default_timeout = default_of(Client, "timeout")
-    options: Mapping[str, Json] = {name: option for name, option in _OPTIONS.items() if takes(Client, name)}
+    options: Mapping[str, Json] = {
+        **{name: option for name, option in _OPTIONS.items() if takes(Client, name)},
+        "raise_on_error": switch("Raise ToolError for a result with isError", default=True),
+    }
     loggers = ("fastmcp",)
 
     client: Any = None
@@ -50,6 +53,7 @@ class FastMcp(Adapter):
             headers = [(name.lower().encode(), value.encode()) for name, value in inbound.items()]
             self.stack.enter_context(set_http_request(Request({"type": "http", "headers": headers})))
         entries = {server.name: server_entry(server, config) for server in config.servers}
+        self.raises = config.options["raise_on_error"] == "true"
         several = len(config.servers) > 1
         self.client = Client(
             MCPConfig(mcpServers=entries) if several else entries[config.server.name].to_transport(),
@@ -81,7 +85,7 @@ class FastMcp(Adapter):
             name,
             arguments,
             progress_handler=progress_callback(self, progress),
-            raise_on_error=False,
+            raise_on_error=self.raises,
             meta=meta,
         )
         told = {"structuredContent": result.structured_content, "_meta": result.meta}

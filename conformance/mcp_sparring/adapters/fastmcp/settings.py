@@ -1,5 +1,6 @@
 """A server's transport, login and handlers, as FastMCP takes them."""
 
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +11,7 @@ from fastmcp.client import auth
 from fastmcp.client.elicitation import ElicitResult
 from fastmcp.mcp_config import RemoteMCPServer, StdioMCPServer
 from mcp import types
+from pydantic import TypeAdapter, ValidationError
 
 from mcp_sparring.adapters.python_sdk.callbacks import CALLBACK_FEATURES, session_callbacks
 from mcp_sparring.adapters.python_sdk.extensions import signer
@@ -97,7 +99,12 @@ def handlers(adapter: Adapter, config: Config) -> Json:
         return types.CreateMessageResult.model_validate(await adapter.ask("sampling", params))
 
     async def elicit(message: str, response_type: Any, params: Any, context: Any) -> Any:
-        return ElicitResult(**await adapter.ask("elicitation", params))
+        answer = await adapter.ask("elicitation", params)
+        if response_type is not None and answer.get("action") == "accept":
+            # A handler is meant to answer with this type. What does not fit is for the client to judge.
+            with suppress(ValidationError):
+                answer["content"] = TypeAdapter(response_type).validate_python(answer.get("content") or {})
+        return ElicitResult(**answer)
 
     async def roots(context: Any) -> Any:
         return types.ListRootsResult.model_validate(await adapter.ask("roots", {})).roots

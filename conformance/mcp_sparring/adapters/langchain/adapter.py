@@ -2,11 +2,13 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from contextvars import ContextVar
 from importlib.metadata import version
 from typing import Any
 
 from langchain_mcp_adapters.client import MultiServerMCPClient
+from langchain_mcp_adapters.prompts import load_mcp_prompt
 from langchain_mcp_adapters.resources import load_mcp_resources
 from langchain_mcp_adapters.sessions import StreamableHttpConnection
 from langchain_mcp_adapters.tools import load_mcp_tools
@@ -35,9 +37,11 @@ from mcp_sparring.adapters.python_sdk.release import (
 from mcp_sparring.kit import Config, Json, Server, choice
 
 _Callbacks = find("langchain_mcp_adapters.callbacks", "Callbacks")
+_RELAYS_FORMS = takes(_Callbacks, "on_elicitation")
 _OPTIONS = {"sessions": choice("A new session for each operation, or one from session()", "per-call", "kept")}
 if takes(MultiServerMCPClient, "tool_name_prefix"):
     _OPTIONS["tool_name_prefix"] = switch("Name each tool <server>_<tool>")
+_ROLES = {"human": "user", "ai": "assistant"}
 _on_progress: ContextVar[Any] = ContextVar("on_progress", default=None)
 
 # Imported by the first call of a tool.
@@ -47,10 +51,13 @@ find("langchain_core.tracers.context", "tracing_v2_enabled")
 class _CallbacksOfTheCall:
     """The client has one progress callback for all calls, and the driver asks for one in single calls."""
 
+    def __init__(self, elicit: Any) -> None:
+        self._others = {"on_elicitation": lambda mcp, params, _: elicit(mcp, params)} if elicit else {}
+
     def to_mcp_format(self, *, context: Any) -> Any:
         report = _on_progress.get()
         on_progress = report and (lambda progress, total, message, _: report(progress, total, message))
-        return _Callbacks(on_progress=on_progress).to_mcp_format(context=context)
+        return _Callbacks(on_progress=on_progress, **self._others).to_mcp_format(context=context)
 
 
 class LangChain(Framework):
@@ -69,8 +76,10 @@ class LangChain(Framework):
     options: Mapping[str, Json] = _OPTIONS | LOGIN_OPTIONS
 
     async def connect(self, config: Config) -> None:
+        self.callbacks = session_callbacks(self, config)
+        elicit = self.callbacks.pop("elicitation_callback", None) if _RELAYS_FORMS else None
         self.settings = {
-            **accepted(MultiServerMCPClient, callbacks=_CallbacksOfTheCall()),
+            **accepted(MultiServerMCPClient, callbacks=_CallbacksOfTheCall(elicit)),
             **switches(config, "tool_name_prefix"),
         }
         connections = {server.name: self._connection(server, config) for server in config.servers}
@@ -97,13 +106,35 @@ class LangChain(Framework):
         tool = await self.tool(name)
         _on_progress.set(progress_callback(self, progress))
         message = await tool.ainvoke({"type": "tool_call", "id": "1", "name": name, "args": arguments or {}})
-        parts = message.content if isinstance(message.content, list) else [message.content]
-        result = model_result([_block(part) for part in parts], isError=message.status == "error")
+        result = model_result([_block(part) for part in _parts(message)], isError=message.status == "error")
         if isinstance(message.artifact, dict):
             result["structuredContent"] = message.artifact["structured_content"]
         elif message.artifact:
-            result["content"] += message.artifact
+            result["artifact"] = message.artifact
         return result
+
+    async def list_prompts(self, cursor: str | None) -> Any:
+        """The client has no list of its own, and gives its caller the session for that."""
+        server = only(list(self.client.connections))
+        async with AsyncExitStack() as stack:
+            session = self.sessions.get(server) or await stack.enter_async_context(
+                self.client.session(server)
+            )
+            return await session.list_prompts(cursor)
+
+    async def get_prompt(self, name: str, arguments: Json | None) -> Json:
+        server = only(list(self.client.connections))
+        if self.sessions:
+            messages = await load_mcp_prompt(self.sessions[server], name, arguments=arguments)
+        else:
+            messages = await self.client.get_prompt(server, name, arguments=arguments)
+        return {
+            "messages": [
+                {"role": _ROLES[message.type], "content": _block(part)}
+                for message in messages
+                for part in _parts(message)
+            ]
+        }
 
     async def list_resources(self) -> list[Json]:
         """The client has no list but that of the contents which it loads when given no URI."""
@@ -120,7 +151,7 @@ class LangChain(Framework):
         return await self.client.get_resources(server, uris=uri)
 
     def _connection(self, server: Server, config: Config) -> Json:
-        session = {"read_timeout_seconds": duration(config.timeout), **session_callbacks(self, config)}
+        session = {"read_timeout_seconds": duration(config.timeout), **self.callbacks}
         if server.transport == "stdio":
             place: Json = {"command": server.command, "args": server.args, "env": server.env}
             return {"transport": "stdio", **place, "session_kwargs": session}
@@ -134,6 +165,10 @@ class LangChain(Framework):
             "session_kwargs": session,
             **({"auth": login(self, server, config)} if server.oauth else {}),
         }
+
+
+def _parts(message: Any) -> list[Any]:
+    return message.content if isinstance(message.content, list) else [message.content]
 
 
 def _block(part: str | Json) -> Json:

@@ -120,16 +120,19 @@ class OpenAiAgents(Framework):
             )
         tools = await agent.get_all_tools(**accepted(agent.get_all_tools, run_context=_RUN))
         self.shown = {tool.name: tool for tool in tools}
-        return [described(tool.name, tool.description, tool.params_json_schema) for tool in tools]
+        return [
+            described(tool.name, tool.description, tool.params_json_schema, strict=tool.strict_json_schema)
+            for tool in tools
+        ]
 
-    async def call_tool(
-        self, name: str, arguments: Json | None, server: str | None, meta: Json | None
-    ) -> Any:
+    async def call_tool(self, name: str, server: str | None, meta: Json | None, arguments: Any = ...) -> Any:
         _meta_of_the_call.set(meta)
         if server is not None:
             names = [each.name for each in self.config.servers]
-            return await self.servers[names.index(server)].call_tool(name, arguments)
-        tool, written = await self.tool(name), "" if arguments is None else json.dumps(arguments)
+            return await self.servers[names.index(server)].call_tool(
+                name, None if arguments is ... else arguments
+            )
+        tool, written = await self.tool(name), "" if arguments is ... else json.dumps(arguments)
         call = accepted(_ToolContext, tool_name=name, tool_call_id="1", tool_arguments=written)
         errors: list[Exception] = []
         output = await tool.on_invoke_tool(_ToolContext(errors, **call), written)
