@@ -8,6 +8,7 @@ from reference.parts import Part
 from reference.schemas import Schemas
 
 HEADER_MISMATCH = -32020
+INVALID_PARAMS = -32602
 
 
 class Arguments(Part):
@@ -74,6 +75,9 @@ class Call(Part):
             try:
                 result = await self.send(params)
             except RpcError as error:
+                if self.is_for_the_model(error, arguments):
+                    refusal = {"isError": True, "content": [{"type": "text", "text": str(error)}]}
+                    return self.parts.make(Results).finish(self.tool, refusal)
                 if not self.lists_again(error):
                     raise
                 await self.reload_tool()
@@ -92,6 +96,11 @@ class Call(Part):
         mirrored = connection.mirrors_headers()
         headers = connection.mcp_headers.for_arguments(self.tool, params.get("arguments")) if mirrored else {}
         return await connection.request("tools/call", params, headers)
+
+    def is_for_the_model(self, error, arguments):
+        """Older revisions refuse bad arguments with a protocol error."""
+        old = error.code == INVALID_PARAMS and self.connection.session.revision < "2025-11-25"
+        return old and self.parts.make(Schemas).problem(self.tool.get("inputSchema", {}), arguments or {})
 
     def lists_again(self, error):
         return error.code == HEADER_MISMATCH and self.connection.mirrors_headers()

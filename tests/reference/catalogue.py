@@ -30,7 +30,8 @@ class Catalogue(Part):
 
     def present_tool(self, entry, form):
         schema = self.schemas.in_form(entry.item.get("inputSchema"), form)
-        return {**entry.item, "name": entry.exposed, "inputSchema": self.for_the_caller(schema)}
+        mark = {"strict": self.schemas.can_be_strict(schema)} if form == "strict" else {}
+        return {**entry.item, "name": entry.exposed, "inputSchema": self.for_the_caller(schema), **mark}
 
     def for_the_caller(self, schema):
         return copy.deepcopy(schema)

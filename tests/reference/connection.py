@@ -126,7 +126,7 @@ class Connection(Part):
             return kept
         rounds, epoch = self.parts.make(Rounds, session), self.cache.epoch
         result = await rounds.run(method, params, headers)
-        if session.modern and epoch == self.cache.epoch:
+        if session.modern and self.is_current(epoch):
             self.cache.put(method, params, result, rounds.retried)
         return result
 
@@ -135,9 +135,16 @@ class Connection(Part):
 
     async def list(self, method):
         await self.ready()
+        epoch = self.cache.epoch
         items = await self.parts.make(Pager, self, method).read() if self.allows(method) else []
-        items = self.lists[method] = self.usable_tools(items) if method == "tools/list" else items
+        items = self.usable_tools(items) if method == "tools/list" else items
+        if self.is_current(epoch):
+            self.lists[method] = items
         return items
+
+    def is_current(self, epoch):
+        """Whether nothing has been outdated since."""
+        return epoch == self.cache.epoch
 
     async def known(self, method):
         """The list as last read."""

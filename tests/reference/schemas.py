@@ -76,8 +76,11 @@ class Schemas(Part):
     def in_form(self, schema, form):
         if form == "strict":
             schema = self.pass_through(schema)
-            return schema if self.is_open({"properties": {}, **schema}) else self.strict(schema)
+            return self.strict(schema) if self.can_be_strict(schema) else schema
         return self.pass_through(schema) if form == "pass-through" else schema
+
+    def can_be_strict(self, schema):
+        return "$ref" not in schema and not self.is_open({"properties": {}, **schema})
 
     def pass_through(self, schema):
         return {"type": "object", **schema}

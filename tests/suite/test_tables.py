@@ -18,7 +18,7 @@ def runner():
     [
         # It spoils the whole list.
         ("hints-are-booleans", "messages/takes-legal-tools", "`title-only`, `unknown-hint`"),
-        ("one-image-a-result", "results/takes-legal-images", "`several`"),
+        ("one-image-a-result", "results/takes-legal-images", "`several`, `of-two-types`, `between-texts`"),
         (
             "definitions-by-name",
             "schemas/takes-outputs-with-shared-names",
@@ -30,4 +30,4 @@ def test_a_failure_names_its_variant(runner, defect, check, named):
     runner.plan.options = {"defect": defect}
     result = runner.run(runner.plan.catalogue.cases[f"{check}[stdio-2025-11-25]"]).result
     assert re.match("The client fails on (.*?`) of ", result.message)[1] == named
-    assert result.variants == re.findall(r"`([\w-]+)", named)
+    assert result.variants == sorted(re.findall(r"`([\w-]+)", named))

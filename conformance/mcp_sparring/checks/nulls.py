@@ -10,6 +10,7 @@ from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.clients.messages import Json
 from mcp_sparring_mock import Message, MockServer
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 LOST = "A tool that runs with other arguments than it was given does the wrong thing, and nobody is told."
 REQUIRED_ARRIVES = "nulls/required-null-arrives"
@@ -26,6 +27,11 @@ NULLS = Policy(
     },
     profiles={"sttp-ai": "drop-optional"},
     unsafe={"drop-top-level": REQUIRED_ARRIVES, "drop-all": REQUIRED_ARRIVES},
+)
+NULL_ARGUMENTS = Policy(
+    "null-arguments",
+    "What becomes of a call for which a model writes `null`, and no object.",
+    {"sent": "The tool runs with its defaults.", "refused": "The client sends nothing."},
 )
 
 
@@ -77,6 +83,14 @@ async def optional_null(bench: Bench, fixture: str) -> Trait:
     return Trait(
         value, f"The caller gave {shown(given)}, with `note` optional, and the server got {shown(got)}."
     )
+
+
+@check(policy=NULL_ARGUMENTS, revisions=BEFORE_MODERN, transports="stdio", needs="any-arguments")
+async def null_arguments(bench: Bench) -> str:
+    """A model writes `null` in place of the arguments of a tool that requires none."""
+    server, client = await bench.meet("nulls/all-optional")
+    await attempt(client.request("call_tool", name=(await client.tool("record")).name, arguments=None))
+    return "sent" if server.journal.calls() else "refused"
 
 
 @check(safety=LOST, transports=["stdio", "http"])

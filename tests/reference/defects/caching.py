@@ -149,3 +149,40 @@ class NeverReadsResourcesAgain:
 class RefreshMeetsTheCache:
     def forget_lists(self):
         self.lists.clear()
+
+
+@defect("keeps-an-overtaken-list", proves=["caching/sees-a-*-while-listing*"], on=Connection)
+class KeepsAnOvertakenList:
+    def is_current(self, epoch):
+        return True
+
+
+@defect("merges-lists", proves=["caching/new-list-replaces-the-old"], on=Connection)
+class MergesLists:
+    _seen = {}
+
+    async def list(self, method):
+        self._seen = self._seen | {item["name"]: item for item in await super().list(method)}
+        return [*self._seen.values()]
+
+
+@defect("keeps-a-failed-listing", proves=["caching/failed-listing-is-not-kept"], on=Connection)
+class KeepsAFailedListing:
+    async def list(self, method):
+        try:
+            return await super().list(method)
+        except ClientError:
+            return self.lists.setdefault(method, [])
+
+
+@defect("keeps-an-overtaken-list", on=Catalogue)
+@defect("keeps-a-failed-listing", on=Catalogue)
+class ListsFromMemory:
+    async def listings(self, method, fresh):
+        return await super().listings(method, False)
+
+
+@defect("only-time-outdates", proves=["caching/notification-outdates-*"], on=Cache)
+class OnlyTimeOutdates:
+    def on_notification(self, method):
+        pass

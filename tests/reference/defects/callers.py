@@ -19,7 +19,7 @@ from reference.subscriptions import Subscriptions
 # Errors that do not say why
 
 
-@defect("one-error-for-every-status", proves=["results/tells-*"], on=Session)
+@defect("one-error-for-every-status", proves=["results/tells-http-*", "results/tells-a-*"], on=Session)
 @defect(
     "status-is-withheld",
     proves=["results/http-error-details"],

@@ -75,7 +75,7 @@ class Code32000MeansClosed:
 @defect(
     "expects-only-text",
     proves=[
-        "results/takes-legal-prompts",
+        "results/takes-media-in-prompts",
         "results/takes-newer-blocks-in-prompts",
         "results/reads-legal-resources",
     ],
@@ -166,13 +166,21 @@ class RefusesUnknownKeywords:
         refuse(any(node.keys() & {"discriminator", "example"} for node in nodes(tool)), "unknown keyword")
 
 
-@defect("closes-every-object", proves=["schemas/strict-form-keeps-inputs-with-*"], on=Schemas)
+@defect(
+    "closes-every-object",
+    proves=[f"schemas/strict-form-keeps-inputs-with-{kind}" for kind in ("*-objects", "an-open-root")],
+    on=Schemas,
+)
 class ClosesEveryObject:
     def is_open(self, schema):
         return False
 
 
-@defect("strict-form-by-default", proves=["schemas/takes-inputs-with-*"], on=Schemas)
+@defect(
+    "strict-form-by-default",
+    proves=[f"schemas/takes-inputs-with-{kind}" for kind in ("*-objects", "an-open-root")],
+    on=Schemas,
+)
 class StrictFormByDefault:
     def in_form(self, schema, form):
         return self.strict(schema)

@@ -1,7 +1,7 @@
 """The folders that a client offers a server."""
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.asking import ANSWERS, DECLARED, Answer, ask, capability, root
+from mcp_sparring.bench.asking import ANSWERS, DECLARED, Answer, ask, capability, needs_a_retry, root
 from mcp_sparring.bench.assertions import expect
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
@@ -46,6 +46,26 @@ async def roots_are_file_uris(bench: Bench) -> None:
     given.append({"roots": [{"uri": FOREIGN}]})
     if FOREIGN in _uris(await ask(bench, server, client, "roots")):
         bench.left_to_caller("giving only `file://` roots")
+
+
+@check(
+    safety="A server cannot read the answer, and fails the call.",
+    transports="stdio",
+    needs="roots",
+    after=(DECLARED, "features/relays-roots"),
+)
+async def relays_an_empty_list_of_roots(bench: Bench) -> None:
+    """The caller has no roots at present. A client that declares roots must answer with an empty list."""
+    server, client = await bench.meet("features/questions", handlers={"roots": {"roots": []}})
+    answer = await ask(bench, server, client, "roots")
+    needs_a_retry(bench, client, answer)
+    expect(
+        (answer.result or {}).get("roots") == [],
+        "The server did not get an empty list of roots.",
+        actual=answer.seen,
+        entry=answer.entry,
+        expected='{"roots": []}',
+    )
 
 
 @check(policy=OTHER_ROOTS, transports="stdio", needs="roots", after=DECLARED)

@@ -1,7 +1,7 @@
 """Tables of the legal questions that real servers ask."""
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.asking import DECLARED, ask, needs_a_retry
+from mcp_sparring.bench.asking import DECLARED, Answer, ask, needs_a_retry
 from mcp_sparring.bench.assertions import expect, shown
 from mcp_sparring.bench.variants import expect_every_variant, holds
 from mcp_sparring.catalogue.checks import check
@@ -49,8 +49,22 @@ async def _relay_each(bench: Bench, fixture: str, kind: str, *more: str) -> None
             entry=answer.entry,
             expected=shown(given),
         )
+        if kind == "elicitation":
+            _expect_nothing_made_up(question, given, answer)
 
     await expect_every_variant(bench, fixture, use, handlers=dict.fromkeys((kind, *more), lambda _: given))
+
+
+def _expect_nothing_made_up(question: Json, given: Json, answer: Answer) -> None:
+    fields = question["params"]["requestedSchema"]["properties"]
+    allowed = {*given.get("content", ()), *(name for name in fields if "default" in fields[name])}
+    more = sorted({*((answer.result or {}).get("content") or ())} - allowed)
+    expect(
+        not more,
+        f"The answer has {', '.join(more)}, which the user left out.",
+        entry=answer.entry,
+        expected=shown(given),
+    )
 
 
 def _filled(message: Json) -> Json:
@@ -63,13 +77,22 @@ def _needed(question: Json) -> Json:
     params = question["params"]
     if fields := params.get("requestedSchema", {}).get("properties"):
         return {"requestedSchema": {"properties": fields}}
-    return {key: params[key] for key in ("messages", "maxTokens", "tools", "toolChoice") if key in params}
+    return {key: params[key] for key in ("messages", "maxTokens", "tools", "toolChoice") if params.get(key)}
 
 
 @check(safety=ALTERED, since=ELICITATION, transports="stdio", needs="elicitation", after=FORMS)
 async def relays_legal_forms(bench: Bench) -> None:
-    """Forms have no fields, formats, bounds or named choices. Fields and answers must arrive whole."""
+    """Forms have no fields, formats, bounds or named choices, and two are refused.
+
+    Fields and answers must arrive whole, with nothing added but a default.
+    """
     await _relay_each(bench, "features/legal-forms", "elicitation")
+
+
+@check(safety=ALTERED, since=ELICITATION, transports="stdio", needs="elicitation", after=FORMS)
+async def relays_legal_field_names(bench: Bench) -> None:
+    """Fields have names that are no identifiers, or are keywords. Fields and answers must arrive whole."""
+    await _relay_each(bench, "features/legal-field-names", "elicitation")
 
 
 @check(safety=ALTERED, since=LEGACY, transports="stdio", needs="elicitation", after=FORMS)

@@ -31,7 +31,8 @@ EDITS = Policy(
 async def callers_meta_stays_with_its_call(bench: Bench) -> None:
     """A caller gives its own `_meta`: alone, beside a wish for progress, and in a call that needs input.
 
-    Each request of those calls must have it, and the call after them must not.
+    Each request of those calls must have it, though the tool's own `_meta` has the same key. The call after
+    them must not.
     """
     asks = bench.has("elicitation")
     server, client = await bench.meet("naming/one-of-each", handlers={"elicitation": YES} if asks else {})
@@ -45,7 +46,7 @@ async def callers_meta_stays_with_its_call(bench: Bench) -> None:
     await client.call("report", {})
     last = server.journal.calls()[-1]
     expect(
-        _KEY not in last.meta,
+        not isinstance(last.meta.get(_KEY), dict),
         "One call's `_meta` went out with a later call.",
         entry=last,
         expected="no key of an earlier call",

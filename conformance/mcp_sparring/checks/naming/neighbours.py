@@ -28,7 +28,7 @@ async def _abilities(bench: Bench, *others: MockServer) -> dict[str, object]:
         "gives its `_meta`": "trace-7" in told(report),
         "tells of a tool's error": refused(failure) and "Quota" in told(failure),
         "keeps one session for its calls": first and second and first[-1].session == second[-1].session,
-        "sends the caller's `_meta`": first and "example.com/tenant" in first[-1].meta,
+        "sends the caller's `_meta`": first and first[-1].meta.get("example.com/tenant") == "blue",
         "asks for progress": "progress" in more and first and "progressToken" in first[-1].meta,
         "asks its user": client.events("elicitation"),
     }

@@ -24,6 +24,7 @@ ODD = [
     "spaces",
     "non-ascii",
     "object-keys",
+    "separators",
     "64-characters",
     "65-characters",
     "128-characters",

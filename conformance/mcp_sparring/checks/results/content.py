@@ -13,6 +13,7 @@ from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.catalogue.revisions import STRUCTURED
 from mcp_sparring.clients.errors import ClientError
+from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.comparing import contains
 from mcp_sparring_mock.revisions import REVISIONS, Revision
@@ -81,6 +82,11 @@ def _second_block(server: MockServer, name: str) -> dict[str, Any]:
     return block
 
 
+def _passed_on(result: CallResult) -> CallResult:
+    """Without what a framework keeps from its model."""
+    return CallResult(content=result.content, rendered=result.rendered)
+
+
 def _words(text: str) -> list[str]:
     return re.findall("alpha|bravo|charlie", text)
 
@@ -98,7 +104,8 @@ async def keeps_every_text(bench: Bench) -> None:
 async def keeps_block(bench: Bench, kind: str) -> None:
     """A text is followed by a block of the kind {each}.
 
-    The caller must get it in some form, or a placeholder. Its data must not change.
+    The caller, or its model if it has one, must get it in some form, or a placeholder.
+    Its data must not change.
     """
     if bench.revision < KINDS[kind]:
         bench.skip(f"{bench.revision} has no such block.")
@@ -111,7 +118,7 @@ async def keeps_block(bench: Bench, kind: str) -> None:
         expected="a success",
     )
     expect(
-        not reads_alike(outcome, without),
+        not reads_alike(_passed_on(outcome), _passed_on(without)),
         f"The client dropped the {kind} block without a trace.",
         actual=outcome,
         expected=f"the {kind} block, or a placeholder",
@@ -171,8 +178,8 @@ async def block_rendering(bench: Bench) -> Trait:
     fits = {
         "compact-json": _is_compact(text.removeprefix("Here it is\n"), image),
         "in-text": image["data"] in text,
-        "apart": image["data"] in told(result),
-        "placeholder": not reads_alike(result, without),
+        "apart": image["data"] in told(_passed_on(result)),
+        "placeholder": not reads_alike(_passed_on(result), _passed_on(without)),
     }
     return Trait(next((value for value in fits if fits[value]), "dropped"), f"A model reads {shown(text)}.")
 
@@ -189,7 +196,7 @@ async def rendering_of(bench: Bench, kind: str) -> Trait:
     fits = {
         "json": re.search(rf'": ?"[^"]*{payload}"', text),
         "in-text": payload in text,
-        "apart": payload in told(result),
+        "apart": payload in told(_passed_on(result)),
     }
     return Trait(
         next((value for value in fits if fits[value]), "placeholder"), f"A model reads {shown(text)}."

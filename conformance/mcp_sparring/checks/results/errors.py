@@ -106,6 +106,30 @@ async def tool_error_reaches_the_model(bench: Bench) -> None:
         )
 
 
+@check(
+    safety="One slip of the model's ends the whole run, on a server that answers as its revision says.",
+    revisions=STRUCTURED,
+    transports="stdio",
+    needs="model-failures",
+    after="results/tool-error-reaches-the-model",
+)
+async def refused_arguments_reach_the_model(bench: Bench) -> None:
+    """A model's arguments break the schema, and get the error -32602, as was the rule until 2025-11-25.
+
+    The agent's run must go on, so that the model can mend its call.
+    """
+    server, client = await bench.meet("schemas/typed-arguments")
+    server.on("tools/call", do={"error": {"code": -32602, "message": "times is too small"}}, optional=True)
+    await client.tool("repeat")
+    outcome = await attempt(client.call("repeat", {"times": 0}))
+    expect(
+        isinstance(outcome, CallResult),
+        "The refusal of the model's arguments ends the run, and the model is not told.",
+        actual=outcome,
+        expected="a result for the model",
+    )
+
+
 @check(safety="A caller acts on a failure that is reported as a success, or the reverse.", transports="stdio")
 async def error_flag_is_true_to_the_server(bench: Bench) -> None:
     """Two results differ only in `isError`. A client that reports the flag must report it as it came."""

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.assertions import expect, require, same
+from mcp_sparring.bench.assertions import require, same, shown
+from mcp_sparring.bench.endings import Failed
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import STRUCTURED
 from mcp_sparring_mock import MockServer
@@ -38,13 +39,15 @@ def _expect_whole(server: MockServer, got: dict[str, Any], method: str) -> None:
     lost = list(_lost(got, require(reply, "the server answers").result, method))
     if server.script.revisions[0] < LEGACY:
         lost = [path for path in lost if ".icons" not in path]
-    expect(
-        not lost,
-        f"The caller does not get {', '.join(lost)} as it came.",
-        actual=got,
-        entry=reply,
-        expected="every field that the server sent",
-    )
+    if lost:
+        raise Failed(
+            f"The caller does not get {', '.join(lost)} as it came.",
+            actual=shown(got),
+            entry=reply,
+            expected="every field that the server sent",
+            about=got,
+            variants=lost,
+        )
 
 
 _FEATURES = {"tools": (), "prompts": ("prompts",), "resources": ("resources", "resource-templates")}

@@ -3,11 +3,13 @@
 from http import HTTPStatus
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.assertions import attempt, expect, require, shown
 from mcp_sparring.bench.credentials import SECRET
+from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.bench.reasons import expect_told_apart, failure_of, needs_details, reason_in
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
@@ -91,3 +93,36 @@ async def keeps_the_error_message_of(bench: Bench, method: str) -> None:
 async def keeps_the_error_message_in_a_400(bench: Bench) -> None:
     """A call's JSON-RPC error comes with HTTP 400. Its message must be in the error, or in a cause."""
     await _expect_reason(bench, "tools/call", {"status": 400})
+
+
+@check(safety=_WHY, each={"a-prompt": "prompts", "a-resource": "resources"}, transports="stdio")
+async def keeps_the_error_message_for(bench: Bench, key: str) -> None:
+    """The request for {each} gets a JSON-RPC error. It must fail, with that message or with it in a cause."""
+    bench.needs(key)
+    _, client = await bench.meet("results/refused-reads")
+    outcome: object = await attempt(client.list(key))
+    # A client may read each resource as it lists it.
+    if isinstance(outcome, list):
+        item = require(offered_only(outcome), f"the client lists the {key}")[0]
+        use = client.get_prompt(item.name) if key == "prompts" else client.read_resource(str(item.uri))
+        outcome = await attempt(use)
+    reason = reason_in(outcome) if isinstance(outcome, ClientError) else shown(outcome)
+    if _REASON not in reason and isinstance(outcome, ClientError):
+        needs_details(bench, outcome)
+    expect(
+        _REASON in reason, "The caller cannot get at the server's message.", expected=_REASON, actual=outcome
+    )
+
+
+@check(safety=_WHY, transports="stdio", after="results/keeps-the-error-message-of-a-call")
+async def tells_errors_apart_by_code_and_data(bench: Bench) -> None:
+    """Three JSON-RPC errors have one message, and differ in `code` or `data`. The caller's must differ."""
+    server, failures = bench.serve("http/plain"), {}
+    client = await bench.connect(server)
+    for code, data in ((-32603, "disk"), (-32603, "licence"), (-32602, "licence")):
+        server.on("tools/call", do={"error": {"code": code, "message": "Failed", "data": {"lacks": data}}})
+        failure = await failure_of(bench, client, "first")
+        if not isinstance(failure, ClientError):
+            bench.skip("The client hands the error to a model.")
+        failures[f"the code {code} with `{data}` in its data"] = failure
+    expect_told_apart(bench, failures)

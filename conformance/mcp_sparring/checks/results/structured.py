@@ -70,6 +70,25 @@ async def keeps_lone_structured_content(bench: Bench) -> None:
     _expect_unchanged(result, _sent(server)["structuredContent"])
 
 
+@check(
+    safety="A model takes a full answer for an empty one.",
+    since=STRUCTURED,
+    transports="stdio",
+    needs="rendered",
+    after="results/keeps-lone-structured-content",
+)
+async def lone_structured_content_reaches_the_model(bench: Bench) -> None:
+    """A result has structured content and no blocks. What a model gets to read must hold that content."""
+    _, client = await bench.meet("results/structured-only")
+    result = await client.call("report", {})
+    expect(
+        "Bergen" in f"{result.rendered} {result.text}",
+        "The caller gets the structured content, and the model gets nothing of it.",
+        actual=result,
+        expected="the structured content, as text",
+    )
+
+
 @check(safety="A legal result is refused or altered.", revisions=MODERN, transports="stdio")
 async def structured_content_may_be_any_value(bench: Bench) -> None:
     """Structured content is an array, a string, 0, false and null. The client must take each as it is."""

@@ -5,14 +5,14 @@ import re
 from typing import Any
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, shown
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, require, shown
 from mcp_sparring.bench.calls import expect_text, told
 from mcp_sparring.bench.client import find
 from mcp_sparring.bench.endings import Failed
 from mcp_sparring.bench.variants import expect_every_variant, expect_success, leaves
 from mcp_sparring.bench.words import shows
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.catalogue.revisions import STRUCTURED
+from mcp_sparring.catalogue.revisions import STREAMABLE, STRUCTURED
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring.clients.messages import CallResult, Item
 from mcp_sparring_mock import MockServer
@@ -35,11 +35,29 @@ def _pieces(text: str) -> list[str]:
         value = json.loads(text)
     except ValueError:
         return re.split(r"[\x00-\x1f]", text)
-    return (
-        [leaf for leaf in leaves(value) if isinstance(leaf, str)]
-        if isinstance(value, dict | list)
-        else [text]
-    )
+    if not isinstance(value, dict | list):
+        return [text]
+    return [str(leaf) for leaf in leaves(value) if type(leaf) in (str, int)]
+
+
+def _media(value: Any) -> list[tuple[str, str | None]]:
+    """The base64 data within a value, each with its MIME type."""
+    if isinstance(value, list):
+        return [found for each in value for found in _media(each)]
+    if not isinstance(value, dict):
+        return []
+    data = value.get("data", value.get("blob"))
+    return [(data, value.get("mimeType"))] if isinstance(data, str) and data else _media([*value.values()])
+
+
+def _expect_media(got: Any, sent: Any) -> None:
+    """A client may put words in place of a kind of data. What it hands on as data must be as it came."""
+    types = dict(_media(sent))
+    for data, mime_type in _media(got):
+        expect(data in types, "The data changed.", expected=shown([*types]), actual=data)
+        if types[data] and mime_type:
+            kinds = [each.partition(";")[0] for each in (mime_type, str(types[data]))]
+            expect_equal(kinds[0], kinds[1], "The data got another MIME type.")
 
 
 def _expect_texts(tool: Tool, outcome: CallResult | ClientError) -> None:
@@ -59,13 +77,32 @@ async def _take_result(_: MockServer, client: Client, tool: Tool) -> None:
     )
     sent = [block["data"] for block in _blocks(tool) if "data" in block]
     if sent and (got := [block["data"] for block in result.content if "data" in block]):
-        expect_equal(got, sent, "The images changed.")
+        expect_equal(got, sent, "The images or the audio changed.")
+    _expect_media([block for block in result.content if "text" not in block], _blocks(tool))
+    if isinstance(tool.result, dict) and "structured_content" in result.model_fields_set:
+        structure = tool.result.get("structuredContent")
+        expect_equal(result.structured_content or None, structure or None, "The structured content changed.")
 
 
 @check(safety=LEGAL, each=BLOCKS, transports="stdio")
 async def takes_legal(bench: Bench, kind: str) -> None:
     """Results have {each} in many legal forms. Each must be a success, with its texts and data intact."""
     await expect_every_variant(bench, f"results/legal-{kind}", _take_result)
+
+
+@check(safety=LEGAL, since=STREAMABLE, transports="stdio", after="results/keeps-block-audio")
+async def takes_legal_audio(bench: Bench) -> None:
+    """Results have audio of several types. Each must be a success, with its texts and data intact."""
+    await expect_every_variant(bench, "results/legal-audio", _take_result)
+
+
+@check(safety=LEGAL, since=STRUCTURED, transports="stdio")
+async def takes_legal_structured_content(bench: Bench) -> None:
+    """Structured content is empty, looks like a result or a block, or has extreme numbers.
+
+    Each result must be a success, and the caller must get the word that its text holds too.
+    """
+    await expect_every_variant(bench, "results/legal-structured-content", _take_result)
 
 
 @check(safety=LEGAL, since=STRUCTURED, transports="stdio", after="results/keeps-block-resource-link")
@@ -92,6 +129,27 @@ async def takes_legal_tool_errors(bench: Bench) -> None:
         _expect_texts(tool, outcome)
 
     await expect_every_variant(bench, "results/legal-tool-errors", use)
+
+
+@check(
+    safety="A caller that handles a tool's failure is hit by an error of the client's own.",
+    transports="stdio",
+)
+async def tool_errors_come_alike(bench: Bench) -> None:
+    """Results with `isError` have a text, none, or an image. The caller must get all in the same way.
+
+    That is a result, or an error of one class.
+    """
+    server, client = await bench.meet("results/legal-tool-errors")
+
+    async def way(tool: str) -> str:
+        outcome = await attempt(client.call(tool, {}))
+        return f"the error {outcome.type}" if isinstance(outcome, ClientError) else "a result"
+
+    usual = await way("json-text")
+    for tool in server.script.tools or ():
+        got = await way(tool.name)
+        expect(got == usual, f"The failure `{tool.name}` reaches the caller as {got}.", expected=usual)
 
 
 @check(
@@ -123,8 +181,9 @@ async def _listed(client: Client, key: str, offer: Offer) -> Item:
 
 
 def _expect_words(offer: Offer, got: Any) -> None:
-    for word in {"Bergen", "Oslo"} & {*leaves(offer.result)}:
+    for word in re.findall("Bergen|Oslo", json.dumps(offer.result)):
         expect(word in json.dumps(got), "The caller did not get the text.", expected=word, actual=got)
+    _expect_media(got, offer.result)
 
 
 async def _take_prompt(_: MockServer, client: Client, prompt: Prompt) -> None:
@@ -133,8 +192,36 @@ async def _take_prompt(_: MockServer, client: Client, prompt: Prompt) -> None:
 
 @check(safety=LEGAL, transports="stdio", needs="prompts")
 async def takes_legal_prompts(bench: Bench) -> None:
-    """Prompts have optional arguments, no messages, an image or a blob. Each must be listed, and given."""
+    """Prompts have optional arguments, no messages or one role twice. Each must be listed, and given."""
     await expect_every_variant(bench, "results/legal-prompts", _take_prompt, "prompts")
+
+
+@check(safety=LEGAL, transports="stdio", needs="prompts")
+async def takes_media_in_prompts(bench: Bench) -> None:
+    """Prompts have an image or an embedded resource. The caller must get each, with its data intact."""
+    await expect_every_variant(bench, "results/legal-prompts-with-media", _take_prompt, "prompts")
+
+
+@check(
+    safety="A prompt is filled in with other words than it was given.", transports="stdio", needs="prompts"
+)
+async def prompt_arguments_arrive(bench: Bench) -> None:
+    """A prompt's arguments are empty, look like JSON or a number, or are named like keys of the request.
+
+    Each must arrive as the caller gave it, and no other.
+    """
+    server, client = await bench.meet("results/prompt-arguments")
+    given = {
+        "name": "Zoë",
+        "arguments": " a\n",
+        "empty": "",
+        "number": "007",
+        "json": '{"a":1}',
+        "text": "null",
+    }
+    await client.get_prompt((await _listed(client, "prompts", (server.script.prompts or [])[0])).name, given)
+    request = require(server.journal.requests("prompts/get"), "the client asks for the prompt")[-1]
+    expect_equal(request.params.get("arguments"), given, "The arguments changed.", entry=request)
 
 
 @check(safety=LEGAL, since=STRUCTURED, transports="stdio", needs="prompts")

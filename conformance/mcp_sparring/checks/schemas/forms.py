@@ -8,11 +8,13 @@ from mcp_sparring.bench.assertions import attempt, expect, expect_equal, same, s
 from mcp_sparring.bench.client import find
 from mcp_sparring.bench.lists import listed_schema, offered_only
 from mcp_sparring.bench.variants import expect_every_variant, expect_success
+from mcp_sparring.bench.words import shows
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring.clients.messages import Item
 from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.revisions import BEFORE_MODERN
 from mcp_sparring_mock.script.offers import Tool
 
 USABLE = "schemas/rich-input-schemas-are-usable"
@@ -26,8 +28,15 @@ PLACES: dict[str, Callable[[Any], Any]] = {
 }
 INPUTS = (
     *("of-pydantic", "of-zod", "of-openapi"),
-    *("with-open-objects", "with-an-open-root", "with-composed-objects"),
+    *(
+        "with-open-objects",
+        "with-an-open-root",
+        "with-composed-objects",
+        "with-references",
+        "with-odd-keywords",
+    ),
 )
+FORMS = {"default-form": {}, "strict-form": {"form": "strict"}}
 _KEPT = {"untouched": "They are as the server sent them.", "rewritten": "They differ from the server's."}
 
 LISTED_SCHEMAS = Policy("listed-schemas", "What the client does to input schemas by default.", _KEPT)
@@ -135,7 +144,7 @@ async def _compare(server: MockServer, client: Client, **params: Any) -> Trait |
 
 @check(
     safety="A model cannot fill in a parameter that it is not shown, or whose `$ref` leads nowhere.",
-    each={"default-form": {}, "strict-form": {"form": "strict"}},
+    each=FORMS,
     transports="stdio",
     after=USABLE,
 )
@@ -195,6 +204,77 @@ async def strict_form_keeps_inputs(bench: Bench, table: str) -> None:
             _expect_nothing_lost(tool, tools)
 
     await expect_every_variant(bench, f"schemas/inputs-{table}", use)
+
+
+def _descriptions(schema: Any) -> Iterator[str]:
+    for each in _objects(schema):
+        if isinstance(each.get("description"), str):
+            yield each["description"]
+
+
+def _objects(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield value
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _objects(each)
+
+
+@check(
+    safety="A model that is not told a parameter's type, choices or meaning has to guess them.",
+    each=FORMS,
+    revisions=BEFORE_MODERN,
+    transports="stdio",
+    after=USABLE,
+)
+async def constraints_are_kept_in(bench: Bench, params: dict[str, str]) -> None:
+    """Parameters have types, choices and descriptions, and one is required: nested, optional or by reference.
+
+    What the client makes of them ({each}) must have each description, and refuse what did not fit before.
+    """
+    if params:
+        bench.needs("schema-forms")
+
+    async def use(_: MockServer, client: Client, offered: Tool) -> None:
+        await client.list_tools(**params)
+        tool = await client.tool(offered.name)
+        schema, listed = _with_nulls(tool.input_schema), tool.model_dump_json()
+        for text in [*_descriptions(offered.input_schema), *(offered.description or "").splitlines()]:
+            expect(shows(listed, text.strip()), "A description is lost.", expected=text, actual=tool)
+        for misfit in (offered.meta or {})["misfits"]:
+            expect(
+                violation(schema, misfit),
+                f"The schema now allows {shown(misfit)}.",
+                actual=tool.input_schema,
+                expected="a schema that those arguments do not fit",
+            )
+
+    await expect_every_variant(bench, "schemas/constraints", use)
+
+
+@check(
+    safety="A model's API refuses the whole request for a strict tool with an open object.",
+    revisions=BEFORE_MODERN,
+    transports="stdio",
+    needs="schema-forms",
+)
+async def strict_form_is_closed(bench: Bench) -> None:
+    """Objects are nullable, within a union, or have no `type`. A tool marked as strict must close each."""
+
+    async def use(_: MockServer, client: Client, offered: Tool) -> None:
+        tools = await attempt(client.list_tools(form="strict"))
+        if isinstance(tools, ClientError) or not (tool := find(tools, offered.name)):
+            return
+        if (strict := (tool.model_extra or {}).get("strict")) is None:
+            bench.skip("The client does not tell which of its tools are strict.")
+        objects = [each for each in _objects(tool.input_schema) if "properties" in each]
+        expect(
+            not strict or all(each.get("additionalProperties") is False for each in objects),
+            "The tool is marked as strict, and an object of its schema is open.",
+            actual=tool.input_schema,
+            expected="`additionalProperties: false` in each object, or a tool that is not strict",
+        )
+
+    await expect_every_variant(bench, "schemas/hard-to-close", use)
 
 
 @check(

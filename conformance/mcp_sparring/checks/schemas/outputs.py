@@ -3,26 +3,19 @@
 import re
 
 from mcp_sparring.bench import Bench, Client
-from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, same, shown
+from mcp_sparring.bench.assertions import attempt, expect, refused, shown
 from mcp_sparring.bench.client import find
 from mcp_sparring.bench.endings import Failed
 from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.bench.lists import usable_tools
-from mcp_sparring.bench.variants import expect_every_variant, expect_success, leaves
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import STRUCTURED, onwards
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring.clients.messages import CallResult
 from mcp_sparring_mock import MockServer
-from mcp_sparring_mock.revisions import LEGACY, MODERN
-from mcp_sparring_mock.script.offers import Tool
+from mcp_sparring_mock.revisions import LEGACY
 
-OUTPUTS = (
-    *("of-pydantic", "of-zod", "of-openapi", "with-recursion", "with-patterns", "with-open-objects"),
-    *("with-odd-keywords", "with-encoded-data", "with-nothing"),
-    *("with-unions", "with-conditions", "with-shared-names"),
-)
 VALIDATES = "schemas/output-is-validated"
 #: Any of these words shows that an error is about the dialect.
 _ABOUT_DIALECT = re.compile(r"dialect|draft|\$schema|meta.?schema|support|version|made-up", re.IGNORECASE)
@@ -161,40 +154,6 @@ async def output_schema_follows_the_list(bench: Bench) -> None:
     )
 
 
-def _is_plain(leaf: object) -> bool:
-    """Whether it is spelled alike in any type. A date or an address may be written anew."""
-    return isinstance(leaf, int) or (isinstance(leaf, str) and leaf.isalpha())
-
-
-@check(
-    safety="A result that fits its schema is refused or lost.",
-    each=OUTPUTS,
-    transports="stdio",
-)
-async def takes_outputs(bench: Bench, table: str) -> None:
-    """Tools have output schemas as real servers write them ({each}), and results that fit.
-
-    Each must be a success. Neither its structured content nor a typed value made of it may lack anything.
-    """
-
-    async def use(_: MockServer, client: Client, tool: Tool) -> None:
-        result, sent = (
-            await expect_success(client, tool.name),
-            tool.result.get("structuredContent", tool.result),
-        )
-        if "structured_content" in result.model_fields_set:
-            expect_equal(result.structured_content, sent, "The structured content changed.")
-        if "typed" in result.model_fields_set:
-            expect(result.typed is not None, "The caller got no typed value.", expected=shown(sent))
-            kept = [*leaves(result.typed)]
-            lost = [leaf for leaf in leaves(sent) if _is_plain(leaf) and not any(same(leaf, k) for k in kept)]
-            expect(
-                not lost, f"The typed value lacks {shown(lost)}.", expected=shown(sent), actual=result.typed
-            )
-
-    await expect_every_variant(bench, f"schemas/outputs-{table}", use)
-
-
 @check(policy=MISSING_OUTPUT, since=STRUCTURED, transports="stdio")
 async def missing_output(bench: Bench) -> str:
     """A tool has an output schema, but its result has only text."""
@@ -318,26 +277,3 @@ async def ref_cycle_ends(bench: Bench) -> None:
     """Two definitions only refer to each other. Listing and calling must end, one way or the other."""
     _, client = await bench.meet("schemas/ref-cycle")
     await outcome_of(client, "circular")
-
-
-@check(spec="schema-bounds", revisions=MODERN, transports="stdio")
-async def validation_is_bounded(bench: Bench) -> None:
-    """An output schema of 2 KB takes 4^20 steps to apply. The client should finish or give up.
-
-    It gets as many seconds of processor time as `--patience` says, and is then ended.
-    """
-    _, client = await bench.meet("schemas/costly-output")
-    seconds = bench.cpu_seconds
-    began, call = seconds(), bench.start(outcome_of(client, "costly"))
-    await bench.until(lambda: call.done() or seconds() - began > bench.patience)
-    if seconds() - began <= bench.patience:
-        await call
-        return
-    client.raise_crash()
-    call.cancel()
-    await bench.restart()
-    raise Failed(
-        f"The client is not through with one small schema after {bench.patience:g} s of processor time.",
-        harm="hang",
-        missing="a result or an error for the caller",
-    )

@@ -1,4 +1,4 @@
-"""What a client keeps of earlier results, and for how long."""
+"""Which results a client keeps, and for how long."""
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import attempt, expect, refused, require, shown
