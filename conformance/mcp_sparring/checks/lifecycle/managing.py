@@ -129,7 +129,12 @@ async def removing_ends_that_server_only(bench: Bench) -> None:
     )
 
 
-@check(safety="What a tool keeps in its session is lost between calls.", needs="multi-server", **ONE_CASE)
+@check(
+    safety="What a tool keeps in its session is lost between calls.",
+    needs="multi-server",
+    transports="http",
+    revisions=BEFORE_MODERN,
+)
 async def keeps_the_session_beside_another_server(bench: Bench) -> None:
     """A client whose calls share a session with one server must keep it when it has two servers."""
 

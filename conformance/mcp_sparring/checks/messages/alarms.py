@@ -13,7 +13,9 @@ _WHY = "Programs act on their client's errors: they drop the server, or page som
 _PLAIN = "http/plain"
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
 #: How runtimes print a fault that nobody has handled.
-_STRAY = re.compile(r"Exception ignored in|exception was never retrieved|was never awaited|panicked at")
+_STRAY = re.compile(
+    r"Exception ignored in|was never (retrieved|awaited)|closing of asynchronous generator|panicked at"
+)
 
 
 async def _alarms(bench: Bench, fixture: str) -> list[str]:
@@ -32,11 +34,11 @@ async def _expect_no_alarm(bench: Bench, fixture: str) -> None:
         # What the client reports of any server is one fault, and must not hide this one.
         usual = {_NUMBER.sub("", alarm) for alarm in await _alarms(bench, _PLAIN)}
         alarms = [alarm for alarm in alarms if _NUMBER.sub("", alarm) not in usual]
-    for alarm in alarms:
+    for alarm in (each.partition("\n")[0] for each in alarms):
         raise Failed(
             f"Nothing is wrong and the calls work, yet the client reports an error: {alarm:.300}",
             expected="no error in its log or its error callback",
-            actual=alarm.splitlines()[0] if alarm else "an error with no text",
+            actual=alarm or "an error with no text",
         )
 
 
