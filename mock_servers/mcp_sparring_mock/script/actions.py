@@ -149,6 +149,7 @@ class Action(Part):
     raw: Annotated[Blob | None, Played("edit", effect="unsound", supplies_result=True)] = None
     """These bytes in place of the line, event or body, with nothing added."""
     spell: Annotated[Spelling | None, Played("setting")] = None
+    """For the GET of HTTP+SSE, it is the `endpoint` event that is spelled so."""
     truncate: Annotated[int | None, Played("setting", effect="unsound")] = None
     """Send only this many bytes. A negative number counts from the end."""
     split: Annotated[Annotated[list[int], ONE_OR_MORE] | None, Played("setting", effect="intact")] = None

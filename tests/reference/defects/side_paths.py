@@ -361,8 +361,10 @@ class OneLastEventId:
     _last_id = None
 
     def on_chunk(self, parser, chunk):
+        before = parser.last_id
         super().on_chunk(parser, chunk)
-        self._last_id = parser.last_id or self._last_id
+        if parser.last_id != before:
+            self._last_id = parser.last_id
 
     def get_headers(self, parser):
         return super().get_headers(parser) | ({"Last-Event-ID": self._last_id} if self._last_id else {})

@@ -43,8 +43,8 @@ async def resumes_two_streams_at_once(bench: Bench) -> None:
     await client.list_tools()
     calls = [bench.start(expect_result(server, client, tool)) for tool in ("first", "second")]
     await bench.reached(gate := server.gate("both"), *calls)
-    # A client may take its calls one at a time.
-    await bench.glance(lambda: gate.arrivals == len(calls))
+    if not await bench.glance(lambda: gate.arrivals == len(calls), 2):
+        bench.skip("The client makes one call at a time.")
     gate.open()
     for call in calls:
         await call
