@@ -18,7 +18,7 @@ def runner():
     [
         # It spoils the whole list.
         ("hints-are-booleans", "messages/takes-legal-tools", "`title-only`, `unknown-hint`"),
-        ("one-image-a-result", "results/takes-legal-images", "`several`, `of-two-types`, `between-texts`"),
+        ("one-image-a-result", "results/takes-legal-images", "`several`, `between-texts`"),
         (
             "definitions-by-name",
             "schemas/takes-outputs-with-shared-names",

@@ -31,6 +31,7 @@ EDITIONS: dict[str, int] = {
     "messages/callers-meta-stays-with-its-call": 2,
     "naming/second-server-takes-nothing-away": 2,
     "results/block-rendering": 2,
+    "results/empty-result-is-a-success": 2,
     "results/keeps-block-audio": 2,
     "results/keeps-block-blob-resource": 2,
     "results/keeps-block-image": 2,

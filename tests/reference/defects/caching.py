@@ -186,3 +186,11 @@ class ListsFromMemory:
 class OnlyTimeOutdates:
     def on_notification(self, method):
         pass
+
+
+@defect("one-model-for-all-revisions", proves=["caching/hints-bind-no-older-server"], on=Pager)
+class OneModelForAllRevisions:
+    def items_of(self, page):
+        if page.get("cacheScope", "public") not in ("public", "private"):
+            raise ClientError("the result has an unknown cacheScope")
+        return super().items_of(page)

@@ -13,7 +13,7 @@ from reference.schemas import Schemas
 
 KEYWORDS = """
     tuples bounds fractional-bounds defaults literals no-type further-keys composition
-    escaped-references indirect-references a-reference-as-root a-wrapper
+    escaped-references indirect-references a-reference-as-root a-wrapper mutual-recursion
 """
 
 
@@ -212,3 +212,9 @@ class PromptNeedsAMessage:
 class SplitsNamesAtASeparator:
     def params(self, arguments):
         return {**super().params(arguments), "name": self.name.rpartition("__")[2]}
+
+
+@defect("says-that-nothing-is-an-error", proves=["results/empty-result-is-a-success"], on=Results)
+class SaysThatNothingIsAnError:
+    def present(self, result):
+        return {"rendered": self.render(result) or "Error running tool."}

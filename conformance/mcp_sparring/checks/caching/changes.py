@@ -23,6 +23,8 @@ async def _meet(bench: Bench, key: str, **more: Any) -> tuple[MockServer, Client
     """The client has the list, and listens for changes if it has to be told to."""
     if key != "tools":
         bench.needs(key)
+    elif "list-again" in bench.declaration.lacks:
+        bench.skip("The client cannot give its list of tools a second time.")
     server = bench.serve("caching/long-lived-lists", **more)
     client = await bench.connect(server)
     if bench.modern and bench.has("subscriptions"):
@@ -187,6 +189,7 @@ async def failed_listing_is_not_kept(bench: Bench) -> None:
     revisions=MODERN,
     transports="stdio",
     needs="subscriptions",
+    after="caching/zero-ttl-is-stale",
 )
 async def notification_outdates(bench: Bench, what: str) -> None:
     """The {each} are still fresh when the caller's subscription tells of a change. They must be read anew."""

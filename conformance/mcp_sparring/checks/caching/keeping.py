@@ -2,13 +2,14 @@
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import attempt, expect, refused, require, shown
+from mcp_sparring.bench.calls import expect_greeting
 from mcp_sparring.bench.client import find
 from mcp_sparring.bench.lists import expect_whole_list, offered_only
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import MockServer
-from mcp_sparring_mock.revisions import MODERN
+from mcp_sparring_mock.revisions import BEFORE_MODERN, MODERN
 
 STALE = "caching/zero-ttl-is-stale"
 #: So many lists that nobody asked for are polling.
@@ -220,6 +221,15 @@ async def call_works_while_the_list_is_reread(bench: Bench) -> None:
         expected="the old list to serve until the new one has come, or the call to wait for it",
         actual=outcome,
     )
+
+
+@check(safety="A legal server cannot be used.", revisions=BEFORE_MODERN, transports="stdio")
+async def hints_bind_no_older_server(bench: Bench) -> None:
+    """Before 2026-07-28, a list has `ttlMs` and `cacheScope` with values that came to be illegal.
+
+    They are unknown keys there, so the client must list and call.
+    """
+    await expect_greeting(*await bench.meet("caching/early-hints"))
 
 
 @check(policy=FRESH_RESULTS, revisions=MODERN, transports="http")

@@ -135,8 +135,12 @@ async def empty_result_is_a_success(bench: Bench) -> None:
     _, client = await bench.meet("results/empty")
     for name in ("no-blocks", "empty-text"):
         outcome = await attempt(client.call(name, {}))
+        # Other words of the client's own may stand for the missing text.
+        blamed = isinstance(outcome, CallResult) and re.match(
+            r"\W*(error|failed)\b", outcome.text, re.IGNORECASE
+        )
         expect(
-            not refused(outcome),
+            not (refused(outcome) or blamed),
             f"The client made a failure of a legal result ({name}).",
             actual=outcome,
             expected="a success",
@@ -212,7 +216,12 @@ async def keeps_every_part_of_a_resource(bench: Bench) -> None:
     expect_equal(parts, ["alpha", "JVBERi0xLjQK", "charlie"], "The caller did not get each part, in order.")
 
 
-@check(safety="A prompt that lacks a message looks complete.", transports="stdio", needs="prompts")
+@check(
+    safety="A prompt that lacks a message looks complete.",
+    transports="stdio",
+    needs="prompts",
+    after="results/takes-media-in-prompts",
+)
 async def keeps_every_message_of_a_prompt(bench: Bench) -> None:
     """A prompt has three messages, the last a resource. The caller must get all, with their roles."""
     _, client = await bench.meet("results/several-parts")

@@ -111,7 +111,6 @@ async def tool_error_reaches_the_model(bench: Bench) -> None:
     revisions=STRUCTURED,
     transports="stdio",
     needs="model-failures",
-    after="results/tool-error-reaches-the-model",
 )
 async def refused_arguments_reach_the_model(bench: Bench) -> None:
     """A model's arguments break the schema, and get the error -32602, as was the rule until 2025-11-25.

@@ -75,8 +75,10 @@ async def _take_result(_: MockServer, client: Client, tool: Tool) -> None:
         actual=result,
         expected="the result's content",
     )
-    sent = [block["data"] for block in _blocks(tool) if "data" in block]
-    if sent and (got := [block["data"] for block in result.content if "data" in block]):
+    got = [block["data"] for block in result.content if "data" in block]
+    # A client may have words in place of each image of a type that its model does not take.
+    sent = [block["data"] for block in _blocks(tool) if block.get("data") in got]
+    if sent:
         expect_equal(got, sent, "The images or the audio changed.")
     _expect_media([block for block in result.content if "text" not in block], _blocks(tool))
     if isinstance(tool.result, dict) and "structured_content" in result.model_fields_set:

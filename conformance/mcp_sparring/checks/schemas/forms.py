@@ -235,7 +235,8 @@ async def constraints_are_kept_in(bench: Bench, params: dict[str, str]) -> None:
         bench.needs("schema-forms")
 
     async def use(_: MockServer, client: Client, offered: Tool) -> None:
-        await client.list_tools(**params)
+        if params:
+            await client.list_tools(**params)
         tool = await client.tool(offered.name)
         schema, listed = _with_nulls(tool.input_schema), tool.model_dump_json()
         for text in [*_descriptions(offered.input_schema), *(offered.description or "").splitlines()]:

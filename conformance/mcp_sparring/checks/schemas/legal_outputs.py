@@ -22,6 +22,7 @@ OUTPUTS = (
 KEYWORDS = (
     *("tuples", "unique-items", "bounds", "defaults", "literals", "no-type", "further-keys", "composition"),
     *("escaped-references", "indirect-references", "a-reference-as-root", "a-wrapper", "fractional-bounds"),
+    "mutual-recursion",
 )
 
 
