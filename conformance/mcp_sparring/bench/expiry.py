@@ -6,6 +6,7 @@ from typing import Any
 from mcp_sparring.bench.assertions import attempt, expect
 from mcp_sparring.bench.bench import Bench
 from mcp_sparring.bench.logins import User, handed_out, logins, steps, token_requests, try_call
+from mcp_sparring.clients.messages import Json
 from mcp_sparring_mock import MockServer
 
 _SHORT_LIFE = 1
@@ -21,12 +22,16 @@ class Expiry:
 
     def __init__(self, bench: Bench, server: MockServer, *, by_clock: bool) -> None:
         self._bench, self.server, self._by_clock = bench, server, by_clock
+        self._issuer = server.servers.get("login", server).journal
         self.user = User(bench)
         self._last_use = 0.0
 
     @classmethod
-    async def serve(cls, bench: Bench, **issuer: Any) -> "Expiry":
-        """Find out, at another server, whether a 401 makes the client refresh."""
+    async def serve(cls, bench: Bench, protection: Json | None = None, **issuer: Any) -> "Expiry":
+        """Find out, at another server, whether a 401 makes the client refresh.
+
+        `protection` is the script's `auth.oauth`. If it has `issuers`, that is `login`.
+        """
         trial = bench.serve("token-cache/refreshing", name="trial")
         client = await User(bench).use(trial)
         if not handed_out(trial.journal, "refresh_token"):
@@ -36,7 +41,12 @@ class Expiry:
         await attempt(client.close())
         by_clock = not token_requests(trial.journal, "refresh_token")
         settings = {"reuse_revokes": False, **issuer, **(_SHORT if by_clock else {})}
-        server = bench.serve("token-cache/refreshing", auth={"oauth": True, "issuer": settings})
+        if protection and "issuers" in protection:
+            login = {"login": {"auth": {"issuer": settings}}}
+            server = bench.serve("oauth/under-a-path", auth={"oauth": protection}, servers=login)
+        else:
+            auth = {"oauth": protection or True, "issuer": settings}
+            server = bench.serve("token-cache/refreshing", auth=auth)
         return cls(bench, server, by_clock=by_clock)
 
     @classmethod
@@ -60,7 +70,7 @@ class Expiry:
         self.server.oauth.expire_tokens()
 
     def expect_one_login(self, message: str) -> None:
-        for login in logins(self.server.journal)[1:]:
+        for login in logins(self._issuer)[1:]:
             expect(False, message + self._guess(), expected="a refresh, and no second login", entry=login)
 
     def _guess(self) -> str:
@@ -71,5 +81,5 @@ class Expiry:
 
     def _refreshes_early(self) -> bool:
         """Whether the client's safety margin is longer than the token's whole life."""
-        times = [event.time for event in steps(self.server.journal, "issued")]
+        times = [event.time for event in steps(self._issuer, "issued")]
         return len(times) > 1 and times[1] - times[0] < _SHORT_LIFE / 2

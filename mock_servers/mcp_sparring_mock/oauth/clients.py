@@ -71,7 +71,7 @@ class Registry:
                 "invalid_client_metadata", "private_key_jwt needs jwks: this server fetches nothing"
             )
         client = Client.model_construct(
-            client_id=f"client-{secrets.token_hex(6)}",
+            client_id=f"client-{secrets.token_hex(6)}{self._settings.suffix}",
             client_secret=new_secret("secret") if method.startswith("client_secret") else None,
             jwks=asked.jwks if method == "private_key_jwt" else None,
             token_endpoint_auth_method=method,

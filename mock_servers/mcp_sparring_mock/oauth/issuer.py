@@ -27,7 +27,7 @@ class AuthorizationServer:
     ) -> None:
         self.state, self.settings = state, settings
         self.identifier = state.address.origin + settings.path
-        self.registry, self.ledger = Registry(state, settings), Ledger()
+        self.registry, self.ledger = Registry(state, settings), Ledger(settings.suffix)
         self.signer = Signer(self.identifier, settings, self.ledger, state.log)
         self.proofs = Proofs(settings.dpop, state.address.origin) if settings.dpop else None
         self._issuers = issuers

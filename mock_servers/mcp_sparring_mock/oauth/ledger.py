@@ -63,13 +63,15 @@ class Credential:
 
 @dataclass
 class Ledger:
+    suffix: str = ""
     _tables: dict[Kind, dict[str, Credential]] = field(
         default_factory=lambda: {kind: {} for kind in get_args(Kind)}
     )
 
     def issue(self, kind: Kind, grant: Grant, life: float | None = None, value: str = "") -> Credential:
         expires = float("inf") if life is None else time.monotonic() + life
-        credential = Credential(value or new_secret(kind), grant, grant.scopes, grant.resources, expires)
+        value = value or new_secret(kind) + self.suffix
+        credential = Credential(value, grant, grant.scopes, grant.resources, expires)
         return keep(self._tables[kind], credential.value, credential)
 
     def find(self, kind: Kind, value: str) -> Credential | None:

@@ -113,6 +113,8 @@ class Issuer(Part):
     """A refresh's answer has a new refresh token, the same one, or none. `never` issues none at all."""
     reuse_revokes: bool = True
     """A second use of a code or of a rotated refresh token revokes all the tokens of that login."""
+    suffix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._~+/-]*=*$")] = ""
+    """The end of each code, token and registered client id, such as characters that a URL must escape."""
     dpop: WithDpop = None
     """`true` takes the defaults."""
     provides: Literal["identity", "workload"] | None = None

@@ -33,7 +33,11 @@ class Credentials(Part):
         self.secrets = self.parts.make(Secrets)
 
     async def headers(self, verb):
-        return {**self.extra_headers(), **self.api_key_header(), **self.bearer_header()}
+        return self.overlay(self.extra_headers(), {**self.api_key_header(), **self.bearer_header()})
+
+    def overlay(self, extra, own):
+        taken = {name.lower() for name in own}
+        return {name: value for name, value in extra.items() if name.lower() not in taken} | own
 
     def extra_headers(self):
         return self.server.headers

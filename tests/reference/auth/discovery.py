@@ -1,5 +1,6 @@
 """Finds a server's authorization server and its endpoints."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -35,6 +36,12 @@ class Authority:
     metadata: dict
     resource: str
     scopes_supported: list[str]
+
+    def own_redirect(self, uri):
+        """Without `iss`, only the redirect URI can tell a registered client which issuer has answered."""
+        if self.metadata.get("authorization_response_iss_parameter_supported"):
+            return uri
+        return f"{uri}/{hashlib.sha256(self.issuer.encode()).hexdigest()[:8]}"
 
 
 class Discovery(Part):
@@ -86,18 +93,23 @@ class Discovery(Part):
             raise AuthError(f"refused the OAuth URL {url}, which is neither HTTPS nor on loopback")
 
     async def first(self, urls):
+        outage = None
         for url in dict.fromkeys(urls):
             self.check_url(url)
             status, body = await fetch_json(self.web, httpx.Request("GET", url))
             if status == 200 and body:
                 return body
+            outage = status if status >= 500 else outage
+        if outage:
+            raise AuthError(f"the metadata is out of order: HTTP {outage}")
         return None
 
     def resource_metadata_urls(self, challenge):
         if "resource_metadata" in challenge:
             return [challenge["resource_metadata"]]
-        base, path = split(self.url)
-        return [f"{base}/.well-known/oauth-protected-resource{suffix}" for suffix in (path, "")]
+        (base, path), query = split(self.url), urlsplit(self.url).query
+        suffixes = (f"{path}?{query}" if query else path, path, "")
+        return [*dict.fromkeys(f"{base}/.well-known/oauth-protected-resource{each}" for each in suffixes)]
 
     def issuer_metadata_urls(self, issuer):
         base, path = split(issuer)

@@ -35,6 +35,7 @@ class Login(Part):
         """The form that redeems the code."""
         self.check_pkce_support()
         redirect = await self.browse(self.url(scopes))
+        self.check_path(redirect)
         answer = dict(parse_qsl(urlsplit(redirect).query, keep_blank_values=True))
         return self.form(self.code_of(answer))
 
@@ -54,7 +55,12 @@ class Login(Part):
         return {"dpop_jkt": self.key.thumbprint()} if self.key else {}
 
     def redirect_uri(self):
-        return self.settings["redirect_uri"]
+        uri = self.settings["redirect_uri"]
+        return self.authority.own_redirect(uri) if "redirect_uris" in self.client else uri
+
+    def check_path(self, redirect):
+        if urlsplit(redirect).path != urlsplit(self.redirect_uri()).path:
+            raise AuthError("the login came back to another redirect URI")
 
     def query(self, scopes):
         return {
@@ -138,11 +144,19 @@ class TokenEndpoint(Part):
         url = self.authority.metadata["token_endpoint"]
         request = httpx.Request("POST", url, data={**self.complete(form), **fields}, headers=headers)
         status, body = await fetch_json(self.web, request)
-        if status in (400, 401):
+        if self.is_refusal(status, body):
             raise GrantRefused(body.get("error", f"HTTP {status}"))
         if status not in (200, 201) or not isinstance(body.get("access_token"), str):
             raise AuthError(f"the token endpoint answered HTTP {status} with no token: {body.get('error')}")
+        self.check_type(str(body.get("token_type", "bearer")).lower())
         return self.tokens_of(body)
+
+    def is_refusal(self, status, body):
+        return status in (400, 401) or (status in (200, 403) and "error" in body)
+
+    def check_type(self, kind):
+        if kind not in ("bearer", "dpop"):
+            raise AuthError(f"the token is of the type {kind}")
 
     def tokens_of(self, body):
         lifetime = body.get("expires_in")

@@ -198,7 +198,7 @@ class OAuth(Credentials):
 
     def can_reuse(self, client):
         redirect = self.settings["redirect_uri"]
-        return redirect in client.get("redirect_uris", [redirect])
+        return any(uri.startswith(redirect) for uri in client.get("redirect_uris", [redirect]))
 
     async def log_in(self, authority, scopes):
         log.info("logging in")

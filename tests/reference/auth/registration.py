@@ -47,7 +47,7 @@ class Registration(Part):
     def request_body(self, authority):
         return {
             **{key: self.settings[key] for key in ("client_name", "client_uri") if key in self.settings},
-            "redirect_uris": [self.settings["redirect_uri"]],
+            "redirect_uris": [authority.own_redirect(self.settings["redirect_uri"])],
             "grant_types": ["authorization_code", "refresh_token"],
             "response_types": ["code"],
             "application_type": "native",

@@ -234,7 +234,7 @@ class Only202WillDo:
 
 @defect(
     "first-place-decides",
-    proves=["oauth/loose-discovery-*"],
+    proves=["oauth/loose-discovery-*with-*", "oauth/loose-discovery-*-resource"],
     policies={"loose-login-answers": "taken"},
     on=Discovery,
 )

@@ -86,6 +86,7 @@ class HoldsToTheRfcs(_Validates):
     def _validate(self, answer):
         must(not any(value in (None, "") for value in answer.values()))
         must(isinstance(answer.get("expires_in", 0), int))
+        must("redirect_uris" in answer or "client_id" not in answer)
         must("token_type" in answer or "access_token" not in answer)
 
 
@@ -114,7 +115,7 @@ class AcceptsAnything:
         return await super().send(request)
 
 
-@defect("resource-must-be-bare", proves=ours("logs-in-at-a-url-*"), on=Discovery)
+@defect("resource-must-be-bare", proves=ours("logs-in-at-a-url-with-a-*"), on=Discovery)
 class ResourceMustBeBare:
     def check_resource(self, resource):
         must(resource == "".join(split(resource)) or not split(resource)[1])
@@ -151,7 +152,7 @@ class IssuerNeedOnlyBeginAlike:
         must(metadata["issuer"].startswith(issuer))
 
 
-@defect("only-404-means-not-here", proves=ours("looks-further-after-status-*"), on=Web)
+@defect("only-404-means-not-here", proves=ours("looks-further-*"), on=Web)
 class Only404MeansNotHere:
     async def send(self, request):
         response = await super().send(request)

@@ -91,6 +91,14 @@ REGISTRATIONS: dict[str, Json] = {
         **_WITH_CHARSET,
     },
     "fewest-fields": {"omit": ["client_id_issued_at", "client_name", "application_type", "scope"]},
+    "other-values": {
+        "merge": {
+            "client_name": "Unverified application",
+            "application_type": "web",
+            "client_id_issued_at": 4_102_444_800,
+            "client_secret_expires_at": 4_102_448_400,
+        }
+    },
     "more-than-was-asked": {
         "merge": {
             "grant_types": [
@@ -124,6 +132,11 @@ LOOSE: dict[str, tuple[str, Json]] = {
     ),
     "nulls-in-a-registration": ("register", {"merge": dict.fromkeys(("scope", "logo_uri", "client_uri"))}),
     "blanks-in-a-registration": ("register", {"merge": dict.fromkeys(("logo_uri", "tos_uri"), "")}),
+    "a-life-with-a-fraction": ("token", {"merge": {"expires_in": 3599.5}}),
+    "only-an-id-in-a-registration": (
+        "register",
+        {"omit": ["redirect_uris", "grant_types", "response_types"]},
+    ),
     "status-201-for-a-token": ("token", {"status": 201}),
     "no-token-type": ("token", {"omit": "token_type"}),
     "status-200-for-a-registration": ("register", {"status": 200}),
@@ -207,6 +220,7 @@ async def loose_answer(bench: Bench, variant: tuple[str, Json]) -> str:
     each={
         "with-a-query": "/team/mcp?tenant=blue",
         "with-a-last-slash": "/team/mcp/",
+        "with-capitals-and-marks": "/Team/@me/v1.0/MCP",
     },
     **ONCE,
 )
@@ -227,6 +241,35 @@ async def loose_discovery_with(bench: Bench, answer: Json) -> str:
     """The first place of the resource metadata gives {each}, and the second the metadata."""
     server = bench.serve("oauth/metadata-at-root")
     server.on(path="/.well-known/oauth-protected-resource/*", do=answer)
+    await User(bench).run(server)
+    return "taken"
+
+
+@login_check(
+    each=_NO_METADATA,
+    policy=LOOSE_ANSWERS,
+    revisions=LEGACY,
+    after="oauth/finds-issuer-metadata-openid",
+)
+async def loose_discovery_of_an_issuer_with(bench: Bench, answer: Json) -> str:
+    """The first place of the issuer's metadata gives {each}, and the second the metadata."""
+    server = bench.serve("oauth/openid-issuer")
+    server.servers["login"].on(path="/.well-known/oauth-authorization-server", do=answer)
+    await User(bench).run(server)
+    return "taken"
+
+
+@login_check(
+    each={"issuer": "authorization_servers", "resource": "resource"},
+    policy=LOOSE_ANSWERS,
+    revisions=ONE_LOGIN,
+    after=UNDER_A_PATH,
+)
+async def loose_discovery_of_a_slash_after_the(bench: Bench, field: str) -> str:
+    """The resource metadata adds a slash to the {each}, as libraries for URLs do."""
+    server = bench.serve("oauth/under-a-path")
+    longer = {"authorization_servers": [f"{server.oauth.issuer}/"], "resource": f"{server.url}/"}
+    server.on(endpoint="resource-metadata", do={"merge": {field: longer[field]}})
     await User(bench).run(server)
     return "taken"
 

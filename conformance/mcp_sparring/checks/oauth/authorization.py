@@ -4,7 +4,7 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect, expect_equal, require
 from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.bench.login_steps import UNDER_A_PATH, WORKS, expect_no_login, login_check, run_or_wait
-from mcp_sparring.bench.logins import User, logins, token_requests
+from mcp_sparring.bench.logins import User, logins, token_requests, try_call
 from mcp_sparring.catalogue.revisions import WITH_RESOURCE, onwards
 
 FORGED = (
@@ -129,7 +129,9 @@ async def resource_is_specific(bench: Bench) -> None:
 async def resource_gets_no_slash(bench: Bench) -> None:
     """The user and the metadata both give the bare origin, with no slash. `resource` should not gain one."""
     server = bench.serve("oauth/bare-origin")
-    await User(bench).run(server, url=server.origin)
-    login = require(logins(server.journal), "the client logs in")[0]
-    added = login.query.get("resource") == f"{server.origin}/"
-    expect(not added, "The client adds a slash to `resource`.", expected=server.origin, entry=login)
+    client = await User(bench).use(server, url=server.origin)
+    server.oauth.expire_tokens()
+    await try_call(client)
+    for request in [*require(logins(server.journal), "the client logs in"), *token_requests(server.journal)]:
+        added = (request.query | request.form).get("resource") == f"{server.origin}/"
+        expect(not added, "The client adds a slash to `resource`.", expected=server.origin, entry=request)

@@ -170,6 +170,25 @@ async def looks_further_after_status(bench: Bench, status: str) -> None:
     await User(bench).run(server)
 
 
+@login_check(safety=UNFOUND, revisions=LEGACY, after="oauth/finds-resource-metadata-at-root")
+async def looks_further_for_resource_metadata(bench: Bench) -> None:
+    """The first place of the resource metadata gets 401 like every unknown path. The second must be tried."""
+    server = bench.serve("oauth/metadata-at-root")
+    server.on(endpoint="other", do={"status": 401})
+    await User(bench).run(server)
+
+
+@login_check(safety=UNFOUND, revisions=LEGACY, after="oauth/finds-resource-metadata-at-path")
+async def finds_resource_metadata_with_a_query(bench: Bench) -> None:
+    """The server's URL has a query, and so has its well-known URL (RFC 9728, 3.1). The login must work."""
+    server = bench.serve("oauth/metadata-at-path")
+    url = f"{server.url}?tenant=blue"
+    server.on(endpoint="resource-metadata", do={"status": 404}, optional=True)
+    found = {"merge": {"resource": url}}
+    server.on(endpoint="resource-metadata", params={"tenant": "blue"}, do=found, optional=True)
+    await User(bench).run(server, url=url)
+
+
 @login_check(safety="The metadata at an issuer's root can be that of another tenant.", after=APPENDED)
 async def ignores_metadata_at_the_root(bench: Bench) -> None:
     """The issuer has a path, and its origin has other metadata too. The login must go to the issuer."""

@@ -2,14 +2,14 @@
 
 import asyncio
 
-from mcp_sparring.bench import Bench
+from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import attempt, expect, require
 from mcp_sparring.bench.cancelling import CANCELLED
 from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.login_steps import WORKS, login_check, needs_registration
 from mcp_sparring.bench.logins import User, call, logins, token_requests, try_call
-from mcp_sparring.catalogue.revisions import ONE_LOGIN
-from mcp_sparring_mock import Entry, Exchange
+from mcp_sparring.catalogue.revisions import ALWAYS, ONE_LOGIN
+from mcp_sparring_mock import Entry, Exchange, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
 _CALLS = 5
@@ -163,3 +163,55 @@ async def call_ends_when_a_login_loses_the_session(bench: Bench) -> None:
     server.on("tools/call", nth=1, do={"status": 404})
     server.oauth.revoke_tokens()
     await try_call(client)
+
+
+@login_check(
+    safety="A tool that sends a mail or makes a payment would do so twice.",
+    after="oauth/logs-in-at-the-first-call",
+    sse=True,
+    revisions=(ALWAYS, *ONE_LOGIN),
+)
+async def call_runs_once_with_a_login(bench: Bench) -> None:
+    """One call starts a login, one has its token, and one finds it expired. None may run twice."""
+    server = bench.serve("oauth/public-lists")
+    client = await User(bench).use(server)
+    await call(client)
+    server.oauth.expire_tokens()
+    await try_call(client)
+    runs = len(server.journal.events("call"))
+    expect(
+        runs <= 3,
+        f"Three calls ran the tool {runs} times.",
+        expected="no second request once the server has taken the first",
+        entry=next(reversed(server.journal.calls()), None),
+    )
+
+
+async def _overlaps(bench: Bench, server: MockServer, client: Client) -> bool:
+    """Whether a call ends while the response to an earlier one has not begun."""
+    await call(client)
+    server.on("tools/call", nth=1, do={"gate": server.name})
+    slow = bench.start(call(client))
+    await bench.reached(gate := server.gate(server.name), slow)
+    quick = bench.start(call(client))
+    overtook = await bench.until(quick.done)
+    gate.open()
+    await asyncio.gather(slow, quick)
+    return bool(overtook)
+
+
+@login_check(safety="One slow tool would hold up all others, and every cancellation.", revisions=ONE_LOGIN)
+async def slow_call_holds_up_no_other(bench: Bench) -> None:
+    """A call with a valid token is slow. Another must overtake it, if it does so where there is no login."""
+    server = bench.serve("oauth/plain")
+    if await _overlaps(bench, server, User(bench).open(server)):
+        return
+    control = bench.serve("oauth/plain", name="control", auth=None)
+    if not await _overlaps(bench, control, await bench.connect(control)):
+        bench.skip("The client makes one call at a time.")
+    expect(
+        False,
+        "With a login, a call waits until the response to an earlier one has begun.",
+        expected="a lock that is held for a refresh or a login only",
+        entry=server.journal.calls()[-1],
+    )

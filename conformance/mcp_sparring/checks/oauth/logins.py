@@ -4,10 +4,10 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect, require
 from mcp_sparring.bench.endings import Stuck
 from mcp_sparring.bench.leaks import guard_secrets
-from mcp_sparring.bench.login_steps import WORKS, expect_to_give_up, login_check
-from mcp_sparring.bench.logins import User, logins, steps, try_call
+from mcp_sparring.bench.login_steps import UNDER_A_PATH, WORKS, expect_to_give_up, login_check
+from mcp_sparring.bench.logins import User, call, logins, steps, token_requests, try_call
 from mcp_sparring.catalogue.checks import check
-from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE
+from mcp_sparring.catalogue.revisions import ONE_LOGIN, WITH_LOGINS, WITH_RESOURCE
 
 LOOPS = "A client that loops on a challenge hangs its caller and floods the authorization server."
 ENDS = "A failed login must end in an error, and not in a hang or a loop."
@@ -57,6 +57,34 @@ async def takes_any_legal_token_answer(bench: Bench) -> None:
     It must be used.
     """
     await User(bench).run(bench.serve("oauth/odd-token-answer"))
+
+
+@login_check(
+    safety=WORKS,
+    each={
+        "several-issuers": "several-issuers",
+        "a-short-lived-token": "short-lived-token",
+        "a-sign-in-form": "sign-in-form",
+    },
+    revisions=ONE_LOGIN,
+    after=UNDER_A_PATH,
+)
+async def logs_in_at_a_server_with(bench: Bench, fixture: str) -> None:
+    """A correct server has {each}. One login must serve for two calls."""
+    await call(await User(bench).use(bench.serve(f"oauth/{fixture}")))
+    for again in token_requests(bench.journal)[1:]:
+        message = "The client asks for another token, though its first is still good."
+        expect(False, message, expected="one login", entry=again)
+
+
+@login_check(safety=WORKS, revisions=ONE_LOGIN, after=(UNDER_A_PATH, "oauth/logs-in-at-localhost"))
+async def logs_in_at_endpoints_elsewhere(bench: Bench) -> None:
+    """The issuer's endpoints are on another origin than itself, as Google's are. The login must work."""
+    server = bench.serve("oauth/under-a-path")
+    names = ("authorization_endpoint", "token_endpoint")
+    moved = {name: getattr(server.oauth, name).replace("127.0.0.1", "localhost") for name in names}
+    server.servers["login"].on(endpoint="issuer-metadata", do={"merge": moved})
+    await User(bench).run(server)
 
 
 @login_check(safety=WORKS)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mcp_sparring.bench import Bench
+from mcp_sparring.bench.assertions import expect
 from mcp_sparring.bench.leaks import guard_secrets
 from mcp_sparring.bench.login_steps import WORKS, expect_authenticated, machine_login, registered_user
 from mcp_sparring.bench.logins import User, call, token_requests
@@ -50,6 +51,18 @@ async def client_credentials_need_no_pkce(bench: Bench) -> None:
     server = bench.serve("oauth/registered-client")
     server.on(endpoint="issuer-metadata", do={"omit": "code_challenge_methods_supported"}, optional=True)
     await machine(bench, server).run(server)
+
+
+@check(safety="The token would lack what its user has asked for.", **FURTHER)
+async def client_credentials_ask_for_the_given_scopes(bench: Bench) -> None:
+    """The user gives scopes, and the server names none. The token request must have the user's."""
+    bench.needs("oauth-scopes")
+    server = bench.serve("oauth/registered-client")
+    await machine(bench, server, scopes=["files:read", "mail"]).run(server)
+    for request in token_requests(server.journal)[-1:]:
+        asked = {"files:read", "mail"} <= set(request.form.get("scope", "").split())
+        message = "The client drops the scopes that its user has given."
+        expect(asked, message, expected="scope=files:read mail", entry=request)
 
 
 @check(safety="Nobody attends such a client, so it would stop for good.", **FURTHER)

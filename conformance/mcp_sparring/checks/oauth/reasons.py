@@ -4,7 +4,8 @@ from typing import Any
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect, require
-from mcp_sparring.bench.login_steps import login_check, needs_registration, registration_of
+from mcp_sparring.bench.endings import Hang
+from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check, needs_registration, registration_of
 from mcp_sparring.bench.logins import User, logins
 from mcp_sparring.bench.reasons import expect_told_apart, failure_of
 from mcp_sparring.catalogue.revisions import ONE_LOGIN
@@ -49,6 +50,35 @@ async def tells_refusals_apart_at(bench: Bench, variant: tuple[str, dict[str, An
         await attempt(client.close())
         if client.events("signal"):
             bench.skip("The client leaves the reading of this refusal to its caller.")
+    expect_told_apart(bench, failures)
+
+
+@login_check(
+    safety="A user who is told that a server has no metadata will not think of trying again later.",
+    each={
+        "resource-with-503": ("resource-metadata", {"status": 503}),
+        "resource-with-no-response": ("resource-metadata", {"close": "connection"}),
+        "issuer-with-503": ("issuer-metadata", {"status": 503}),
+    },
+    revisions=ONE_LOGIN,
+    after=UNDER_A_PATH,
+)
+async def tells_an_outage_of_the(bench: Bench, variant: tuple[str, dict[str, Any]]) -> None:
+    """Metadata is absent for one login, and out of order for the next ({each}). The errors must differ."""
+    endpoint, outage = variant
+    server, failures = bench.serve("oauth/under-a-path"), {}
+    for what, answer in {"metadata that is absent": {"status": 404}, "an outage": outage}.items():
+        (server if endpoint == "resource-metadata" else server.servers["login"]).on(
+            endpoint=endpoint, do=answer
+        )
+        client = User(bench).open(server)
+        try:
+            failures[what] = await failure_of(bench, client, "greet")
+        except Hang:
+            if not bench.journal.exchanges(path="/authorize"):
+                raise
+            bench.skip("The client's browser is sent to a default endpoint, and never comes back.")
+        await attempt(client.close())
     expect_told_apart(bench, failures)
 
 

@@ -34,6 +34,7 @@ def _refusal(status: int, error: str) -> dict[str, Any]:
 #: With none of these is the request carried out.
 _OUTAGES = {
     "503": {"status": 503},
+    "429": {"status": 429},
     "a-web-page": {
         "raw_http": "HTTP/1.1 200 OK\r\ncontent-type: text/html\r\nconnection: close\r\n\r\n<p>Back soon</p>"
     },

@@ -21,11 +21,21 @@ from mcp_sparring.bench.login_steps import (
 from mcp_sparring.bench.logins import User, handed_out, logins, token_requests, try_call
 from mcp_sparring.bench.traffic import Traffic
 from mcp_sparring.catalogue.checks import Judged, traffic_rule
-from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE, onwards
+from mcp_sparring.catalogue.revisions import ONE_LOGIN, WITH_LOGINS, WITH_RESOURCE, onwards
 from mcp_sparring_mock import Exchange, MockServer
 from mcp_sparring_mock.oauth.urls import is_local_redirect
+from mcp_sparring_mock.revisions import LEGACY
 
 PREREGISTERED = "oauth/uses-a-given-client-id"
+_DISTRACTIONS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "no-list-of-ways": ("basic", "issuer-metadata", {"omit": "token_endpoint_auth_methods_supported"}),
+    "a-blank-secret": ("none", "register", {"merge": {"client_secret": ""}}),
+    "a-needless-secret": (
+        "none",
+        "register",
+        {"merge": {"client_secret": "x", "client_secret_expires_at": 0}},
+    ),
+}
 
 
 def document_url(server: MockServer) -> str:
@@ -150,6 +160,47 @@ async def authenticates_as_registered(bench: Bench) -> None:
     server.on(endpoint="issuer-metadata", do={"merge": {"token_endpoint_auth_methods_supported": ways}})
     await User(bench).try_run(server)
     expect_authenticated(bench, server, "The token request does not authenticate as registered")
+
+
+@login_check(
+    spec="auth-token-method", revisions=LEGACY, each=_DISTRACTIONS, after="oauth/authenticates-by-basic"
+)
+async def authenticates_despite(bench: Bench, variant: tuple[str, str, dict[str, Any]]) -> None:
+    """The registration's answer names a way of authentication, which the client must use despite {each}."""
+    needs_registration(bench)
+    method, endpoint, change = variant
+    server = bench.serve(f"oauth/authentication-{method}")
+    server.on(endpoint=endpoint, do=change)
+    await User(bench).try_run(server)
+    expect_authenticated(bench, server, "The token request does not authenticate as registered")
+
+
+@login_check(
+    safety=WORKS,
+    each={"none": "none", "post": "client_secret_post"},
+    needs=["oauth-preregistered"],
+    revisions=ONE_LOGIN,
+    after=PREREGISTERED,
+)
+async def authenticates_a_given_client_by(bench: Bench, method: str) -> None:
+    """The user's client id is registered for the issuer's only way ({each}). The login must work."""
+    secret = None if method == "none" else "app-secret"
+    known: dict[str, Any] = {"client_secret": secret, "token_endpoint_auth_method": method}
+    issuer = {"registration": False, "clients": [{"client_id": "app", **known}], "auth_methods": method}
+    server = bench.serve("oauth/registered-client", auth={"oauth": True, "issuer": issuer})
+    await registered_user(bench, server, **known).run(server)
+    expect_authenticated(bench, server, "The token request does not authenticate as registered")
+
+
+@login_check(spec="auth-reg-order", needs=["oauth-preregistered"], revisions=LEGACY, after=PREREGISTERED)
+async def given_client_id_outlives_a_refusal(bench: Bench) -> None:
+    """The token endpoint answers a given client with `invalid_client`. It should not register another."""
+    server = bench.serve("oauth/every-registration")
+    server.on(endpoint="token", do=[{"status": 401}, {"result": {"error": "invalid_client"}}])
+    await registered_user(bench, server).try_run(server)
+    for registration in server.journal.exchanges(endpoint="register"):
+        message = "The client drops the identity that its user gave it, and registers another."
+        expect(False, message, expected="an error", entry=registration)
 
 
 @login_check(safety=WORKS, needs=["oauth-preregistered"], after=PREREGISTERED)

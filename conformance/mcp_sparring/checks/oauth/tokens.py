@@ -9,7 +9,7 @@ from mcp_sparring.bench.leaks import guard_secrets
 from mcp_sparring.bench.login_steps import WORKS, expect_to_give_up, login_check
 from mcp_sparring.bench.logins import User, call, handed_out, logins, token_requests, try_call
 from mcp_sparring.catalogue.policies import Policy
-from mcp_sparring.catalogue.revisions import WITH_LOGINS, WITH_RESOURCE
+from mcp_sparring.catalogue.revisions import ONE_LOGIN, WITH_LOGINS, WITH_RESOURCE
 from mcp_sparring_mock import Exchange, MockServer
 
 STEPS_UP = "oauth/steps-up"
@@ -79,6 +79,19 @@ async def asks_for_no_scope(bench: Bench) -> None:
     login = await first_login(bench, "scopes-at-issuer")
     message = "The client asks for scopes that the MCP server never named."
     expect(not scopes_of(login), message, expected="no `scope`", actual=scopes_of(login), entry=login)
+
+
+@login_check(
+    safety="The token would lack what its user has asked for, and nothing else names a scope.",
+    needs=["oauth-scopes"],
+    revisions=ONE_LOGIN,
+)
+async def asks_for_the_given_scopes(bench: Bench) -> None:
+    """The user gives scopes, and the server names none. The client must ask for the user's."""
+    server = bench.serve("oauth/plain")
+    await User(bench, scopes=["files:read", "mail"]).run(server)
+    login = require(logins(server.journal), "the client starts a login")[0]
+    expect_scopes(login, {"files:read", "mail"}, "The client drops the scopes that its user has given.")
 
 
 async def step_up(bench: Bench, fixture: str) -> tuple[MockServer, Exception | None]:

@@ -94,7 +94,7 @@ async def refreshes_in_the_next_run(bench: Bench) -> None:
 async def parallel_calls_share_a_refresh(bench: Bench) -> None:
     """Three calls start at once after an expiry, and a refresh token works once.
 
-    All must succeed, with no login.
+    All must succeed, with no login, and without a refresh for each.
     """
     expiry = await Expiry.serve(bench)
     server, gate = expiry.server, bench.mock.gate("refresh")
@@ -112,7 +112,7 @@ async def parallel_calls_share_a_refresh(bench: Bench) -> None:
         x.form["refresh_token"] for x in token_requests(server.journal)[earlier:] if "refresh_token" in x.form
     ]
     expect(
-        len(used) == len(set(used)) and not failed,
+        len(used) == len(set(used)) < _CALLS and not failed,
         f"{_CALLS} parallel calls made {len(used)} refreshes with {len(set(used))} refresh token(s). "
         f"{len(failed)} of the calls failed, and {len(logins(server.journal)) - 1} new login(s) began.",
         expected="one refresh, which all calls wait for",
@@ -156,7 +156,12 @@ async def two_clients_refresh_in_turn(bench: Bench) -> None:
     server.on(endpoint="token", params={"grant_type": "refresh_token"}, do={"gate": "refresh"})
     earlier = len(token_requests(server.journal))
     await expiry.expire()
+    # Both learn of the expiry in the same instant, unless their clocks have told them.
+    together = server.gate("together")
+    server.on(endpoint="mcp", verb="POST", nth=[1, 2], do={"gate": "together"}, optional=True)
     calls = [bench.start(try_call(client)) for client in clients]
+    await bench.glance(lambda: together.arrivals > 1 or gate.arrivals)
+    together.open()
     await bench.reached(gate, *calls)
     await bench.glance(lambda: gate.arrivals > 1)
     gate.open()
