@@ -30,6 +30,7 @@ EDITIONS: dict[str, int] = {
     "http/reads-stream-with-unknown-fields-and-events": 2,
     "messages/callers-meta-stays-with-its-call": 2,
     "naming/second-server-takes-nothing-away": 2,
+    "oauth/resource-gets-no-slash": 2,
     "results/block-rendering": 2,
     "results/empty-result-is-a-success": 2,
     "results/keeps-block-audio": 2,
@@ -70,6 +71,8 @@ EDITIONS: dict[str, int] = {
     "stdio/survives-empty-lines": 2,
     "stdio/survives-invalid-utf8": 2,
     "stdio/survives-other-json": 2,
+    "token-cache/parallel-calls-share-a-refresh": 2,
+    "token-cache/two-clients-refresh-in-turn": 2,
 }
 
 

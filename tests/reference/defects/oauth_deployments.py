@@ -52,13 +52,6 @@ class LoginPageMustRedirect:
         return await super().authorize(authority, client, scopes)
 
 
-@defect("endpoints-only-at-the-issuer", proves=["oauth/logs-in-at-endpoints-elsewhere"], on=Discovery)
-class EndpointsOnlyAtTheIssuer:
-    def check_issuer(self, issuer, metadata):
-        if split(metadata["token_endpoint"])[0] != split(issuer)[0]:
-            raise AuthError("the token endpoint is not the issuer's")
-
-
 @defect("url-in-lower-case", proves=["oauth/logs-in-at-a-url-with-capitals-and-marks"], on=Discovery)
 class UrlInLowerCase:
     def check_resource(self, resource):

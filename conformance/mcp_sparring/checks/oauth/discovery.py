@@ -170,7 +170,7 @@ async def looks_further_after_status(bench: Bench, status: str) -> None:
     await User(bench).run(server)
 
 
-@login_check(safety=UNFOUND, revisions=LEGACY, after="oauth/finds-resource-metadata-at-root")
+@login_check(safety=UNFOUND, revisions=ONE_LOGIN, after="oauth/finds-resource-metadata-at-root")
 async def looks_further_for_resource_metadata(bench: Bench) -> None:
     """The first place of the resource metadata gets 401 like every unknown path. The second must be tried."""
     server = bench.serve("oauth/metadata-at-root")
@@ -178,7 +178,7 @@ async def looks_further_for_resource_metadata(bench: Bench) -> None:
     await User(bench).run(server)
 
 
-@login_check(safety=UNFOUND, revisions=LEGACY, after="oauth/finds-resource-metadata-at-path")
+@login_check(safety=UNFOUND, revisions=ONE_LOGIN, after="oauth/finds-resource-metadata-at-path")
 async def finds_resource_metadata_with_a_query(bench: Bench) -> None:
     """The server's URL has a query, and so has its well-known URL (RFC 9728, 3.1). The login must work."""
     server = bench.serve("oauth/metadata-at-path")

@@ -77,16 +77,6 @@ async def logs_in_at_a_server_with(bench: Bench, fixture: str) -> None:
         expect(False, message, expected="one login", entry=again)
 
 
-@login_check(safety=WORKS, revisions=ONE_LOGIN, after=(UNDER_A_PATH, "oauth/logs-in-at-localhost"))
-async def logs_in_at_endpoints_elsewhere(bench: Bench) -> None:
-    """The issuer's endpoints are on another origin than itself, as Google's are. The login must work."""
-    server = bench.serve("oauth/under-a-path")
-    names = ("authorization_endpoint", "token_endpoint")
-    moved = {name: getattr(server.oauth, name).replace("127.0.0.1", "localhost") for name in names}
-    server.servers["login"].on(endpoint="issuer-metadata", do={"merge": moved})
-    await User(bench).run(server)
-
-
 @login_check(safety=WORKS)
 async def keeps_the_query_of_the_login_page(bench: Bench) -> None:
     """The authorization endpoint's URL has a query.

@@ -74,6 +74,7 @@ async def step_up_keeps_the_scopes_of_a_step_up(bench: Bench) -> None:
 async def step_up_keeps_stored_scopes(bench: Bench) -> None:
     """A token's answer leaves out `scope`, as it may. The next client's step-up should still keep it."""
     server, user = bench.serve("oauth/two-step-ups"), User(bench)
+    server.on(endpoint="token", do={"omit": "scope"})
     await user.run(server)
     await try_call(user.open(server), "write")
     _expect_scopes_kept(server, "files:read", "files:write")

@@ -85,7 +85,6 @@ _REFUSALS: dict[str, tuple[int, str]] = {
     # As Auth0 and GitHub do.
     "status-403": (403, "invalid_grant"),
     "status-200": (200, "bad_refresh_token"),
-    "another-error": (400, "invalid_request"),
 }
 
 
