@@ -8,6 +8,7 @@ from mcp_sparring.bench.bench import Bench
 from mcp_sparring.bench.logins import User, handed_out, logins, steps, token_requests, try_call
 from mcp_sparring.clients.messages import Json
 from mcp_sparring_mock import MockServer
+from mcp_sparring_mock.script.auth import Issuer
 
 _SHORT_LIFE = 1
 #: The server takes a short-lived token until it is told not to, so that a busy machine changes nothing.
@@ -24,6 +25,8 @@ class Expiry:
         self._bench, self.server, self._by_clock = bench, server, by_clock
         self._issuer = server.servers.get("login", server).journal
         self.user = User(bench)
+        #: The `expires_in` of its tokens.
+        self.life = _SHORT_LIFE if by_clock else Issuer().expires_in
         self._last_use = 0.0
 
     @classmethod

@@ -30,6 +30,8 @@ EDITIONS: dict[str, int] = {
     "http/reads-stream-with-unknown-fields-and-events": 2,
     "messages/callers-meta-stays-with-its-call": 2,
     "naming/second-server-takes-nothing-away": 2,
+    "oauth/encodes-its-secret": 2,
+    "oauth/given-client-id-stays-with-its-issuer": 2,
     "oauth/resource-gets-no-slash": 2,
     "results/block-rendering": 2,
     "results/empty-result-is-a-success": 2,

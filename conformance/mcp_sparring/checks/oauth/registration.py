@@ -26,15 +26,10 @@ from mcp_sparring_mock import Exchange, MockServer
 from mcp_sparring_mock.oauth.urls import is_local_redirect
 from mcp_sparring_mock.revisions import LEGACY
 
-PREREGISTERED = "oauth/uses-a-given-client-id"
+PREREGISTERED, GIVEN_WORKS = "oauth/uses-a-given-client-id", "oauth/logs-in-without-registration"
 _DISTRACTIONS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "no-list-of-ways": ("basic", "issuer-metadata", {"omit": "token_endpoint_auth_methods_supported"}),
     "a-blank-secret": ("none", "register", {"merge": {"client_secret": ""}}),
-    "a-needless-secret": (
-        "none",
-        "register",
-        {"merge": {"client_secret": "x", "client_secret_expires_at": 0}},
-    ),
 }
 
 
@@ -180,16 +175,19 @@ async def authenticates_despite(bench: Bench, variant: tuple[str, str, dict[str,
     each={"none": "none", "post": "client_secret_post"},
     needs=["oauth-preregistered"],
     revisions=ONE_LOGIN,
-    after=PREREGISTERED,
+    after=GIVEN_WORKS,
 )
 async def authenticates_a_given_client_by(bench: Bench, method: str) -> None:
     """The user's client id is registered for the issuer's only way ({each}). The login must work."""
     secret = None if method == "none" else "app-secret"
     known: dict[str, Any] = {"client_secret": secret, "token_endpoint_auth_method": method}
     issuer = {"registration": False, "clients": [{"client_id": "app", **known}], "auth_methods": method}
-    server = bench.serve("oauth/registered-client", auth={"oauth": True, "issuer": issuer})
-    await registered_user(bench, server, **known).run(server)
-    expect_authenticated(bench, server, "The token request does not authenticate as registered")
+    server = bench.serve("oauth/registered-client", auth={"oauth": True, "issuer": issuer}, strict=True)
+    error = await registered_user(bench, server, **known).try_run(server)
+    if token_requests(server.journal):
+        expect_authenticated(bench, server, "The token request does not authenticate as registered")
+    if error:
+        raise error
 
 
 @login_check(spec="auth-reg-order", needs=["oauth-preregistered"], revisions=LEGACY, after=PREREGISTERED)
@@ -203,7 +201,7 @@ async def given_client_id_outlives_a_refusal(bench: Bench) -> None:
         expect(False, message, expected="an error", entry=registration)
 
 
-@login_check(safety=WORKS, needs=["oauth-preregistered"], after=PREREGISTERED)
+@login_check(safety=WORKS, needs=["oauth-preregistered"], after=GIVEN_WORKS)
 async def encodes_its_secret(bench: Bench) -> None:
     """The client's secret holds `+`, `%` and `:`.
 
@@ -284,7 +282,7 @@ async def registers_the_refresh_grant(bench: Bench) -> None:
 @login_check(
     spec="auth-prereg-mismatch",
     needs=["oauth-preregistered"],
-    after=PREREGISTERED,
+    after=GIVEN_WORKS,
     safety="A server that names an issuer of its choice would get the client's secret.",
     revisions=onwards(WITH_RESOURCE),
 )

@@ -1,7 +1,9 @@
 """Refreshes at issuers that are less plain. A refresh is often built apart from the login, and knows less."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import asdict
 from typing import Any
+from urllib.parse import urlencode
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect
@@ -9,6 +11,7 @@ from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check, registered_user
 from mcp_sparring.bench.logins import call, handed_out, try_call
 from mcp_sparring.catalogue.revisions import ONE_LOGIN
+from mcp_sparring_mock import Entry
 
 _UNATTENDED = "A needless login interrupts the user, and stops a program that nobody attends."
 _REFRESHES = "token-cache/refreshes-an-expired-token"
@@ -60,11 +63,16 @@ async def _queries_in_endpoints(bench: Bench) -> Expiry:
 
 async def _forms_by_default(bench: Bench) -> Expiry:
     expiry = await Expiry.serve(bench)
-    form = "access_token=by-form&token_type=bearer"
+
+    def as_form(_: Entry) -> list[dict[str, Any]]:
+        tokens = asdict(expiry.server.oauth.issue_tokens())
+        form = urlencode({**tokens, "token_type": "bearer", "expires_in": expiry.life})
+        return [{"headers": {"content-type": "application/x-www-form-urlencoded"}}, {"raw": form}]
+
     expiry.server.on(
         endpoint="token",
         where=lambda x: "refresh_token" in x.form and "json" not in x.headers.get("accept", ""),
-        do=[{"headers": {"content-type": "application/x-www-form-urlencoded"}}, {"raw": form}],
+        do=as_form,
         optional=True,
     )
     return expiry
