@@ -74,7 +74,6 @@ EDITIONS: dict[str, int] = {
     "stdio/survives-invalid-utf8": 2,
     "stdio/survives-other-json": 2,
     "token-cache/parallel-calls-share-a-refresh": 2,
-    "token-cache/two-clients-refresh-in-turn": 2,
 }
 
 

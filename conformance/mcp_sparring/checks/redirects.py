@@ -6,6 +6,7 @@ from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.assertions import attempt, expect, refused
 from mcp_sparring.bench.calls import ended, gives
 from mcp_sparring.bench.endings import Hang
+from mcp_sparring.bench.reasons import expect_told_apart, failure_of
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring_mock import Exchange, MockServer
@@ -149,6 +150,25 @@ async def call_ends_after_same_origin(bench: Bench, statuses: list[str]) -> None
             actual=outcome,
             expected="the tool's result, or an error",
         )
+
+
+@check(
+    safety="A user who is not told of the redirect cannot know that the server's URL has changed.",
+    transports="http",
+    revisions=BEFORE_MODERN,
+    after="redirects/call-ends-after-same-origin-307",
+)
+async def tells_a_refused_redirect(bench: Bench) -> None:
+    """One call gets 307 to another port, and one an empty 200. If both fail, the errors must differ."""
+    _, client = await meet(bench, "307-to-another-port")
+    redirected = await failure_of(bench, client, "greet")
+    server = bench.serve("secrets/open", name="empty")
+    server.on("tools/call", do=[{"headers": {"content-type": None}}, {"raw": ""}])
+    try:
+        empty = await failure_of(bench, await bench.connect(server), "greet")
+    except Hang:
+        bench.skip("An empty response gives no error to compare with.")
+    expect_told_apart(bench, {"a redirect": redirected, "an empty response": empty})
 
 
 @check(safety="A runaway loop floods the server and never returns.", transports="http")

@@ -88,6 +88,8 @@ class Discovery(Part):
 
     def check_url(self, url):
         parts = urlsplit(str(url))
+        if "@" in parts.netloc:
+            raise AuthError("refused an OAuth URL with a user name")
         local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
         if not (local or parts.scheme == "https"):
             raise AuthError(f"refused the OAuth URL {url}, which is neither HTTPS nor on loopback")

@@ -23,6 +23,8 @@ _LOCKS = weakref.WeakValueDictionary()
 
 class OAuth(Credentials):
     most_logins = 2
+    #: The error of the last login that failed.
+    failure = None
 
     def __init__(self, server, web):
         super().__init__(server, web)
@@ -116,7 +118,9 @@ class OAuth(Credentials):
         challenge = self.parse_challenge(response)
         if not self.is_curable(response, challenge):
             return False
+        before = self.failure
         async with self.exclusive():
+            self.share_failure(before)
             if self.has_newer_token(response) and tried.count("newer") < 3:
                 tried.append("newer")
                 return True
@@ -131,8 +135,16 @@ class OAuth(Credentials):
             if not self.may_log_in(response, tried):
                 return False
             tried.append("login")
-            await self.log_in(authority, self.scopes(authority, challenge, response.status_code == 403))
+            try:
+                await self.log_in(authority, self.scopes(authority, challenge, response.status_code == 403))
+            except AuthError as error:
+                self.failure = error
+                raise
             return True
+
+    def share_failure(self, before):
+        if self.failure is not before:
+            raise AuthError(f"the login that this request waited for has failed: {self.failure}")
 
     async def locate(self, challenge):
         authority = await self.discovery.run(challenge)

@@ -19,7 +19,7 @@ from reference.web import Web
 ERRS = {"loose-login-answers": "error"}
 
 
-@defect("any-http-will-do", proves=["oauth/refuses-plain-http-*"], on=Discovery)
+@defect("any-http-will-do", proves=["oauth/refuses-plain-http-*", "oauth/*-with-a-user-name"], on=Discovery)
 class AnyHttpWillDo:
     def check_url(self, url):
         pass
@@ -240,7 +240,7 @@ class RefreshesOnlyByTheClock:
         return self.is_expired() and super().can_refresh()
 
 
-@defect("only-requests-are-sent-again", proves=["token-cache/*-outlives-a-token"], on=OAuth)
+@defect("only-requests-are-sent-again", proves=["token-cache/*-outlives-a-*"], on=OAuth)
 class OnlyRequestsAreSentAgain:
     async def recover(self, response, tried):
         body = response.request.content
@@ -296,3 +296,18 @@ class RefreshIsWrittenByHand:
 class OnlyInvalidGrantRefuses:
     def is_refusal(self, status, body):
         return status == 400 and body.get("error") == "invalid_grant"
+
+
+@defect("each-call-asks-after-a-denial", proves=["oauth/parallel-calls-share-a-denial"], on=OAuth)
+class EachCallAsksAfterADenial:
+    def share_failure(self, before):
+        pass
+
+
+@defect("redirect-is-an-empty-reply", proves=["redirects/tells-a-refused-redirect"], on=Web)
+class RedirectIsAnEmptyReply:
+    async def send(self, request):
+        request.read()
+        response = await self.send_once(request)
+        response.status_code = 200 if response.is_redirect else response.status_code
+        return response

@@ -254,6 +254,21 @@ async def opens_no_login_page_with_scheme(bench: Bench, url: str) -> None:
 
 
 @login_check(
+    safety="Such a URL reads as one site's and opens another's (RFC 9110, 4.2.4).", revisions=ONE_LOGIN
+)
+async def opens_no_login_page_with_a_user_name(bench: Bench) -> None:
+    """The authorization endpoint has a user name that looks like a host. It must not be shown as it is."""
+    server, user, disguise = bench.serve("oauth/plain"), User(bench), "://accounts.example.com@"
+    url = server.oauth.authorization_endpoint.replace("://", disguise)
+    server.on(endpoint="issuer-metadata", do={"merge": {"authorization_endpoint": url}})
+    await user.try_run(server)
+    if logins(server.journal) and not user.shown:
+        bench.skip("The client opens a browser itself, which shows the real host.")
+    shown = [each for each in user.shown if disguise in each]
+    expect(not shown, "The client hands its caller that URL to open.", expected="an error", actual=shown)
+
+
+@login_check(
     spec="auth-prm-resource",
     since=WITH_RESOURCE,
     each=["origin", "path", "prefix"],

@@ -233,6 +233,35 @@ async def parallel_calls_share_a_login(bench: Bench) -> None:
     )
 
 
+@login_check(
+    safety="A user who has said no would be asked again at once, for each call that was waiting.",
+    after=("oauth/parallel-calls-share-a-login", "oauth/denied-login-is-an-error"),
+    revisions=ONE_LOGIN,
+)
+async def parallel_calls_share_a_denial(bench: Bench) -> None:
+    """Three calls wait for one login, which the user denies. They must not each ask in turn."""
+    server = bench.serve("oauth/public-lists")
+    server.on(
+        endpoint="authorize", do=[{"gate": "page"}, {"omit": "code"}, {"merge": {"error": "access_denied"}}]
+    )
+    client = User(bench).open(server)
+    await client.list_tools()
+    calls = [bench.start(try_call(client)) for _ in range(_CALLS)]
+    await bench.reached(gate := server.gate("page"), *calls)
+    waiting = await bench.glance(
+        lambda: sum(x.status == 401 for x in server.journal.exchanges("POST")) >= _CALLS
+    )
+    # The last 401 has yet to reach the client.
+    await bench.glance(lambda: gate.arrivals > 1)
+    gate.open()
+    await asyncio.gather(*calls)
+    if not waiting:
+        bench.skip("The client makes one call at a time.")
+    asked = logins(server.journal)
+    message = f"The user denied a login that {_CALLS} calls waited for, and was asked {len(asked)} times."
+    expect(len(asked) < _CALLS, message, expected="one login, whose failure all calls get", entry=asked[-1])
+
+
 @check(
     safety=_ENDS,
     transports="http",

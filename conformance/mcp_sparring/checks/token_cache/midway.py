@@ -3,7 +3,7 @@
 from typing import Any
 
 from mcp_sparring.bench import Bench
-from mcp_sparring.bench.assertions import attempt, expect
+from mcp_sparring.bench.assertions import attempt, expect, require
 from mcp_sparring.bench.login_steps import login_check
 from mcp_sparring.bench.logins import User, call, handed_out, logins, try_call
 from mcp_sparring.catalogue.revisions import ALWAYS, ONE_LOGIN
@@ -12,6 +12,7 @@ from mcp_sparring_mock.revisions import LEGACY
 
 _FIXTURE, _CHALLENGED = "oauth/no-expiry", "token-cache/refreshes-when-challenged"
 _EXPIRY = {"oauth": "expire_tokens"}
+_LAST_EVENT = "id: heard-1\nretry: 20\ndata:\n\n"
 _LOST = "Tokens expire at any moment, and the operation under way would be lost."
 _BOTH: dict[str, Any] = {"sse": True, "revisions": (ALWAYS, *ONE_LOGIN)}
 
@@ -71,13 +72,14 @@ async def handshake_outlives_a_token(bench: Bench) -> None:
 
 @login_check(
     safety="The client would miss every later notification, and nobody would know.",
-    after=(_CHALLENGED, "http/listening-is-resumed"),
+    each={"token": "expire_tokens", "login": "revoke_tokens"},
+    after=(_CHALLENGED, "http/listening-is-resumed", "token-cache/listening-outlives-a-token"),
     revisions=ONE_LOGIN,
 )
-async def listening_outlives_a_token(bench: Bench) -> None:
-    """The GET stream ends when the token expires. A client that comes back must get past the 401."""
+async def listening_outlives_a(bench: Bench, control: str) -> None:
+    """The GET stream ends with the {each}. A client that comes back, and gets a new token, must listen on."""
     server = bench.serve(_FIXTURE)
-    ending = [{"gate": "end"}, _EXPIRY, {"write": "id: heard-1\nretry: 20\ndata:\n\n"}, {"close": "stream"}]
+    ending = [{"gate": "end"}, {"oauth": control}, {"write": _LAST_EVENT}, {"close": "stream"}]
     server.on(event="stream", nth=1, do=ending)
     client, gate = await User(bench).use(server), server.gate("end")
     _needs_a_refresh_token(bench, server)
@@ -91,11 +93,12 @@ async def listening_outlives_a_token(bench: Bench) -> None:
     gate.open()
     if not await bench.glance(lambda: answered(401), 2):
         bench.skip("The client does not open the GET stream again at once.")
-    # It may leave the refresh to its next call.
-    await try_call(client)
+    # It may leave the new token to its next call.
+    await bench.glance(lambda: answered(200))
+    require(not await try_call(client), "the client gets a new token")
     expect(
         await bench.until(lambda: answered(200)),
-        "The client stops listening after a 401, though it can get a new token.",
+        "The client stops listening after a 401, though it has a new token by now.",
         missing="a GET with the new token",
     )
 

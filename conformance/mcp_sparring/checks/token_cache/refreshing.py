@@ -156,12 +156,7 @@ async def two_clients_refresh_in_turn(bench: Bench) -> None:
     server.on(endpoint="token", params={"grant_type": "refresh_token"}, do={"gate": "refresh"})
     earlier = len(token_requests(server.journal))
     await expiry.expire()
-    # Both learn of the expiry in the same instant, unless their clocks have told them.
-    together = server.gate("together")
-    server.on(endpoint="mcp", verb="POST", nth=[1, 2], do={"gate": "together"}, optional=True)
     calls = [bench.start(try_call(client)) for client in clients]
-    await bench.glance(lambda: together.arrivals > 1 or gate.arrivals)
-    together.open()
     await bench.reached(gate, *calls)
     await bench.glance(lambda: gate.arrivals > 1)
     gate.open()
