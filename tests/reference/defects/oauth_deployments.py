@@ -66,10 +66,18 @@ class RegistrationMustEcho:
         return await super().authorize(authority, client, scopes)
 
 
-@defect("issuer-need-not-match", proves=["oauth/loose-*-slash-after-the-issuer"], on=Discovery, policies=ERRS)
+@defect(
+    "issuer-need-not-match",
+    proves=["oauth/loose-*-slash-after-the-issuer", "oauth/loose-*-slash-that-is-left-out"],
+    on=Discovery,
+    policies=ERRS,
+)
 class IssuerNeedNotMatch:
-    def choose_issuer(self, described):
-        return super().choose_issuer(described).rstrip("/")
+    def check_issuer(self, issuer, metadata):
+        pass
+
+    def authority(self, issuer, metadata, described):
+        return super().authority(metadata["issuer"], metadata, described)
 
 
 @defect("well-known-has-no-query", proves=["oauth/finds-resource-metadata-with-a-query"], on=Discovery)

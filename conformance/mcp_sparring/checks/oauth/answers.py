@@ -275,6 +275,16 @@ async def loose_discovery_of_a_slash_after_the(bench: Bench, field: str) -> str:
 
 
 @login_check(policy=LOOSE_ANSWERS, revisions=ONE_LOGIN, after=UNDER_A_PATH)
+async def loose_discovery_of_a_slash_that_is_left_out(bench: Bench) -> str:
+    """The issuer is an origin with a slash, and the resource metadata names it without."""
+    server = bench.serve("oauth/under-a-path", servers={"login": {"auth": {"issuer": {"path": "/"}}}})
+    bare = {"authorization_servers": [server.servers["login"].origin]}
+    server.on(endpoint="resource-metadata", do={"merge": bare})
+    await User(bench).run(server)
+    return "taken"
+
+
+@login_check(policy=LOOSE_ANSWERS, revisions=ONE_LOGIN, after=UNDER_A_PATH)
 async def loose_discovery_of_a_url_with_a_query(bench: Bench) -> str:
     """The server's URL has a query, which the `resource` of its metadata leaves out."""
     server = bench.serve("oauth/under-a-path")
