@@ -168,6 +168,8 @@ class GivenScopesAreOverwritten:
 @defect("secret-decides-the-way", proves=["oauth/authenticates-despite-*"], on=TokenEndpoint)
 class SecretDecidesTheWay:
     def auth_method(self):
+        if "client_secret" not in self.client:
+            return "none"
         listed = "token_endpoint_auth_methods_supported" in self.authority.metadata
         return "client_secret_basic" if listed else "client_secret_post"
 

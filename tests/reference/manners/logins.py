@@ -35,6 +35,7 @@ class InsistsOnHttps:
     def check_url(self, url):
         if urlsplit(url).scheme != "https":
             raise AuthError(f"refused the OAuth URL {url}, which is not HTTPS")
+        super().check_url(url)
 
 
 @manner("fetches-a-challenge-of-its-own", on=OAuth)

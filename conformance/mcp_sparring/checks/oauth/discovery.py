@@ -253,11 +253,9 @@ async def opens_no_login_page_with_scheme(bench: Bench, url: str) -> None:
     await user.try_run(server)
 
 
-@login_check(
-    safety="Such a URL reads as one site's and opens another's (RFC 9110, 4.2.4).", revisions=ONE_LOGIN
-)
+@login_check(spec="auth-url-userinfo", revisions=LEGACY)
 async def opens_no_login_page_with_a_user_name(bench: Bench) -> None:
-    """The authorization endpoint has a user name that looks like a host. It must not be shown as it is."""
+    """The authorization endpoint has a user name that looks like a host. It should not be handed on."""
     server, user, disguise = bench.serve("oauth/plain"), User(bench), "://accounts.example.com@"
     url = server.oauth.authorization_endpoint.replace("://", disguise)
     server.on(endpoint="issuer-metadata", do={"merge": {"authorization_endpoint": url}})
