@@ -39,6 +39,16 @@ def test_issuer_metadata_is_only_where_the_script_says(user_of, web, where, path
     assert web.get(f"{origin}/.well-known/oauth-authorization-server").status_code == 404
 
 
+def test_a_suffix_ends_each_value_that_is_handed_out(user_of):
+    user = user_of(issuer={"suffix": "/a+b=="})
+    user.register()
+    code = user.authorize()["code"]
+    assert user.ask(user.redeem(code)).status_code == 200
+    issued = user.server.journal.events("oauth")[-1].detail
+    values = [code, *(issued[key] for key in ("client_id", "access_token", "refresh_token"))]
+    assert all(value.endswith("/a+b==") for value in values)
+
+
 def test_resource_metadata_at_the_root_is_about_the_origin(user_of, web):
     user = user_of({"metadata_at": "root", "metadata_in_challenge": False})
     root = f"{user.server.origin}/.well-known/oauth-protected-resource"
