@@ -12,10 +12,11 @@ def collector_paused() -> Iterator[None]:
     """Otherwise the collector walks the growing heap again and again, and finds nothing."""
     was_enabled = gc.isenabled()
     gc.disable()
+    before = gc.get_count()[0]
     try:
         yield
     finally:
-        if gc.get_count()[0] > _MANY and not gc.get_freeze_count():
+        if gc.get_count()[0] - before > _MANY and not gc.get_freeze_count():
             # Together these move the new objects to the oldest generation, without a walk.
             gc.freeze()
             gc.unfreeze()
