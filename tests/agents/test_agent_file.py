@@ -1,7 +1,6 @@
 import json
 import re
 import tomllib
-from pathlib import Path
 
 import jsonschema
 import pytest
@@ -9,13 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcp_sparring.adapter_check.starter import write_starter
-from mcp_sparring.clients.agent.file import read_agent_file
+from mcp_sparring.clients.agent.file import AgentFile, read_agent_file
 from mcp_sparring.clients.agent.templates import WRITERS, fill
 from mcp_sparring.environments import bundled, resolve
 from mcp_sparring.errors import UsageError
 from mcp_sparring_mock.script.reading import read
+from mcp_sparring_mock.script.schema import schema_of
 
-SCHEMA = json.loads((Path(__file__).parents[2] / "docs/schemas/agent.schema.json").read_text())
+SCHEMA = schema_of(AgentFile, "An agent file")
 AGENTS = {name: client.agent_file for name, client in bundled().items() if client.is_agent}
 
 

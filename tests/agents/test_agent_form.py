@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -49,6 +50,7 @@ def case_of(body):
         ("pagination/reads-every-page", "first-page-only"),
         ("naming/keeps-apart-names-alike-once-sanitised", "sanitises-into-collisions"),
         ("stdio/reads-crlf", "quotes-an-unread-response"),
+        ("cancellation/cancels-only-what-is-pending", "cancels-after-the-reply"),
     ],
 )
 def test_a_check_for_libraries_judges_an_agent(agent, name, defect):
@@ -106,6 +108,16 @@ def test_each_case_begins_with_the_same_home(agent):
         bench.met()
 
     assert [result_of(agent, case_of(litters)).outcome for _ in range(2)] == ["passed", "passed"]
+
+
+def test_what_it_prints_in_every_run_is_no_warning(tmp_path):
+    async def is_not_warned(bench):
+        """The server is sound."""
+        client = await bench.connect(bench.serve(tools=["greet"]))
+        assert not await client.warnings()
+
+    with running_agent(tmp_path, defect="warns-in-every-run") as runner:
+        assert result_of(runner, case_of(is_not_warned), "warns-in-every-run").outcome == "passed"
 
 
 def test_quick_is_one_case_of_each_check_that_the_client_can_take(agent):
@@ -176,6 +188,12 @@ def test_a_failed_login_is_told_with_its_causes(tmp_path):
     with running_agent(tmp_path, login=["sh", "-c", f"printf '{said}'; exit 1"]) as runner:
         message = result_of(runner, "oauth/logs-in", transport="http").message
     assert "Its last words: Cannot store the tokens: cannot read tokens.json unexpected end" in message
+
+
+def test_the_login_command_gets_a_port_and_its_users_answer(tmp_path):
+    login = ["sh", "-c", 'read answer; echo "$answer at $0"; exit 1', "{{login_port}}"]
+    with running_agent(tmp_path, login=login, login_input="yes\n") as runner:
+        assert re.search(r"yes at \d{4,5}", result_of(runner, "oauth/logs-in", transport="http").message)
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ another outcome. A new check, a new case, a merged check and a new wording need 
 
 #: A check that is not here is in its first edition.
 EDITIONS: dict[str, int] = {
+    "cancellation/cancels-only-what-is-pending": 2,
     "features/relays-legal-choices": 2,
     "features/relays-legal-forms": 2,
     "features/relays-legal-sampling": 2,

@@ -81,6 +81,15 @@ class CancelsTheIdAsText:
         return {"requestId": str(request["id"])}
 
 
+@defect("cancels-after-the-reply", proves=ours("cancels-only-what-is-pending"), on=Session)
+class CancelsAfterTheReply:
+    async def exchange(self, request, headers=None):
+        result = await super().exchange(request, headers)
+        if request["method"] == "tools/call":
+            await self.notify("notifications/cancelled", {"requestId": request["id"]})
+        return result
+
+
 @defect("cancels-initialize", proves=ours("*-initialize-is-not-cancelled"), on=Deadlines)
 class CancelsInitialize:
     def notifies(self, request, cause):

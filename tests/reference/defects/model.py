@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import uuid
 
 from reference.calls import Results
 from reference.defects import defect
@@ -48,6 +49,13 @@ class QuotesAnUnreadResponse:
     async def call(self, name, arguments):
         result = {"content": [{"type": "text", "text": await super().call(name, arguments)}]}
         return f"Cannot read {json.dumps(json.dumps({'jsonrpc': '2.0', 'id': 1, 'result': result}))}"
+
+
+@defect("warns-in-every-run", on=Host)
+class WarnsInEveryRun:
+    async def run(self, prompt):
+        print(f"warning in run {uuid.uuid4()}: the check for updates failed", flush=True)
+        await super().run(prompt)
 
 
 @defect("wants-approval", on=Host)

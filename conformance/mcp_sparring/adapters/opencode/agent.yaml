@@ -1,7 +1,10 @@
 name: opencode
 dialect: openai-chat
-command: [opencode, run, --pure, --title, test, "{{prompt}}"]
+# With no terminal, only its log tells of a server that has failed.
+command: [opencode, run, --pure, --print-logs, --log-level, WARN, --title, test, "{{prompt}}"]
 login: [opencode, mcp, auth, "{{name}}"]
+# It asks before it replaces a token that has not expired.
+login_input: "y"
 env:
   MODEL_KEY: "{{model_key}}"
   OPENCODE_DISABLE_AUTOUPDATE: 1
@@ -32,4 +35,9 @@ files:
     mcp: "{{servers}}"
 servers:
   stdio: {type: local, command: ["{{command}}", "{{args}}"], environment: "{{env}}", timeout: "{{request_timeout_ms}}"}
-  http: {type: remote, url: "{{url}}", headers: "{{headers}}", timeout: "{{request_timeout_ms}}"}
+  http:
+    type: remote
+    url: "{{url}}"
+    headers: "{{headers}}"
+    timeout: "{{request_timeout_ms}}"
+    oauth: {callbackPort: "{{login_port}}"}

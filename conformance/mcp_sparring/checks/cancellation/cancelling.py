@@ -5,7 +5,7 @@ from typing import Any
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.asking import YES
-from mcp_sparring.bench.assertions import attempt, expect, refused, same
+from mcp_sparring.bench.assertions import attempt, expect, refused, require, same
 from mcp_sparring.bench.calls import expect_text
 from mcp_sparring.bench.cancelling import (
     CANCELLED,
@@ -167,13 +167,19 @@ async def connection_after_cancel(bench: Bench) -> str:
     return "usable" if server.journal.calls("work")[-1].session == call.session else "replaced"
 
 
-@check(spec="cancel-valid-id", since=ALWAYS, needs="cancel", after=RETURNS)
+@check(spec="cancel-valid-id", since=ALWAYS, after=RETURNS)
 async def cancels_only_what_is_pending(bench: Bench) -> None:
-    """One call is answered, the next is cancelled, and the client closes. It must cancel no other id."""
+    """One call is answered, and the next is cancelled if the caller can cancel. Then the client closes.
+
+    It must cancel no other id.
+    """
     server, client = await bench.meet(NEVER)
     await client.call("work", {})
-    work, call = await pending_call(bench, server, client, "slow")
-    await _give_up(bench, client, work)
+    answered = call = require(server.journal.calls("work"), "the call reaches the server")[-1]
+    if bench.has("cancel"):
+        work, call = await pending_call(bench, server, client, "slow")
+        await _give_up(bench, client, work)
+    bench.met()
     await attempt(client.close())
     for notice in server.journal.received(CANCELLED):
         named = notice.params.get("requestId")
@@ -182,10 +188,10 @@ async def cancels_only_what_is_pending(bench: Bench) -> None:
         # A reply that was sent after the call began may not have been read yet.
         pending = notice.index < call.index or any(not r.reply or r.reply.index > call.index for r in asked)
         expect(
-            pending,
+            pending and asked != [answered],
             "The client cancelled a request whose reply it had long had.",
             entry=notice,
-            expected="a cancellation of the pending call only",
+            expected="a cancellation only of a pending call",
         )
 
 

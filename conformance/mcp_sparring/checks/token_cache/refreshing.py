@@ -24,8 +24,10 @@ async def logs_in_once(bench: Bench) -> None:
     server, user = bench.serve("token-cache/refreshing"), User(bench)
     await user.run(server)
     await bench.restart()
+    logged_in, registered = len(logins(server.journal)), len(server.journal.exchanges(endpoint="register"))
     await user.run(server)
-    for again in [*logins(server.journal)[1:], *server.journal.exchanges(endpoint="register")[1:]]:
+    registrations = server.journal.exchanges(endpoint="register")
+    for again in [*logins(server.journal)[logged_in:], *registrations[registered:]]:
         expect(
             False,
             "The second run does not use what the first has stored.",

@@ -136,7 +136,10 @@ class AgentConnection:
         return {}
 
     async def _log_in(self, setting: Setting, server: Server) -> None:
-        if status := await asyncio.shield(self._spawn(setting, setting.login(server)).exited):
+        typed = self._stage.file.login_input
+        program = self._spawn(setting, setting.login(server), typed=typed is not None)
+        program.enter((typed or "").encode())
+        if status := await asyncio.shield(program.exited):
             raise _Ended(f"The agent's login command {_exit(status)}.{self._last_words()}")
         self._stage.logged_in.add((server.name, server.url))
 

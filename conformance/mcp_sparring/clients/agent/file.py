@@ -18,7 +18,7 @@ from mcp_sparring_mock.script.problems import ScriptError, nearest
 _TIMEOUTS = [f"{kind}_timeout{unit}" for kind in ("request", "call") for unit in ("", "_ms")]
 _ANYWHERE = ["model", "model_url", "model_key", "prompt", "home", "modern", *_TIMEOUTS]
 _OF_ALL_SERVERS = ["servers", "server_list", "names"]
-_OF_ONE_SERVER = ["name", "url", "headers", "command", "args", "env"]
+_OF_ONE_SERVER = ["name", "url", "headers", "command", "args", "env", "login_port"]
 #: What a placeholder shows that the program can be given.
 _FEATURES = {"headers": "headers", "request_timeout": "timeout", "call_timeout": "call-timeout"}
 
@@ -68,6 +68,8 @@ class AgentFile(Part):
     """For each transport that it has, how its configuration describes one server."""
     login: Annotated[Command, _only(_OF_ONE_SERVER)] | None = None
     """The command that logs in to one server, by opening a browser."""
+    login_input: str | None = None
+    """What its user types to that command, such as a yes when it asks whether to log in again."""
     input: Annotated[str, _only()] | None = None
     """For a program that cannot run one prompt and exit: what is typed. Its stdin then stays open."""
     stop: list[Literal["SIGINT", "SIGTERM", "SIGHUP"]] = []

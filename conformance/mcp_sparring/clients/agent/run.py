@@ -28,6 +28,13 @@ class Exiting(Program):
         threading.Thread(target=lambda: status.set_result(self.process.wait()), daemon=True).start()
         self.exited = asyncio.wrap_future(status)
 
+    def enter(self, typed: bytes) -> None:
+        """If it was given a pipe for stdin. That stays open, as a terminal does."""
+        if stdin := self.process.stdin:
+            with contextlib.suppress(OSError):
+                stdin.write(typed)
+                stdin.flush()
+
     def kill(self) -> None:
         super().kill()
         if self.process.stdin:
@@ -49,10 +56,7 @@ class Run:
         self._turn: asyncio.Future[Turn] | None = None
         self._next: asyncio.Future[None] | None = asyncio.Future()
         self._unasked = 0
-        if stdin := program.process.stdin:
-            with contextlib.suppress(OSError):
-                stdin.write(typed)
-                stdin.flush()
+        program.enter(typed)
 
     @property
     def waits(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from mcp_sparring.clients.agent.file import AgentFile
 from mcp_sparring.clients.agent.templates import WRITERS, as_text, fill, placeholders_in
@@ -72,7 +73,8 @@ class Setting:
 
     def _values_of(self, server: Server) -> Json:
         given = server.model_dump(include={"name", "url", "command", "args", "env"})
-        return self._common() | given | {"headers": server.headers or None}
+        port = urlsplit(server.oauth.redirect_uri).port if server.oauth else None
+        return self._common() | given | {"headers": server.headers or None, "login_port": port}
 
     def _entry(self, server: Server) -> Json:
         template = self.file.servers.get(server.transport)  # type: ignore[arg-type]

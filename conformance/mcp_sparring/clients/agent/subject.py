@@ -97,4 +97,5 @@ class Agent:
 
 
 def _shape(line: str) -> str:
-    return re.sub(r"\d+", "0", line.strip())
+    """Without its times, ports and the ids of a run."""
+    return re.sub(r"\b[0-9a-f]{4,}\b|\d+", "0", line.strip())
