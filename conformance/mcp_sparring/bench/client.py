@@ -92,7 +92,9 @@ class Client:
         self._needs_to_be_free()
         return await self._outcome(op, self._begin(op, params))
 
-    async def list(self, key: str, *, now: bool = False, **params: Any) -> "Items":
+    async def list(
+        self, key: str, *, now: bool = False, most_pages: int = _MOST_PAGES, **params: Any
+    ) -> "Items":
         """`tools`, `prompts`, `resources` or `resourceTemplates`. Where the caller must page, this does.
 
         With `now`, it asks though `connect` is pending or has failed.
@@ -113,7 +115,7 @@ class Client:
                 break
             self.caller_paged = True
             self._scene.left_to_caller.add("paging")
-            if str(cursor) in cursors or len(cursors) >= _MOST_PAGES:
+            if str(cursor) in cursors or len(cursors) + 1 >= most_pages:
                 break
             cursors.add(str(cursor))
             params["cursor"] = cursor

@@ -216,7 +216,7 @@ async def _outlasts(bench: Bench, fixture: str, pages: int) -> tuple[bool, list[
     server = bench.serve(fixture)
     server.on("tools/list", after=pages, do={"error": "That is enough pages"}, optional=True)
     client = await bench.connect(server)
-    outcome = await attempt(client.list_tools())
+    outcome = await attempt(client.list_tools(most_pages=1))
     if client.caller_paged:
         bench.skip("The client hands its caller one page at a time.")
     require(server.journal.cursors_received, "the client follows cursors")

@@ -14,7 +14,6 @@ _SPELLINGS = (
     "comments",
     "several-data-lines",
     "bare-data-field",
-    "thousands-of-other-events",
     "empty-events",
     "unknown-fields-and-events",
     "unicode-line-separators",
@@ -52,6 +51,12 @@ async def reads_json_and_streams(bench: Bench) -> None:
 async def reads_stream_with(bench: Bench, spelling: str) -> None:
     """The handshake, the list and a call get event streams with {each}. The result must arrive unchanged."""
     await _expect_read_at_every_step(bench, spelling)
+
+
+@check(safety=_LEGAL, transports=OVER_HTTP, after=READS)
+async def reads_stream_with_thousands_of_other_events(bench: Bench) -> None:
+    """Three thousand events of another type come before a call's reply. The result must arrive unchanged."""
+    await expect_both_results(*await bench.meet("http/thousands-of-other-events"))
 
 
 @check(
