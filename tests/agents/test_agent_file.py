@@ -35,6 +35,7 @@ def test_features_follow_from_the_placeholders(starter):
     assert {"headers", "timeout", "oauth"} & set(read_agent_file(starter).declaration().features) == {
         "headers"
     }
+    assert "stream-timeout" in read_agent_file(AGENTS["fast-agent"]).declaration().features
     assert {"oauth", "timeout", "call-timeout"} <= set(
         read_agent_file(AGENTS["codex"]).declaration().features
     )

@@ -75,6 +75,10 @@ def test_an_agent_that_runs_away_is_ended_with_the_reason(agent, defect, reason)
     assert not [home for home in homes if home.get("HOME", "").startswith(folder)]
 
 
+def test_a_character_at_a_marked_cut_is_not_taken_for_one_damaged_in_reading(agent):
+    assert result_of(agent, "stdio/reads-long-line", "cuts-results-by-bytes").outcome == "passed"
+
+
 def test_the_model_never_calls_a_tool_of_the_agent(agent):
     async def calls_the_shell(bench):
         """The agent's own tool has the name's end, and quotes the server's only marker."""

@@ -58,6 +58,13 @@ class WarnsInEveryRun:
         await super().run(prompt)
 
 
+@defect("cuts-results-by-bytes", on=Host)
+class CutsResultsByBytes:
+    async def call(self, name, arguments):
+        told = (await super().call(name, arguments)).encode()
+        return told[:1002].decode(errors="replace") + "\n[truncated]" * (len(told) > 1002)
+
+
 @defect("wants-approval", on=Host)
 class WantsApproval:
     async def call(self, name, arguments):

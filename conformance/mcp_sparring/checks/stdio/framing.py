@@ -1,5 +1,7 @@
 """Odd bytes on stdout and stderr."""
 
+import re
+
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect
 from mcp_sparring.bench.calls import expect_result, gives, works_or_fails
@@ -53,14 +55,16 @@ async def reads_long_line(bench: Bench) -> None:
     """
     _, client = await bench.meet("stdio/long-line")
     text = (await client.call("odd", {})).text
+    is_cut = bench.has("model") and CUT_MARK.search(text)
+    # A cut by bytes may spoil the character at its edge.
     expect(
-        "\ufffd" not in text,
+        not re.search("[世🙂]\ufffd+[世🙂]" if is_cut else "\ufffd", text),
         "The client damaged a character that lay across two reads.",
         expected="no U+FFFD in the text",
         actual=text[max(0, text.find("\ufffd") - 20) :][:40],
     )
     expect(
-        "世🙂" * 43_900 in text or (bench.has("model") and CUT_MARK.search(text)),
+        "世🙂" * 43_900 in text or is_cut,
         "The client changed the text.",
         actual=text,
         expected="the text as it was sent",

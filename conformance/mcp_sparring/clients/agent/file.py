@@ -15,12 +15,13 @@ from mcp_sparring_mock.script.base import ONE_OR_MORE, Part
 from mcp_sparring_mock.script.loading import load_as
 from mcp_sparring_mock.script.problems import ScriptError, nearest
 
-_TIMEOUTS = [f"{kind}_timeout{unit}" for kind in ("request", "call") for unit in ("", "_ms")]
+_TIMEOUTS = [f"{kind}_timeout{unit}" for kind in ("request", "call", "stream") for unit in ("", "_ms")]
 _ANYWHERE = ["model", "model_url", "model_key", "prompt", "home", "modern", *_TIMEOUTS]
 _OF_ALL_SERVERS = ["servers", "server_list", "names"]
 _OF_ONE_SERVER = ["name", "url", "headers", "command", "args", "env", "login_port"]
 #: What a placeholder shows that the program can be given.
 _FEATURES = {"headers": "headers", "request_timeout": "timeout", "call_timeout": "call-timeout"}
+_FEATURES["stream_timeout"] = "stream-timeout"
 
 
 def _only(*allowed: Iterable[str]) -> AfterValidator:

@@ -53,7 +53,7 @@ class Setting:
         return [*first, *map(as_text, fill(command[1:], values))]
 
     def _common(self) -> Json:
-        timeouts = {"request": self.connect.timeouts.request, "call": self.connect.timeouts.call}
+        timeouts = self.connect.timeouts.model_dump(include={"request", "call", "stream"})
         return {
             "model": "mock-model",
             "model_url": self.model_url,
