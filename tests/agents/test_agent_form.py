@@ -79,6 +79,17 @@ def test_a_character_at_a_marked_cut_is_not_taken_for_one_damaged_in_reading(age
     assert result_of(agent, "stdio/reads-long-line", "cuts-results-by-bytes").outcome == "passed"
 
 
+def test_a_slow_start_is_not_taken_for_a_time_out(agent):
+    async def connects(bench):
+        """The time-out is shorter than the program's start."""
+        bench.short_timeout()
+        await (await bench.connect(bench.serve(tools=["greet"]))).list_tools()
+        assert not bench.scene.timeouts_fired
+
+    result = result_of(agent, case_of(connects), "starts-slowly")
+    assert (result.outcome, result.retried) == ("passed", False)
+
+
 def test_the_model_never_calls_a_tool_of_the_agent(agent):
     async def calls_the_shell(bench):
         """The agent's own tool has the name's end, and quotes the server's only marker."""

@@ -69,7 +69,7 @@ class Client:
         self._tools: list[Item] | None = None
         self._pending: dict[Pending, str] = {}
         self._acts: dict[Pending, Act] = {}
-        self._has_listed = False
+        self._has_listed = self._connected_late = False
         #: Whether the client handed over a cursor, so that the suite did the paging.
         self.caller_paged = False
         #: The errors that its operations have ended with.
@@ -121,6 +121,11 @@ class Client:
             params["cursor"] = cursor
         self._scene.markers.trace(items, key)
         self._scene.story.derive(items, page)
+        served = {item.origin[0] for item in items if item.origin}
+        if self._connected_late and len(served) >= len(self.settings.servers):
+            # It has every server, so no timer fired. An agent's `connect` includes its own start.
+            self._scene.timeouts_fired -= 1
+            self._connected_late = False
         return items
 
     async def list_tools(self, **params: Any) -> "Items":
@@ -262,7 +267,9 @@ class Client:
             del self._pending[pending]
             if not pending.cancelled() and not pending.exception():
                 scene.story.finish(act, pending.result())
-            scene.timeouts_fired += op != "close" and time.monotonic() - began >= (scene.timeout or math.inf)
+            is_late = op != "close" and time.monotonic() - began >= (scene.timeout or math.inf)
+            scene.timeouts_fired += is_late
+            self._connected_late |= is_late and op == "connect"
             self._watch.wake()
 
         self._pending[pending] = op

@@ -65,6 +65,13 @@ class CutsResultsByBytes:
         return told[:1002].decode(errors="replace") + "\n[truncated]" * (len(told) > 1002)
 
 
+@defect("starts-slowly", on=Host)
+class StartsSlowly:
+    async def run(self, prompt):
+        await asyncio.sleep(0.4)
+        await super().run(prompt)
+
+
 @defect("wants-approval", on=Host)
 class WantsApproval:
     async def call(self, name, arguments):
