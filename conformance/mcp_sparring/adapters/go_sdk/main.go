@@ -188,7 +188,23 @@ func describe(err error) *Failure {
 		}
 	}
 	slices.Sort(failure.Causes)
+	failure.Details = fmt.Sprintf("%.4000s", details(err))
 	return failure
+}
+
+// details gives the type, text and exported fields of an error, and of each that it wraps.
+func details(err error) string {
+	if err == nil {
+		return ""
+	}
+	fields, _ := json.Marshal(err)
+	text := fmt.Sprintf("%T %q %s ", err, err, fields) + details(errors.Unwrap(err))
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, each := range joined.Unwrap() {
+			text += details(each)
+		}
+	}
+	return text
 }
 
 func sdkVersion() string {

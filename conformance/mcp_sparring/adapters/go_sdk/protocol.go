@@ -84,6 +84,7 @@ type Failure struct {
 	Type    string   `json:"type,omitempty"`
 	Causes  []string `json:"causes,omitempty"`
 	Code    *int64   `json:"code,omitempty"`
+	Details string   `json:"details,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Message }

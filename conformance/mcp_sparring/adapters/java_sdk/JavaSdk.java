@@ -7,13 +7,16 @@ import io.modelcontextprotocol.modern.client.McpClient;
 import io.modelcontextprotocol.spec.McpError;
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeSet;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import reactor.core.Exceptions;
@@ -25,6 +28,8 @@ import sparring.Protocol.Server;
 
 /** The adapter for the official Java SDK, which has one client for 2026-07-28 and one for all before. */
 public record JavaSdk(String version) implements Protocol.Adapter {
+    private static final int LONGEST_DETAILS = 4000;
+
     public static void main(String[] arguments) throws IOException, GeneralSecurityException {
         System.setProperty("slf4j.provider", LogEvents.class.getName());
         String authority = System.getenv("SSL_CERT_FILE");
@@ -78,11 +83,39 @@ public record JavaSdk(String version) implements Protocol.Adapter {
                 message += " (caused by " + cause + ")";
             }
         }
-        return new Failure(kind, message, error.getClass().getSimpleName(), causes, code);
+        return new Failure(kind, message, error.getClass().getSimpleName(), causes, code, detailsOf(error));
     }
 
     static ServerParameters process(Server server) {
         return ServerParameters.builder(server.command()).args(server.args()).env(server.env()).build();
+    }
+
+    /** What the accessors of an error and of its causes give. */
+    private static String detailsOf(Throwable error) {
+        var details = new TreeSet<String>();
+        for (Throwable each = error; each != null; each = each.getCause()) {
+            for (Method method : each.getClass().getMethods()) {
+                if (isAccessor(method)) {
+                    try {
+                        details.add(method.getName() + "=" + method.invoke(each));
+                    } catch (ReflectiveOperationException unreadable) {
+                        // Nor could a caller read it.
+                    }
+                }
+            }
+            for (Throwable suppressed : each.getSuppressed()) {
+                details.add(suppressed.toString());
+            }
+        }
+        String text = details.toString();
+        return text.substring(0, Math.min(text.length(), LONGEST_DETAILS));
+    }
+
+    /** Those that every error has are left out. */
+    private static boolean isAccessor(Method method) {
+        return method.getParameterCount() == 0
+                && method.getReturnType() != void.class
+                && Arrays.stream(Throwable.class.getMethods()).noneMatch(m -> m.getName().equals(method.getName()));
     }
 
     private static Integer codeOf(Throwable error) {

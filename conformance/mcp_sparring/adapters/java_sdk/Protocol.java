@@ -87,9 +87,9 @@ final class Protocol {
     record Progress(Object call, Double progress, Double total, String message) {}
 
     /** Why an operation has no result. */
-    record Failure(String kind, String message, String type, List<String> causes, Integer code) {
+    record Failure(String kind, String message, String type, List<String> causes, Integer code, String details) {
         Failure(String kind, String message) {
-            this(kind, message, "", List.of(), null);
+            this(kind, message, "", List.of(), null, null);
         }
     }
 

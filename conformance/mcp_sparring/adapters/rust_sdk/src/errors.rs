@@ -7,8 +7,12 @@ use rmcp::service::ClientInitializeError;
 
 use crate::protocol::Failure;
 
+const LONGEST_DETAILS: usize = 4000;
+
 pub fn describe(error: &(dyn Error + 'static)) -> Failure {
-    let mut failure = Failure { r#type: name(error), ..Failure::new("client", error) };
+    // The debug form has every field, and those of its causes.
+    let details = Some(format!("{error:?}").chars().take(LONGEST_DETAILS).collect());
+    let mut failure = Failure { r#type: name(error), details, ..Failure::new("client", error) };
     for each in std::iter::successors(Some(error), |each| cause(*each)) {
         failure.code = failure.code.or(code(each));
         if !failure.message.contains(&each.to_string()) {

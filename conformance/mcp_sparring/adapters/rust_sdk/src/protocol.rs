@@ -117,6 +117,7 @@ pub struct Failure {
     pub r#type: String,
     pub causes: Vec<String>,
     pub code: Option<i32>,
+    pub details: Option<String>,
 }
 
 impl Failure {
