@@ -213,12 +213,17 @@ class Client:
     def moment(self) -> Moment:
         return Moment(len(self._notices), len(self._scene.subject.output(_OUTPUT_READ)))
 
+    async def printed(self, since: Moment = Moment()) -> "Texts":
+        """The lines of the client's output. Its events up to now have been heard too."""
+        await self._watch.result(self._scene.subject.ping(), "a ping")
+        return self._scene.subject.output(_OUTPUT_READ)[since.output :].splitlines()
+
     async def warnings(self, since: Moment = Moment(), *, about: str = "") -> "Texts":
         """What the client has warned its user of: in its log, by an event, in its status or in its output.
 
         With `about`, only the warnings that mention it.
         """
-        await self._watch.result(self._scene.subject.ping(), "a ping")
+        lines = await self.printed(since)
         said = [
             str(notice.params.get("text"))
             for notice in self._notices[since.notices :]
@@ -229,7 +234,6 @@ class Client:
             said += [
                 server.error or "failed" for server in servers if server.error or server.state == "failed"
             ]
-        lines = self._scene.subject.output(_OUTPUT_READ)[since.output :].splitlines()
         said += [line for line in lines if about or BAD_NEWS.search(line)]
         return [text for text in said if about.lower() in text.lower()]
 

@@ -30,6 +30,10 @@ EDITIONS: dict[str, int] = {
     "http/reads-stream-with-unicode-line-separators": 2,
     "http/reads-stream-with-unknown-fields-and-events": 2,
     "messages/callers-meta-stays-with-its-call": 2,
+    "messages/no-false-alarm-at-a-priming-event": 2,
+    "messages/no-false-alarm-at-comments": 2,
+    "messages/no-false-alarm-at-empty-events": 2,
+    "messages/no-false-alarm-without-a-get-stream": 2,
     "naming/second-server-takes-nothing-away": 2,
     "oauth/encodes-its-secret": 2,
     "oauth/given-client-id-stays-with-its-issuer": 2,
@@ -54,6 +58,7 @@ EDITIONS: dict[str, int] = {
     "results/takes-legal-texts": 2,
     "results/takes-legal-tool-errors": 2,
     "results/takes-newer-blocks-in-prompts": 2,
+    "results/tells-http-errors-apart-in-the-handshake": 2,
     "schemas/strict-form-keeps-inputs-with-an-open-root": 2,
     "schemas/takes-inputs-with-an-open-root": 2,
     "schemas/takes-outputs-of-openapi": 2,
@@ -74,6 +79,7 @@ EDITIONS: dict[str, int] = {
     "stdio/survives-empty-lines": 2,
     "stdio/survives-invalid-utf8": 2,
     "stdio/survives-other-json": 2,
+    "token-cache/closing-starts-no-login": 2,
     "token-cache/parallel-calls-share-a-refresh": 2,
 }
 

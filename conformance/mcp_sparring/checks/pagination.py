@@ -219,18 +219,14 @@ async def _outlasts(bench: Bench, fixture: str, pages: int) -> tuple[bool, list[
     outcome = await attempt(client.list_tools(most_pages=1))
     if client.caller_paged:
         bench.skip("The client hands its caller one page at a time.")
-    require(server.journal.cursors_received, "the client follows cursors")
+    # Before 2026-07-28, an empty cursor may be taken for the end.
+    require(
+        server.journal.cursors_received or "" in server.journal.cursors_sent, "the client follows cursors"
+    )
     return server.journal.count("tools/list") > pages, outcome
 
 
-@check(
-    safety="A runaway loop floods the server and never returns.",
-    each={"repeats": "pagination/repeating-cursor", "cycles": "pagination/cycling-cursors"},
-    transports="stdio",
-    after=FOLLOWS,
-)
-async def ends_when_cursor(bench: Bench, fixture: str) -> None:
-    """The cursor {each}, so the list has no end. The client must stop or fail, after any number of pages."""
+async def _expect_an_end(bench: Bench, fixture: str) -> None:
     outlasts, outcome = await _outlasts(bench, fixture, MOST_PAGES)
     expect(
         not outlasts,
@@ -246,6 +242,28 @@ async def ends_when_cursor(bench: Bench, fixture: str) -> None:
         actual=outcome,
         expected="an end, or an error of its own",
     )
+
+
+@check(
+    safety="A runaway loop floods the server and never returns.",
+    each={"repeats": "pagination/repeating-cursor", "cycles": "pagination/cycling-cursors"},
+    transports="stdio",
+    after=FOLLOWS,
+)
+async def ends_when_cursor(bench: Bench, fixture: str) -> None:
+    """The cursor {each}, so the list has no end. The client must stop or fail, after any number of pages."""
+    await _expect_an_end(bench, fixture)
+
+
+@check(
+    safety="Serialisers write an absent cursor so, and a client that follows it for ever gets no list.",
+    transports="stdio",
+    revisions=BEFORE_MODERN,
+    after=FOLLOWS,
+)
+async def ends_when_cursor_stays_empty(bench: Bench) -> None:
+    """The last page has an empty cursor, and comes again for it. The client must stop or fail."""
+    await _expect_an_end(bench, "pagination/always-empty-cursor")
 
 
 @check(policy=ENDLESS_PAGES, transports="stdio", after=FOLLOWS)

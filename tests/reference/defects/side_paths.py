@@ -179,19 +179,64 @@ class LogsAProbeAsAnError:
         return super().means_legacy(error)
 
 
-@defect("parses-events-with-no-data", proves=["messages/no-false-alarm-at-*"], on=EventParser)
+@defect(
+    "parses-events-with-no-data",
+    proves=[f"messages/no-false-alarm-at-{each}" for each in ("comments", "empty-events", "a-priming-event")],
+    on=EventParser,
+)
 class ParsesEventsWithNoData:
     def dispatch(self):
         return super().dispatch() or log.error("an event holds no JSON")
 
 
-@defect("logs-405-as-an-error", proves=["messages/no-false-alarm-without-*"], on=HttpTransport)
+@defect("logs-other-events-as-errors", proves=["messages/no-false-alarm-at-unknown-*"], on=HttpTransport)
+class LogsOtherEventsAsErrors:
+    def on_event(self, name, data):
+        if name not in ("message", "endpoint"):
+            log.error("an event has the unknown type %s", name)
+        super().on_event(name, data)
+
+
+@defect("logs-a-notice-as-an-error", proves=["messages/no-false-alarm-when-*"], on=Session)
+class LogsANoticeAsAnError:
+    def on_notice(self, method, params):
+        if method == "notifications/message":
+            log.error("no handler is set for %s", method)
+        super().on_notice(method, params)
+
+
+@defect("logs-its-closing-as-a-loss", proves=["messages/no-false-alarm-on-closing"], on=Session)
+class LogsItsClosingAsALoss:
+    def lost(self, error):
+        log.error("the connection is lost: %s", error)
+        super().lost(error)
+
+
+@defect(
+    "logs-405-as-an-error",
+    proves=["messages/no-false-alarm-without-*", "messages/no-false-alarm-on-a-refused-delete"],
+    on=HttpTransport,
+)
 class Logs405AsAnError:
     async def call(self, verb, url, headers, body=None):
         response = await super().call(verb, url, headers, body)
         if response.status_code == 405:
-            log.error("the GET stream failed")
+            log.error("the %s failed", verb)
         return response
+
+
+@defect(
+    "405-with-a-token-is-fatal", proves=["oauth/logs-in-at-a-server-with-no-get-stream"], on=HttpTransport
+)
+class Fatal405WithAToken:
+    async def call(self, verb, url, headers, body=None):
+        response = await super().call(verb, url, headers, body)
+        if response.status_code == 405 and "authorization" in response.request.headers:
+            self.session.lost(HttpError(405))
+        return response
+
+
+stays_down("405-with-a-token-is-fatal")
 
 
 @defect("waits-for-its-notice", proves=["cancellation/*frozen-server*"], on=Deadlines)

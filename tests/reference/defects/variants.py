@@ -137,6 +137,7 @@ class RefusesEverySlip:
         result = reply.get("result", {})
         refuse(any(None in node.values() for node in nodes(result)), "a field is null")
         refuse("structuredContent" in result and "content" not in result, "there is no content")
+        refuse(isinstance(result.get("structuredContent"), list), "structured content is an array")
         return super().result_of(reply)
 
 

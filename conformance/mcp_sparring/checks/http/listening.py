@@ -139,7 +139,7 @@ async def takes_a_202_labelled(bench: Bench, media_type: str) -> None:
 
 @check(
     policy=NOTIFICATION_STATUS,
-    each=("200", "204"),
+    each=("200", "200-with-no-body", "204"),
     transports="http",
     revisions=BEFORE_MODERN,
     after=("http/goes-on-when-notification-gets-200", "http/goes-on-when-notification-gets-204"),

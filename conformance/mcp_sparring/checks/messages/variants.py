@@ -17,7 +17,8 @@ from mcp_sparring_mock.script.offers import Tool
 UNUSABLE = "A legal server cannot be used."
 SLIPS = Policy(
     "server-slips",
-    "What becomes of a reply with a common slip: null for an optional field, or no `content`.",
+    "What becomes of a reply with a common slip: null for an optional field, no `content`, "
+    "or an array as structured content.",
     {
         "tolerated": "The call gives its result.",
         "refused": "Listing or calling fails, or the tool is left out.",
@@ -141,13 +142,7 @@ async def takes_legal_progress(bench: Bench) -> None:
     await expect_every_variant(bench, "messages/legal-progress", use)
 
 
-@check(
-    policy=SLIPS,
-    each=("null-cursor", "null-tool-fields", "null-result-fields", "no-content"),
-    transports="stdio",
-)
-async def slip(bench: Bench, kind: str) -> str:
-    """A server breaks the schema in a way that real ones often do: {each}."""
+async def _slip(bench: Bench, kind: str) -> str:
     _, client = await bench.meet(f"messages/{kind}")
     if not await usable_tools(client):
         return "refused"
@@ -162,3 +157,19 @@ async def slip(bench: Bench, kind: str) -> str:
         harm="wrong-result",
     )
     return "tolerated"
+
+
+@check(
+    policy=SLIPS,
+    each=("null-cursor", "null-tool-fields", "null-result-fields", "no-content"),
+    transports="stdio",
+)
+async def slip(bench: Bench, kind: str) -> str:
+    """A server breaks the schema in a way that real ones often do: {each}."""
+    return await _slip(bench, kind)
+
+
+@check(policy=SLIPS, transports="stdio", since=STRUCTURED, revisions=BEFORE_MODERN)
+async def slip_array_as_structured_content(bench: Bench) -> str:
+    """Structured content is an array, in a revision that allows only an object."""
+    return await _slip(bench, "array-as-structured-content")

@@ -77,6 +77,13 @@ async def logs_in_at_a_server_with(bench: Bench, fixture: str) -> None:
         expect(False, message, expected="one login", entry=again)
 
 
+@login_check(safety=WORKS, revisions=ONE_LOGIN, after=(UNDER_A_PATH, "http/works-when-get-405"))
+async def logs_in_at_a_server_with_no_get_stream(bench: Bench) -> None:
+    """A correct server answers a GET that has a token with 405. Two calls must work."""
+    server = bench.serve("oauth/plain", http={"path": "/", "get_stream": False})
+    await call(await User(bench).use(server))
+
+
 @login_check(safety=WORKS)
 async def keeps_the_query_of_the_login_page(bench: Bench) -> None:
     """The authorization endpoint's URL has a query.

@@ -9,6 +9,7 @@ from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.bench.reasons import expect_told_apart, failure_of, needs_details, reason_in
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy
+from mcp_sparring.catalogue.revisions import OVER_HTTP
 from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
@@ -30,8 +31,12 @@ HTTP_ERRORS = Policy(
 
 
 def _refuse(server: MockServer, method: str, status: HTTPStatus, body: str) -> None:
-    page = {"headers": {"content-type": "text/plain"}, "raw": body}
-    server.on(method, do=[{"status": status.value}, page])
+    refusal = [{"status": status.value}, {"headers": {"content-type": "text/plain"}, "raw": body}]
+    # Over HTTP+SSE, the first request that a gateway sees is the GET of the stream.
+    if server.transport == "sse" and method == "*":
+        server.on(verb="GET", do=refusal)
+    else:
+        server.on(method, do=refusal)
 
 
 async def _expect_apart(bench: Bench, method: str, *statuses: int, **settings: str) -> None:
@@ -44,10 +49,16 @@ async def _expect_apart(bench: Bench, method: str, *statuses: int, **settings: s
     expect_told_apart(bench, failures)
 
 
-@check(safety=_WHY, each=_STEPS, transports="http")
-async def tells_http_errors_apart_in(bench: Bench, method: str) -> None:
-    """A gateway refuses {each} with 403, with 429 and with 503. The caller's three errors must differ."""
-    await _expect_apart(bench, method, 403, 429, 503)
+@check(safety=_WHY, transports=OVER_HTTP, after="http/survives-status-500-over-sse")
+async def tells_http_errors_apart_in_a_call(bench: Bench) -> None:
+    """A gateway refuses a call with 403, with 429 and with 503. The caller's three errors must differ."""
+    await _expect_apart(bench, "tools/call", 403, 429, 503)
+
+
+@check(safety=_WHY, transports=OVER_HTTP, after="http/failed-connect-is-told-always-503")
+async def tells_http_errors_apart_in_the_handshake(bench: Bench) -> None:
+    """A gateway refuses the handshake with 403, with 429 and with 503. The three errors must differ."""
+    await _expect_apart(bench, "*", 403, 429, 503)
 
 
 @check(safety=_WHY, transports="http", after="results/tells-http-errors-apart-in-the-handshake")

@@ -103,7 +103,11 @@ async def listening_outlives_a(bench: Bench, control: str) -> None:
     )
 
 
-@login_check(safety="A login page would open while the program ends, and hold it up.", revisions=ONE_LOGIN)
+@login_check(
+    safety="A login page would open while the program ends, and hold it up.",
+    revisions=ONE_LOGIN,
+    after="oauth/logs-in-at-a-server-with-no-get-stream",
+)
 async def closing_starts_no_login(bench: Bench) -> None:
     """The tokens are revoked, so the DELETE of the session gets 401. Closing must not ask for a login."""
     server = bench.serve("oauth/plain", http={"path": "/", "get_stream": False})
