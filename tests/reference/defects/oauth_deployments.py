@@ -19,7 +19,12 @@ from reference.web import Web
 ERRS = {"loose-login-answers": "error"}
 
 
-@defect("any-http-will-do", proves=["oauth/refuses-plain-http-*", "oauth/*-with-a-user-name"], on=Discovery)
+@defect(
+    "any-http-will-do",
+    proves=["oauth/refuses-plain-http-*", "oauth/login-page-with-a-user-name"],
+    on=Discovery,
+    policies={"user-name-in-a-login-page": "withheld"},
+)
 class AnyHttpWillDo:
     def check_url(self, url):
         pass
@@ -223,7 +228,12 @@ class HeaderNamesHaveCase:
         return extra | own
 
 
-@defect("every-token-is-bearer", proves=["oauth/uses-no-token-of-another-type"], on=TokenEndpoint)
+@defect(
+    "every-token-is-bearer",
+    proves=["oauth/token-of-another-type"],
+    on=TokenEndpoint,
+    policies={"token-of-another-type": "unused"},
+)
 class EveryTokenIsBearer:
     def check_type(self, kind):
         pass
@@ -250,7 +260,12 @@ class RefreshesOnlyByTheClock:
         return self.is_expired() and super().can_refresh()
 
 
-@defect("only-requests-are-sent-again", proves=["token-cache/*-outlives-a-*"], on=OAuth)
+@defect(
+    "only-requests-are-sent-again",
+    proves=["token-cache/*-outlives-a-*", "token-cache/listening-after-a-new-login"],
+    on=OAuth,
+    policies={"listening-after-a-new-login": "resumed"},
+)
 class OnlyRequestsAreSentAgain:
     async def recover(self, response, tried):
         body = response.request.content
@@ -302,7 +317,12 @@ class RefreshIsWrittenByHand:
         return await super().send(request)
 
 
-@defect("only-invalid-grant-refuses", proves=["token-cache/recovers-from-a-refusal-*"], on=TokenEndpoint)
+@defect(
+    "only-invalid-grant-refuses",
+    proves=["token-cache/recovers-from-a-refusal-*", "token-cache/unknown-refusal-of-a-refresh"],
+    on=TokenEndpoint,
+    policies={"unknown-refusal-of-a-refresh": "given-up"},
+)
 class OnlyInvalidGrantRefuses:
     def is_refusal(self, status, body):
         return status == 400 and body.get("error") == "invalid_grant"

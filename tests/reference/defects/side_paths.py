@@ -88,7 +88,12 @@ class CountsEveryResumption:
         await super().reconnect(parser, lambda: wanted() and next(attempts, 0), silence)
 
 
-@defect("polls-in-a-task-of-its-own", proves=["http/stops-resuming-at-*"], on=StreamableHttp)
+@defect(
+    "polls-in-a-task-of-its-own",
+    proves=["http/stops-resuming-at-a-close", "http/polling-after-a-cancel"],
+    on=StreamableHttp,
+    policies={"polling-after-a-cancel": "stops"},
+)
 class PollsInATaskOfItsOwn:
     async def reconnect(self, parser, wanted, silence=None):
         self._polling = asyncio.create_task(super().reconnect(parser, lambda: True))

@@ -33,26 +33,34 @@ async def failed_connect_is_told(bench: Bench, fault: str) -> None:
     await expect_connecting_fails(bench, bench.open(server), server.script.description)
 
 
-@check(
-    safety=_TOLD,
-    each={"gets-500": {"status": 500}, "gets-no-reply": {"close": "stream"}},
-    transports=OVER_HTTP,
-    no_reply="evident",
-    after=(
-        "http/failed-connect-is-told-always-503",
-        "http/survives-stream-without-reply",
-        "http/survives-status-500-over-sse",
-        "http/call-ends-when-the-stream-ends",
-    ),
-)
-async def connect_ends_when_the_handshake(bench: Bench, fault: dict[str, object]) -> None:
-    """The server can be reached, but each request {each}. Connecting and the first list must end."""
+async def _expect_connecting_ends(bench: Bench, fault: dict[str, object]) -> None:
     server = bench.serve("http/plain")
     server.on("*", do=fault)
     listing = bench.start(attempt(bench.open(server).list_tools()))
     await under_way(bench, listing, lambda: server.journal.events("rule"))
     bench.met()
     await listing
+
+
+@check(safety=_TOLD, transports="sse", no_reply="evident", after="http/survives-status-500-over-sse")
+async def connect_ends_when_the_handshake_gets_500(bench: Bench) -> None:
+    """The stream opens, but each request gets HTTP 500. Connecting and the first list must end."""
+    await _expect_connecting_ends(bench, {"status": 500})
+
+
+@check(
+    safety=_TOLD,
+    transports=OVER_HTTP,
+    no_reply="evident",
+    after=(
+        "http/failed-connect-is-told-always-503",
+        "http/survives-stream-without-reply",
+        "http/call-ends-when-the-stream-ends",
+    ),
+)
+async def connect_ends_when_the_handshake_gets_no_reply(bench: Bench) -> None:
+    """The handshake's stream ends without a reply. Connecting and the first list must end."""
+    await _expect_connecting_ends(bench, {"close": "stream"})
 
 
 @check(safety="Remote servers are behind TLS.", transports=OVER_HTTP)

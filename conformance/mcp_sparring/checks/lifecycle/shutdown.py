@@ -148,7 +148,8 @@ async def close_returns_despite(bench: Bench, fixture: str) -> None:
 async def close_succeeds_while_the_server_talks(bench: Bench) -> None:
     """At the end of stdin the server writes more notifications than a pipe holds. Closing must succeed."""
     _, client = await _listed(bench, "lifecycle/last-messages")
-    await client.close()
+    error = await attempt(client.close())
+    expect(not error, f"Closing fails while the server talks: {error}", expected="no error", actual=error)
     await expect_gone(bench, lambda: leftovers(*bench.mock.servers), "The client has closed")
 
 

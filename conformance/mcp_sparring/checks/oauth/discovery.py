@@ -5,6 +5,7 @@ from mcp_sparring.bench.assertions import expect, expect_equal, require
 from mcp_sparring.bench.leaks import guard_unvisited
 from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check, needs_openid
 from mcp_sparring.bench.logins import User, logins
+from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import ALWAYS, ONE_LOGIN, WITH_LOGINS, WITH_RESOURCE, onwards
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
@@ -33,6 +34,15 @@ RIVALS = {
     "challenge-beside-a-rival": f'DPoP resource_metadata="{_RIVAL}", Bearer {_PARAMETER}',
     "challenge-before-a-rival": f'Bearer {_PARAMETER}, DPoP resource_metadata="{_RIVAL}"',
 }
+
+USER_NAME = Policy(
+    "user-name-in-a-login-page",
+    "What becomes of the URL of a login page that has a user name, which can disguise its host.",
+    {
+        "withheld": "The client refuses it, or takes the name out.",
+        "handed-on": "The caller gets it as it is.",
+    },
+)
 
 
 async def expect_tried(bench: Bench, server: MockServer, at: MockServer, locations: list[str]) -> None:
@@ -253,17 +263,16 @@ async def opens_no_login_page_with_scheme(bench: Bench, url: str) -> None:
     await user.try_run(server)
 
 
-@login_check(spec="auth-url-userinfo", revisions=LEGACY)
-async def opens_no_login_page_with_a_user_name(bench: Bench) -> None:
-    """The authorization endpoint has a user name that looks like a host. It should not be handed on."""
+@login_check(policy=USER_NAME, revisions=ONE_LOGIN)
+async def login_page_with_a_user_name(bench: Bench) -> str:
+    """The authorization endpoint has a user name that looks like a host, of which RFC 9110 warns (4.2.4)."""
     server, user, disguise = bench.serve("oauth/plain"), User(bench), "://accounts.example.com@"
     url = server.oauth.authorization_endpoint.replace("://", disguise)
     server.on(endpoint="issuer-metadata", do={"merge": {"authorization_endpoint": url}})
     await user.try_run(server)
     if logins(server.journal) and not user.shown:
         bench.skip("The client opens a browser itself, which shows the real host.")
-    shown = [each for each in user.shown if disguise in each]
-    expect(not shown, "The client hands its caller that URL to open.", expected="an error", actual=shown)
+    return "handed-on" if any(disguise in each for each in user.shown) else "withheld"
 
 
 @login_check(

@@ -10,11 +10,18 @@ from mcp_sparring.bench.endings import Hang
 from mcp_sparring.bench.leaks import guard_secrets, guard_unvisited
 from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check, run_or_wait
 from mcp_sparring.bench.logins import User, handed_out, logins
+from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import ALWAYS, ONE_LOGIN
 from mcp_sparring.clients.messages import Json
 from mcp_sparring_mock import Journal
 
 _STOLEN = "Whoever gets the code and its verifier can take the user's tokens."
+
+OTHER_TOKENS = Policy(
+    "token-of-another-type",
+    "What becomes of a token whose type the client does not know. RFC 6749 would have it unused (7.1).",
+    {"unused": "The client does not send it as a Bearer token.", "bearer": "It goes out as a Bearer token."},
+)
 
 
 def _codes(journal: Journal) -> list[str]:
@@ -77,7 +84,7 @@ async def redirect_must_fit_its_issuer(bench: Bench) -> None:
 
 
 @login_check(
-    safety="A key for the MCP server would reach whichever host its metadata names.",
+    safety="A key for the MCP server would reach its issuer, which is often another company's.",
     needs=["headers"],
     revisions=ONE_LOGIN,
     after=UNDER_A_PATH,
@@ -115,16 +122,11 @@ async def sends_one_authorization(bench: Bench) -> None:
         )
 
 
-@login_check(
-    safety="What an issuer marks as no access token may be a grant, which the MCP server could use itself.",
-    revisions=ONE_LOGIN,
-)
-async def uses_no_token_of_another_type(bench: Bench) -> None:
-    """The answer's `token_type` is `N_A`. The client must not send it as a Bearer token (RFC 6749, 7.1)."""
+@login_check(policy=OTHER_TOKENS, revisions=ONE_LOGIN)
+async def token_of_another_type(bench: Bench) -> str:
+    """An issuer answers a code with the `token_type` `N_A`, which marks what is no access token."""
     server = bench.serve("oauth/plain")
     server.on(endpoint="token", do={"merge": {"token_type": "N_A"}})
     await User(bench).try_run(server)
-    for request in server.journal.exchanges(endpoint="mcp"):
-        used = request.headers.get("authorization", "").lower().startswith("bearer sparring-access-")
-        message = "The client sends a token of the type `N_A` as a Bearer token."
-        expect(not used, message, expected="an error", entry=request)
+    sent = [x.headers.get("authorization", "").lower() for x in server.journal.exchanges(endpoint="mcp")]
+    return "bearer" if any(each.startswith("bearer sparring-access-") for each in sent) else "unused"

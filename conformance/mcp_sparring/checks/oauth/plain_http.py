@@ -1,7 +1,8 @@
 """URLs of a login that are neither HTTPS nor on loopback.
 
 They name 0.0.0.0, which is no loopback address, with the port of a mock server. A client that follows one
-reaches that server and nothing else.
+reaches that server and nothing else. It stands for a remote host, so a client that refuses only private
+addresses passes too.
 """
 
 from typing import Any

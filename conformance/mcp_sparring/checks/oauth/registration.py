@@ -158,7 +158,10 @@ async def authenticates_as_registered(bench: Bench) -> None:
 
 
 @login_check(
-    spec="auth-token-method", revisions=LEGACY, each=_DISTRACTIONS, after="oauth/authenticates-by-basic"
+    spec="auth-token-method",
+    revisions=LEGACY,
+    each=_DISTRACTIONS,
+    after=("oauth/authenticates-by-basic", "oauth/authenticates-as-registered"),
 )
 async def authenticates_despite(bench: Bench, variant: tuple[str, str, dict[str, Any]]) -> None:
     """The registration's answer names a way of authentication, which the client must use despite {each}."""

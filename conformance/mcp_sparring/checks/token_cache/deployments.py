@@ -10,6 +10,7 @@ from mcp_sparring.bench.assertions import attempt, expect
 from mcp_sparring.bench.expiry import Expiry
 from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check, registered_user
 from mcp_sparring.bench.logins import call, handed_out, try_call
+from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import ONE_LOGIN
 from mcp_sparring_mock import Entry
 
@@ -89,11 +90,13 @@ _DEPLOYMENTS: dict[str, Deployment] = _REMEMBERED | {
     "queries-in-endpoints": _queries_in_endpoints,
     "forms-by-default": _forms_by_default,
 }
-_REFUSALS: dict[str, tuple[int, str]] = {
-    # As Auth0 and GitHub do.
-    "status-403": (403, "invalid_grant"),
-    "status-200": (200, "bad_refresh_token"),
-}
+_RECOVERS = ("token-cache/recovers-from-revoked-tokens", _REFRESHES)
+
+UNKNOWN_REFUSAL = Policy(
+    "unknown-refusal-of-a-refresh",
+    "What becomes of a refresh token that is refused with a status and an error that RFC 6749 does not have.",
+    {"given-up": "The client logs in again.", "kept": "The client fails, and so does the next."},
+)
 
 
 @login_check(safety=_UNATTENDED, each=_DEPLOYMENTS, revisions=ONE_LOGIN, after=(_REFRESHES, UNDER_A_PATH))
@@ -122,26 +125,37 @@ async def refreshes_a_stored_token_with(bench: Bench, deployment: Deployment) ->
     expiry.expect_one_login("The next client logs in again, though a valid refresh token is stored.")
 
 
-@login_check(
-    safety="A client that clings to a dead refresh token never works again until its user deletes it.",
-    each=_REFUSALS,
-    revisions=ONE_LOGIN,
-    after=("token-cache/recovers-from-revoked-tokens", _REFRESHES),
-)
-async def recovers_from_a_refusal_with(bench: Bench, refusal: tuple[int, str]) -> None:
-    """The issuer refuses the refresh token in its own way ({each}).
-
-    The client must log in again, at the latest in its next run.
-    """
+async def _error_after_a_refusal(bench: Bench, status: int, error: str) -> Exception | None:
+    """None if this client or the next gets in again."""
     expiry = await Expiry.serve(bench)
     server, user = expiry.server, expiry.user
     client = await user.use(server)
     dead = handed_out(server.journal, "refresh_token")
-    answer: list[dict[str, Any]] = [{"status": refusal[0]}, {"result": {"error": refusal[1]}}]
+    answer: list[dict[str, Any]] = [{"status": status}, {"result": {"error": error}}]
     server.on(endpoint="token", where=lambda x: x.form.get("refresh_token") in dead, do=answer)
     await expiry.expire()
-    if await try_call(client):
-        await attempt(client.close())
-        error = await user.try_run(server)
-        message = f"After the refusal even a new client cannot get in: {error}"
-        expect(not error, message, expected="a new login", actual=error)
+    if not await try_call(client):
+        return None
+    await attempt(client.close())
+    return await user.try_run(server)
+
+
+@login_check(
+    safety="A client that clings to a dead refresh token never works again until its user deletes it.",
+    revisions=ONE_LOGIN,
+    after=_RECOVERS,
+)
+async def recovers_from_a_refusal_with_status_403(bench: Bench) -> None:
+    """The issuer refuses the refresh token with `invalid_grant` and HTTP 403, as Auth0 does.
+
+    The client must log in again, at the latest in its next run.
+    """
+    error = await _error_after_a_refusal(bench, 403, "invalid_grant")
+    message = f"After the refusal even a new client cannot get in: {error}"
+    expect(not error, message, expected="a new login", actual=error)
+
+
+@login_check(policy=UNKNOWN_REFUSAL, revisions=ONE_LOGIN, after=_RECOVERS)
+async def unknown_refusal_of_a_refresh(bench: Bench) -> str:
+    """The issuer refuses the refresh token with `bad_refresh_token` and HTTP 200, as GitHub does."""
+    return "kept" if await _error_after_a_refusal(bench, 200, "bad_refresh_token") else "given-up"

@@ -6,6 +6,7 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt, expect, require
 from mcp_sparring.bench.login_steps import login_check
 from mcp_sparring.bench.logins import User, call, handed_out, logins, try_call
+from mcp_sparring.catalogue.policies import Policy
 from mcp_sparring.catalogue.revisions import ALWAYS, ONE_LOGIN
 from mcp_sparring_mock import MockServer
 from mcp_sparring_mock.revisions import LEGACY
@@ -15,6 +16,13 @@ _EXPIRY = {"oauth": "expire_tokens"}
 _LAST_EVENT = "id: heard-1\nretry: 20\ndata:\n\n"
 _LOST = "Tokens expire at any moment, and the operation under way would be lost."
 _BOTH: dict[str, Any] = {"sse": True, "revisions": (ALWAYS, *ONE_LOGIN)}
+_LISTENS = (_CHALLENGED, "http/listening-is-resumed")
+
+LISTENING = Policy(
+    "listening-after-a-new-login",
+    "Whether a client opens its GET stream again after a new login. Its attempts may be used up by then.",
+    {"resumed": "It listens again.", "given-up": "Calls work, but it has no GET stream."},
+)
 
 
 def _needs_a_refresh_token(bench: Bench, server: MockServer) -> None:
@@ -70,14 +78,8 @@ async def handshake_outlives_a_token(bench: Bench) -> None:
         raise error
 
 
-@login_check(
-    safety="The client would miss every later notification, and nobody would know.",
-    each={"token": "expire_tokens", "login": "revoke_tokens"},
-    after=(_CHALLENGED, "http/listening-is-resumed", "token-cache/listening-outlives-a-token"),
-    revisions=ONE_LOGIN,
-)
-async def listening_outlives_a(bench: Bench, control: str) -> None:
-    """The GET stream ends with the {each}. A client that comes back, and gets a new token, must listen on."""
+async def _listens_on(bench: Bench, control: str) -> bool:
+    """The GET stream ends, and the next GET gets 401. Whether the client listens once it has a new token."""
     server = bench.serve(_FIXTURE)
     ending = [{"gate": "end"}, {"oauth": control}, {"write": _LAST_EVENT}, {"close": "stream"}]
     server.on(event="stream", nth=1, do=ending)
@@ -96,11 +98,23 @@ async def listening_outlives_a(bench: Bench, control: str) -> None:
     # It may leave the new token to its next call.
     await bench.glance(lambda: answered(200))
     require(not await try_call(client), "the client gets a new token")
+    return bool(await bench.until(lambda: answered(200)))
+
+
+@login_check(safety="The client would miss every later notification.", after=_LISTENS, revisions=ONE_LOGIN)
+async def listening_outlives_a_token(bench: Bench) -> None:
+    """The GET stream ends with the token. A client that comes back, and gets a new token, must listen on."""
     expect(
-        await bench.until(lambda: answered(200)),
+        await _listens_on(bench, "expire_tokens"),
         "The client stops listening after a 401, though it has a new token by now.",
         missing="a GET with the new token",
     )
+
+
+@login_check(policy=LISTENING, after=_LISTENS, revisions=ONE_LOGIN)
+async def listening_after_a_new_login(bench: Bench) -> str:
+    """The GET stream ends as the tokens are revoked, so each GET gets 401 until the user logs in again."""
+    return "resumed" if await _listens_on(bench, "revoke_tokens") else "given-up"
 
 
 @login_check(
