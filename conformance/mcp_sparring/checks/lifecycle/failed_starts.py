@@ -2,6 +2,7 @@
 
 from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import attempt
+from mcp_sparring.bench.cancelling import CANCELLED
 from mcp_sparring.bench.leftovers import expect_clean_close
 from mcp_sparring.bench.managing import CLOSES, NO_LEAK, PLAIN, REFUSES
 from mcp_sparring.bench.waits import ending, opening, under_way
@@ -60,6 +61,8 @@ async def _expect_clean_after(bench: Bench, method: str, fault: object) -> None:
 async def failed_connect_leaves_nothing_if_cancelled(bench: Bench) -> None:
     """The server holds the handshake, and the caller cancels. That must end, and closing leave nothing."""
     server = bench.serve("lifecycle/holds-the-first-request")
+    # A client may wait a while for the response to its notice.
+    server.on(CANCELLED, do="reply", optional=True)
     client = bench.open(server)
     work = await opening(bench, client, lambda: server.gate("held").arrivals)
     bench.met()
