@@ -65,6 +65,8 @@ def test_a_running_program_obeys_its_switches(tmp_path):
         ({"outcome": "passed"}, {"outcome": "passed"}, False),
         ({"outcome": "passed"}, {"outcome": "failed"}, True),
         ({"outcome": "passed"}, {"outcome": "unsupported"}, False),
+        ({"outcome": "unsupported"}, {"outcome": "passed"}, False),
+        ({"outcome": "unsupported"}, {"outcome": "failed"}, True),
         ({"outcome": "failed"}, {"outcome": "failed", "leak": True}, True),
         ({"outcome": "observed", "trait": "a"}, {"outcome": "observed", "trait": "b"}, True),
         ({"outcome": "passed"}, {"outcome": "passed", "broken": ["new"]}, True),

@@ -18,9 +18,10 @@ class Verdict(BaseModel):
     broken: set[str] = set()
 
     def departs_from(self, usual: "Verdict", always_broken: set[str]) -> bool:
-        """Whether a report would show it. Losing a verdict is not enough, nor a rule that fails anyway."""
+        """Whether a report would show it. A lost verdict, a new pass or a rule that fails anyway is not enough."""
         changed = (self.outcome, self.trait, self.leak) != (usual.outcome, usual.trait, usual.leak)
-        return (changed and self.outcome != "unsupported") or bool(self.broken - always_broken)
+        silent = self.outcome == "unsupported" or (usual.outcome, self.outcome) == ("unsupported", "passed")
+        return (changed and not silent) or bool(self.broken - always_broken)
 
 
 class Baseline(BaseModel):
