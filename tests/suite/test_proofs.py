@@ -128,6 +128,14 @@ def test_the_defect_fails(runner, check, defect):
         )
 
 
+def test_evidence_shows_a_handshake_that_fails_after_a_login(library):
+    case = CATALOGUE.cases["token-cache/answer-outlives-a-token[sse-2024-11-05]"]
+    case = replace(case, check=replace(case.check, after=()))
+    result = run(library, case, defect="blank-line-ends-the-stream").result
+    [cue] = [step for step in result.journal if step.provokes]
+    assert "event: endpoint" in cue.text
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("profile", "check"),

@@ -65,6 +65,7 @@ def steps(story: Story, servers: Sequence[Served], fault: Fault | None, descript
         if turn.actions and turn.trigger.entry in shown:
             _add_rule(lines, turn)
     lines.sort(key=lambda line: line.time)
+    _stress_a_failed_handshake(lines, story)
     if fault:
         _mark(lines, fault, story.end)
         _flag_cues(lines, fault, description)
@@ -172,6 +173,14 @@ def _add_rule(lines: list[_Line], turn: Turn) -> None:
         line.provokes, line.asks = True, asking
         line.exact = any(action.kind in _SPELLING for action in turn.actions)
     lines += added
+
+
+def _stress_a_failed_handshake(lines: list[_Line], story: Story) -> None:
+    """Where the last thing asked of the client was to connect, and it did not, no step of that is routine."""
+    act = max((act for act in story.acts if act.began <= story.end), key=lambda act: act.began, default=None)
+    if act and act.op == "connect" and (not act.reply or act.reply.error):
+        for line in lines:
+            line.routine = line.routine and (line.time < act.began or line.server == CALLER)
 
 
 def _mark(lines: list[_Line], fault: Fault, end: float) -> None:
