@@ -18,7 +18,7 @@ class Verdict(BaseModel):
     broken: set[str] = set()
 
     def departs_from(self, usual: "Verdict", always_broken: set[str]) -> bool:
-        """Whether a report would show it. A lost verdict, a new pass or a rule that fails anyway is not enough."""
+        """A lost verdict, a new pass or a rule that fails anyway does not count."""
         changed = (self.outcome, self.trait, self.leak) != (usual.outcome, usual.trait, usual.leak)
         silent = self.outcome == "unsupported" or (usual.outcome, self.outcome) == ("unsupported", "passed")
         return (changed and not silent) or bool(self.broken - always_broken)
