@@ -12,14 +12,12 @@ from mcp_sparring.bench import Bench
 from mcp_sparring.bench.assertions import expect
 from mcp_sparring.bench.login_steps import UNDER_A_PATH, login_check, registered_user
 from mcp_sparring.bench.logins import User
-from mcp_sparring.catalogue.revisions import ONE_LOGIN
 from mcp_sparring_mock import MockServer
 
 _HOST, _FIXTURE = "0.0.0.0", "oauth/off-loopback"
 _BASIS: dict[str, Any] = {
     "spec": "auth-https-urls",
     "safety": "Whoever is on the network's path can read or redirect such a login.",
-    "revisions": ONE_LOGIN,
 }
 _TOKEN, _ISSUER = "oauth/refuses-plain-http-for-tokens", "oauth/refuses-plain-http-for-an-issuer"
 
