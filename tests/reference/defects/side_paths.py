@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import subprocess
+import os
 
 from reference.connection import Connection
 from reference.deadlines import Deadlines
@@ -352,7 +352,11 @@ class NeverReaps:
     """It launches the server once ahead, to see that the command exists."""
 
     async def start(self):
-        self._trial = subprocess.Popen(self.command(), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        # Not Popen, which would reap it when it is collected.
+        command = self.command()
+        quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1)]
+        trial = os.posix_spawnp(command[0], command, os.environ, file_actions=quiet)
+        await asyncio.to_thread(os.waitid, os.P_PID, trial, os.WEXITED | os.WNOWAIT)
         await super().start()
 
 
