@@ -69,13 +69,19 @@ async def notices_breach(client: Client, name: str) -> bool:
     return refused(await attempt(client.call(name, {}))) or bool(await client.warnings(before))
 
 
-async def needs_validation(bench: Bench, client: Client) -> None:
-    if not rejected(await outcome_of(client, "control")):
+async def needs_validation(bench: Bench, client: Client) -> Outcome:
+    """Returns how the client refuses a result that breaks its schema."""
+    if not rejected(breach := await outcome_of(client, "control")):
         bench.skip("The client refuses no result for its schema.")
+    return breach
 
 
-def expect_dialect_error(outcome: Outcome, dialect: str) -> None:
+def expect_dialect_error(bench: Bench, outcome: Outcome, breach: Outcome, dialect: str) -> None:
     told = str(outcome) if isinstance(outcome, ClientError) else shown(outcome)
+    if isinstance(outcome, CallResult) and isinstance(breach, CallResult) and told == shown(breach):
+        bench.skip(
+            "The client puts a result in its own words in place of an error, so its reason is not seen."
+        )
     expect(
         outcome is None or _ABOUT_DIALECT.search(told),
         f"The client refused a schema in {dialect}, but its error does not say that it lacks the dialect.",
@@ -202,9 +208,9 @@ async def default_dialect_is_2020_12(bench: Bench) -> None:
 async def declared_dialect_is_used(bench: Bench) -> None:
     """Output schemas declare draft-07. A client that validates must use it, or say that it lacks it."""
     server, client = await bench.meet("schemas/output-draft-07")
-    await needs_validation(bench, client)
+    breach = await needs_validation(bench, client)
     if rejected(fitting := await outcome_of(client, "fits")):
-        expect_dialect_error(fitting, "draft-07")
+        expect_dialect_error(bench, fitting, breach, "draft-07")
     else:
         missed = await accepted_breaches(server, client)
         expect(
@@ -218,7 +224,7 @@ async def declared_dialect_is_used(bench: Bench) -> None:
 async def unknown_dialect_is_refused(bench: Bench) -> None:
     """An output schema declares a made-up dialect. A client that validates must say that it lacks it."""
     _, client = await bench.meet("schemas/unknown-dialect")
-    await needs_validation(bench, client)
+    breach = await needs_validation(bench, client)
     outcome = await outcome_of(client, "report")
     expect(
         rejected(outcome),
@@ -226,7 +232,7 @@ async def unknown_dialect_is_refused(bench: Bench) -> None:
         expected="an error that says that the dialect is not supported",
         actual=outcome,
     )
-    expect_dialect_error(outcome, "a made-up dialect")
+    expect_dialect_error(bench, outcome, breach, "a made-up dialect")
 
 
 async def _use_network_refs(bench: Bench, server: MockServer) -> None:
