@@ -64,6 +64,8 @@ async def _cancelled(bench: Bench, fixture: str = NEVER) -> tuple[MockServer, Cl
     work, call = await pending_call(bench, server, client, "slow")
     if fixture == SILENT_STREAM:
         await bench.until(lambda: call.exchange and call.exchange.status)
+        # The headers are sent. The client needs a moment to begin reading the stream.
+        await bench.glance(work.done)
     outcome = await _give_up(bench, client, work)
     expect(
         refused(outcome),
