@@ -93,6 +93,7 @@ ROWS = {
         "schemas/each-tool-has-its-own-schema[stdio-2025-11-25]": "passed",
     },
     "fails-in-its-own-words": {"schemas/unknown-dialect-is-refused[stdio-2025-11-25]": "unsupported"},
+    "falls-back-late": {"http/survives-status-with-an-error[http-2026-07-28]": "passed"},
     "has-a-document-of-its-own": {
         "oauth/takes-issuer-metadata-with-documents-on-offer[http-2025-11-25]": "unsupported",
         "oauth/takes-issuer-metadata-with-every-field[http-2025-11-25]": "passed",

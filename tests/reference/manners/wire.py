@@ -143,5 +143,14 @@ class FallsBackLate:
             return await super().request(method, params, headers)
         except (HttpError, RpcError) as error:
             if self.modern and getattr(error, "status", None) == 400 and self.handshake.means_legacy(error):
-                await self.handshake.initialize()
+                await self._fall_back()
+            raise
+
+    async def _fall_back(self):
+        revision = self.revision
+        try:
+            await self.handshake.initialize()
+        except ClientError:
+            # The server is modern after all.
+            self.revision = revision
             raise
