@@ -59,11 +59,15 @@ def _enter(register, kind, name, on, mixin):
     return variant
 
 
-def defect(name, *, on, proves=(), transports=(), revisions=(), policies=None):
-    """Register the class as an override of the part `on`. Repeat a name to touch several parts."""
+def defect(name, *, on, also=(), proves=(), transports=(), revisions=(), policies=None):
+    """Register the class as an override of the part `on`. Repeat a name to touch several parts.
+
+    `also` holds further pairs of a part and its override, which other defects have too.
+    """
 
     def register(mixin):
         entry = _enter(_defects, Defect, name, on, mixin)
+        entry.overrides += also
         entry.proves += proves
         entry.transports += transports
         entry.revisions += revisions

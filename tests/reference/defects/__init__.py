@@ -1,4 +1,4 @@
-"""Named faults of the reference client, one module for a family of checks."""
+"""Named faults of the reference client, by the family of the checks that catch them."""
 
 from reference.variants import Defect, all_defects, defect
 

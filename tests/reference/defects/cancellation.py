@@ -5,8 +5,15 @@ from reference.catalogue import Catalogue
 from reference.connection import Connection
 from reference.deadlines import Deadlines
 from reference.defects import defect
-from reference.errors import ClientError, ConnectionLost, TimedOut
+from reference.defects.common import STAYS_DOWN
+from reference.errors import (
+    ClientError,
+    ConnectionLost,
+    TimedOut,
+)
 from reference.http import StreamableHttp
+from reference.http_sse import HttpSse
+from reference.manager import Manager
 from reference.progress import Progress
 from reference.session import Session
 from reference.stdio import Stdio
@@ -249,3 +256,81 @@ class ProgressStandsStill:
 class CallsHaveNoLimit:
     def seconds_for(self, method):
         return None if method == "tools/call" else super().seconds_for(method)
+
+
+@defect("waits-for-its-notice", proves=["cancellation/*frozen-server*"], on=Deadlines)
+class WaitsForItsNotice:
+    notice_patience = None
+
+    def seconds_for(self, method):
+        return None if method == "notifications/cancelled" else super().seconds_for(method)
+
+
+@defect(
+    "giving-up-ends-the-connection",
+    proves=["cancellation/cancel-spares-other-calls", "cancellation/next-call-works-after-a-timeout"],
+    on=Deadlines,
+    also=STAYS_DOWN,
+)
+class GivingUpEndsTheConnection:
+    async def abandon(self, request, sending, cause):
+        self.session.lost(ConnectionLost("a request was given up"))
+
+
+@defect("times-only-tools-and-initialize", proves=["cancellation/request-times-out-for-*"], on=Deadlines)
+class TimesOnlyToolsAndInitialize:
+    def seconds_for(self, method):
+        return super().seconds_for(method) if method.startswith(("tools/", "initialize")) else None
+
+
+@defect("timer-is-never-cleared", proves=["cancellation/idle-connection-*"], on=Session)
+class TimerIsNeverCleared:
+    async def deliver(self, request, headers):
+        async def give_up():
+            await asyncio.sleep(self.deadlines.seconds_for(request["method"]))
+            await self.notify("notifications/cancelled", {"requestId": request["id"]})
+
+        self.tasks.spawn(give_up())
+        await super().deliver(request, headers)
+
+
+@defect(
+    "times-the-get-stream",
+    proves=["cancellation/idle-connection-*"],
+    on=HttpSse,
+    also=STAYS_DOWN,
+    transports=["sse"],
+)
+class TimesTheGetStream:
+    async def read_events(self, response, parser, silence=None):
+        await super().read_events(response, parser, self.caller.timeouts["request"])
+
+
+@defect("progress-tokens-are-fractions", proves=["cancellation/progress-tokens-are-unique"], on=Progress)
+class ProgressTokensAreFractions:
+    def new_token(self):
+        return next(self.numbers) + 0.5
+
+    def watcher_for(self, token):
+        return self.watchers.get(token)
+
+
+@defect("reports-under-its-own-token", proves=["cancellation/own-progress-is-orderly"], on=Progress)
+class ReportsUnderItsOwnToken:
+    def first_report(self, params):
+        return {"progressToken": self.new_token(), "progress": 0}
+
+
+@defect("several-servers-get-no-timeouts", proves=["cancellation/call-times-out-beside-*"], on=Manager)
+class SeveralServersGetNoTimeouts:
+    async def connect(self):
+        if len(self.first_servers) > 1:
+            self.caller.timeouts.update(request=600, call=600)
+        await super().connect()
+
+
+@defect("id-zero-is-no-id", proves=["cancellation/withdrawal-works-for-any-id"], on=Session)
+class IdZeroIsNoId:
+    def on_cancelled(self, params):
+        if params.get("requestId"):
+            super().on_cancelled(params)

@@ -7,6 +7,7 @@ import urllib.request
 from reference.callbacks import Callbacks
 from reference.connection import Connection
 from reference.defects import defect
+from reference.defects.common import nodes, refuse
 from reference.errors import ClientError, RpcError
 from reference.rounds import Rounds
 from reference.session import Session
@@ -316,3 +317,79 @@ class ShortensTheUrl:
 class OwnTokenLimit:
     async def sample(self, params):
         return await super().sample({**params, "maxTokens": 4096})
+
+
+@defect(
+    "forms-lose-their-choices",
+    proves=["features/relays-legal-forms", "features/relays-legal-choices"],
+    on=Callbacks,
+)
+class FormsLoseTheirChoices:
+    async def ask(self, event, params):
+        for node in nodes(params):
+            node.pop("enumNames", None)
+            node.pop("oneOf", None)
+        return await super().ask(event, params)
+
+
+@defect("stop-reasons-are-closed", proves=["features/relays-legal-sampling"], on=Callbacks)
+class StopReasonsAreClosed:
+    async def sample(self, params):
+        answer = await super().sample(params)
+        refuse(answer.get("stopReason") not in (None, "endTurn", "maxTokens"), "unknown stop reason")
+        return answer
+
+
+@defect("one-open-question", proves=["features/questions-at-once-keep-apart"], on=Callbacks)
+class OneOpenQuestion:
+    async def ask(self, event, params):
+        self._open = asking = asyncio.ensure_future(super().ask(event, params))
+        await asking
+        return await self._open
+
+
+@defect(
+    "declares-everything",
+    proves=["features/declared-with-*"],
+    on=Callbacks,
+    policies={"unasked-capabilities": "none"},
+)
+class DeclaresEverything:
+    def capabilities(self, revision):
+        return {"sampling": {"tools": {}}, "elicitation": {"form": {}, "url": {}}}
+
+
+@defect("samples-no-audio", proves=["features/relays-audio-in-sampling"], on=Callbacks)
+class SamplesNoAudio:
+    def check_tool_results(self, messages):
+        refuse(any(each["content"]["type"] == "audio" for each in messages), "unknown kind of content")
+
+
+@defect("answer-is-one-block", proves=["features/relays-sampling-with-tools"], on=Callbacks)
+class AnswerIsOneBlock:
+    async def sample(self, params):
+        answer = await super().sample(params)
+        return {**answer, "content": answer["content"][0]} if isinstance(answer["content"], list) else answer
+
+
+@defect("answers-under-identifiers", proves=["features/relays-legal-field-names"], on=Callbacks)
+class AnswersUnderIdentifiers:
+    async def elicit(self, params):
+        answer = await super().elicit(params)
+        return {**answer, "content": {k.replace("-", "_"): v for k, v in answer["content"].items()}}
+
+
+@defect("answers-every-field", proves=["features/relays-legal-forms"], on=Callbacks)
+class AnswersEveryField:
+    async def elicit(self, params):
+        answer = await super().elicit(params)
+        blank = dict.fromkeys(params["requestedSchema"]["properties"], "")
+        return {**answer, "content": blank | answer.get("content", {})}
+
+
+@defect("no-roots-are-an-error", proves=["features/relays-an-empty-list-of-roots"], on=Callbacks)
+class NoRootsAreAnError:
+    async def roots(self, params):
+        if not (answer := await super().roots(params))["roots"]:
+            raise RpcError(-32601, "Roots are not supported")
+        return answer

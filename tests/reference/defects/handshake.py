@@ -4,7 +4,12 @@ import contextlib
 from reference.calls import Results
 from reference.connection import Connection
 from reference.defects import defect
-from reference.errors import ClientError, RpcError
+from reference.errors import (
+    ClientError,
+    RpcError,
+    TimedOut,
+)
+from reference.events import EventParser
 from reference.handshake import LEGACY, META, MODERN, DiedOnProbe, Handshake
 from reference.http import StreamableHttp
 from reference.session import Session
@@ -223,3 +228,85 @@ class ConnectsForEachCall:
 class ProbesHeaderStays:
     def version_header(self):
         return super().version_header() or {"MCP-Protocol-Version": "2026-07-28"}
+
+
+@defect("falls-back-only-at-400", proves=["handshake/falls-back-at-status-*"], on=Handshake)
+class FallsBackOnlyAt400:
+    def means_legacy(self, error):
+        return getattr(error, "status", None) == 400 and not (
+            isinstance(error, RpcError) and error.code == -32022
+        )
+
+
+@defect("never-reads-the-get-stream", proves=["handshake/answers-ping-on-the-get-stream"], on=StreamableHttp)
+class NeverReadsTheGetStream:
+    async def listen(self):
+        self._unread = await self.open_stream(self.get_headers(self.parts.make(EventParser)))
+
+
+@defect("result-must-come-first", proves=["handshake/works-with-an-eager-server"], on=Session)
+class ResultMustComeFirst:
+    def on_notice(self, method, params):
+        if not self.capabilities:
+            self.fail_pending(ClientError("expected the result of initialize"))
+        super().on_notice(method, params)
+
+
+@defect("sse-refuses-what-it-offers", proves=["handshake/works-with-any-revision-over-sse"], on=Handshake)
+class SseRefusesWhatItOffers:
+    def agree(self, version):
+        return super().agree(version if version == LEGACY[-1] else None)
+
+
+@defect("needs-every-list", proves=["handshake/works-when-side-requests-fail"], on=Connection)
+class NeedsEveryList:
+    async def open(self):
+        await super().open()
+        await self.list("prompts/list")
+
+
+@defect("needs-tools", proves=["handshake/works-with-a-server-without-tools"], on=Connection)
+class NeedsTools:
+    async def open(self):
+        await super().open()
+        await self.request("tools/list", {})
+
+
+@defect(
+    "only-a-refusal-means-an-old-server",
+    proves=["handshake/probe-meets-a-503"],
+    policies={"probe-outage": "falls-back"},
+    on=Handshake,
+)
+class OnlyARefusalMeansAnOldServer:
+    def means_legacy(self, error):
+        return False
+
+
+@defect(
+    "any-failure-means-an-old-server",
+    proves=["handshake/probe-meets-a-reset"],
+    policies={"probe-outage": "gives-up"},
+    on=Handshake,
+)
+class AnyFailureMeansAnOldServer:
+    def means_legacy(self, error):
+        return True
+
+
+@defect("probes-again-and-again", proves=["handshake/gives-up-without-a-shared-version"], on=Handshake)
+class ProbesAgainAndAgain:
+    async def discover(self):
+        for _ in range(60):
+            with contextlib.suppress(RpcError):
+                return await super().discover()
+        return await super().discover()
+
+
+@defect("hasty-probe", proves=["handshake/slow-discovery-is-awaited"], on=Handshake)
+class HastyProbe:
+    async def discover(self):
+        try:
+            return await asyncio.wait_for(super().discover(), 0.5)
+        except TimeoutError:
+            raise TimedOut("no answer to the probe") from None

@@ -6,13 +6,17 @@ import httpx
 
 from reference.connection import Connection
 from reference.defects import defect
-from reference.errors import ClientError, HttpError, SessionExpired
+from reference.errors import (
+    ClientError,
+    HttpError,
+    SessionExpired,
+)
 from reference.events import EventParser
-from reference.http import StreamableHttp
+from reference.http import HttpTransport, StreamableHttp
 from reference.http_sse import HttpSse
 from reference.manager import Manager
 from reference.session import Session
-from reference.web import Web
+from reference.web import Web, new_pool
 
 
 @defect(
@@ -192,3 +196,32 @@ class PostMustGet202:
         if verb == "POST" and response.status_code != 202:
             raise HttpError(response.status_code)
         return response
+
+
+@defect("web-page-is-never-released", proves=["http/keeps-no-connection-*-web-pages"], on=StreamableHttp)
+class WebPageIsNeverReleased:
+    async def read_json(self, request, response):
+        if "json" in response.headers["content-type"]:
+            return await super().read_json(request, response)
+        return vars(self).setdefault("_unread", []).append(response)
+
+
+@defect(
+    "refusal-is-never-released",
+    proves=["http/keeps-no-connection-for-each-of-its-refusals"],
+    on=HttpTransport,
+)
+class RefusalIsNeverReleased:
+    async def refusal(self, response):
+        vars(self).setdefault("_unread", []).append(response)
+        return HttpError(response.status_code)
+
+
+@defect(
+    "a-pool-for-each-call", proves=["http/keeps-no-connection-for-each-of-its-results"], on=StreamableHttp
+)
+class APoolForEachCall:
+    async def read_stream(self, request, response):
+        await super().read_stream(request, response)
+        vars(self).setdefault("_pools", []).append(self.web.pool)
+        self.web.pool = new_pool()

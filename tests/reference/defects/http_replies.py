@@ -1,14 +1,21 @@
 import contextlib
 
-from reference.connection import Connection
 from reference.defects import defect
-from reference.errors import ClientError, ConnectionLost, HttpError, StreamBroken
+from reference.defects.common import STAYS_DOWN
+from reference.errors import (
+    ClientError,
+    ConnectionLost,
+    HttpError,
+    RpcError,
+    StreamBroken,
+)
 from reference.events import EventParser
 from reference.handshake import MODERN
 from reference.http import EVENTS, JSON, HttpTransport, StreamableHttp
 from reference.http_sse import HttpSse
 from reference.messages import Codec
 from reference.session import Session
+from reference.web import media_type
 
 HTTP = ["http"]
 
@@ -126,15 +133,9 @@ class WaitsToResumeInAnyEra:
             super().on_no_reply(request)
 
 
-class NeverRevives:
-    async def revive(self):
-        raise self.session.failure
-
-
 def fatal(name, *proves, on=StreamableHttp):
     """A defect that takes some failure for the end of the connection, for good."""
-    defect(name, on=Connection)(NeverRevives)
-    return defect(name, proves=[f"http/{each}" for each in proves], on=on, transports=HTTP)
+    return defect(name, proves=[f"http/{each}" for each in proves], on=on, also=STAYS_DOWN, transports=HTTP)
 
 
 @fatal(
@@ -265,3 +266,100 @@ class LostStreamIsAnEmptyResult:
 class AnyErrorIsAnExpiry:
     def is_expired(self, response):
         return response.is_error and "mcp-session-id" in response.request.headers
+
+
+@defect("needs-a-length", proves=["http/reads-response-with-no-length"], on=StreamableHttp)
+class NeedsALength:
+    async def read_json(self, request, response):
+        if "content-length" in response.headers:
+            await super().read_json(request, response)
+
+
+@defect(
+    "refused-answer-is-fatal", proves=["http/survives-a-refused-answer"], on=StreamableHttp, also=STAYS_DOWN
+)
+class RefusedAnswerIsFatal:
+    async def send(self, message, headers=None):
+        try:
+            await super().send(message, headers)
+        except HttpError as error:
+            self.session.lost(error)
+
+
+@defect("only-calls-hear-of-a-failure", proves=["http/connect-ends-when-*"], on=Session)
+class OnlyCallsHearOfAFailure:
+    async def deliver(self, request, headers):
+        if request["method"] in ("tools/call", "server/discover"):
+            return await super().deliver(request, headers)
+        return await self.transport.send(request, headers)
+
+
+@defect(
+    "error-with-a-status-is-fatal",
+    proves=["http/survives-status-with-an-error"],
+    on=StreamableHttp,
+    also=STAYS_DOWN,
+)
+class ErrorWithAStatusIsFatal:
+    async def refusal(self, response):
+        error = await super().refusal(response)
+        if isinstance(error, RpcError) and self.session.capabilities:
+            self.session.lost(error)
+        return error
+
+
+@defect("waits-only-once-it-has-posted", proves=["http/reads-a-reply-that-overtakes-*"], on=HttpSse)
+class WaitsOnlyOnceItHasPosted:
+    _posting = False
+
+    async def call(self, verb, url, headers, body=None):
+        self._posting = b"tools/call" in (body or b"")
+        response = await super().call(verb, url, headers, body)
+        self._posting = False
+        return response
+
+    def deliver(self, data):
+        if not self._posting:
+            super().deliver(data)
+
+
+@defect(
+    "recurses-to-skip-an-event", proves=["http/reads-stream-with-thousands-of-other-events"], on=HttpTransport
+)
+class RecursesToSkipAnEvent:
+    def on_chunk(self, parser, chunk):
+        self._take(parser.feed(chunk))
+
+    def _take(self, events):
+        if event := next(events, None):
+            self.on_event(*event)
+            self._take(events)
+
+
+@defect("blank-line-ends-the-stream", proves=["http/reads-stream-with-empty-events"], on=EventParser)
+class BlankLineEndsTheStream:
+    def dispatch(self):
+        if not self.data:
+            raise ClientError("an event has no data")
+        return super().dispatch()
+
+
+@defect("label-decides-before-status", proves=["http/takes-a-202-labelled-*"], on=StreamableHttp)
+class LabelDecidesBeforeStatus:
+    async def on_accepted(self, response):
+        await response.aclose()
+        if kind := media_type(response):
+            raise ClientError("the body is empty" if kind in (JSON, EVENTS) else f"unexpected type {kind}")
+
+
+@defect(
+    "only-202-will-do",
+    proves=["http/notification-gets-*"],
+    policies={"notification-status": "taken"},
+    on=StreamableHttp,
+)
+class Only202WillDo:
+    async def on_accepted(self, response):
+        await super().on_accepted(response)
+        if response.status_code != 202:
+            raise HttpError(response.status_code)

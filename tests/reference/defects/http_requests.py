@@ -4,7 +4,8 @@ from reference.calls import Call
 from reference.defects import defect
 from reference.handshake import LEGACY, MODERN
 from reference.headers import McpHeaders
-from reference.http import JSON, StreamableHttp
+from reference.http import JSON, HttpTransport, StreamableHttp
+from reference.http_sse import HttpSse
 
 
 @defect("posts-batches-of-one", proves=["http/one-message-a-post"], on=StreamableHttp)
@@ -126,3 +127,37 @@ class AnyPlaceWillDo:
 class MismatchIsFinal:
     def lists_again(self, error):
         return False
+
+
+@defect("url-is-tidied", proves=["http/keeps-a-url-with-*"], on=HttpTransport)
+class UrlIsTidied:
+    def build(self, verb, url, headers, body):
+        return super().build(verb, str(url).partition("?")[0].rstrip("/").lower(), headers, body)
+
+
+@defect(
+    "own-headers-win", proves=["http/configured-*"], policies={"configured-headers": "sent"}, on=HttpTransport
+)
+class OwnHeadersWin:
+    def merge(self, configured, own):
+        return {**configured, **own, "user-agent": "reference"}
+
+
+@defect("later-endpoint-is-trusted", proves=["http/later-endpoint-gets-no-credential"], on=HttpSse)
+class LaterEndpointIsTrusted:
+    def on_event(self, name, data):
+        if name == "endpoint" and self.endpoint:
+            self.endpoint = self.stream_url.join(data.decode())
+        super().on_event(name, data)
+
+
+@defect("mirrors-a-given-null", proves=["http/null-or-absent-is-not-mirrored"], on=McpHeaders)
+class MirrorsAGivenNull:
+    def value_at(self, arguments, path):
+        return "null" if arguments.get(path[0], "") is None else super().value_at(arguments, path)
+
+
+@defect("names-must-be-ascii", proves=["http/unsafe-names-are-wrapped"], on=McpHeaders)
+class NamesMustBeAscii:
+    def name_value(self, name):
+        return name.encode("ascii").decode()

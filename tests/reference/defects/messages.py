@@ -1,14 +1,23 @@
 import contextlib
 import json
+import re
 
-from reference.calls import Call, Results
+from reference.callbacks import Callbacks
+from reference.calls import Arguments, Call, Results
 from reference.catalogue import Catalogue
 from reference.connection import Connection
 from reference.defects import defect
-from reference.errors import ClientError, RpcError
+from reference.defects.common import nodes, refuse
+from reference.errors import (
+    ClientError,
+    RpcError,
+)
 from reference.handshake import Handshake
 from reference.messages import Codec
+from reference.paging import Pager
+from reference.progress import Progress
 from reference.rounds import Rounds
+from reference.schemas import Schemas
 from reference.session import Session
 
 
@@ -184,3 +193,102 @@ class NoBatches:
 class NeedsADescription:
     def usable_tools(self, tools):
         return super().usable_tools([tool for tool in tools if tool.get("description")])
+
+
+@defect("drops-what-its-queue-cannot-hold", proves=["messages/takes-a-burst"], on=Session)
+class DropsWhatItsQueueCannotHold:
+    _room = 256
+
+    def receive(self, message):
+        self._room -= 1
+        if self._room > 0:
+            super().receive(message)
+
+
+@defect("narrow-introduction", proves=["messages/takes-introduction-*"], on=Handshake)
+class NarrowIntroduction:
+    def adopt(self, revision, result):
+        refuse(not re.fullmatch(r"\d[\w.]*", result["serverInfo"]["version"]), "the version is no number")
+        refuse("extensions" in result["capabilities"], "unknown capability")
+        super().adopt(revision, result)
+
+
+@defect("hints-are-booleans", proves=["messages/takes-legal-tools"], on=Schemas)
+class HintsAreBooleans:
+    def check_tool(self, tool):
+        refuse(not all(isinstance(hint, bool) for hint in tool.get("annotations", {}).values()), "bad hint")
+
+
+@defect("narrow-notices", proves=["messages/takes-legal-logs", "messages/takes-legal-notices"], on=Session)
+class NarrowNotices:
+    def on_notice(self, method, params):
+        if "_meta" in params or not isinstance(params.get("data", ""), str):
+            self.fail_pending(ClientError(f"{method} does not fit its model"))
+        super().on_notice(method, params)
+
+
+@defect("progress-is-whole", proves=["messages/takes-legal-progress"], on=Progress)
+class ProgressIsWhole:
+    def on_progress(self, params):
+        super().on_progress({**params, "progress": int(params["progress"])})
+
+
+@defect("refuses-every-slip", proves=["messages/slip-*"], on=Session, policies={"server-slips": "tolerated"})
+class RefusesEverySlip:
+    def result_of(self, reply):
+        result = reply.get("result", {})
+        refuse(any(None in node.values() for node in nodes(result)), "a field is null")
+        refuse("structuredContent" in result and "content" not in result, "there is no content")
+        refuse(isinstance(result.get("structuredContent"), list), "structured content is an array")
+        return super().result_of(reply)
+
+
+@defect("missing-params-are-fatal", proves=["messages/survives-malformed-*"], on=Session)
+class MissingParamsAreFatal:
+    def receive(self, message):
+        params = message.get("params") or {"params": None}
+        if "method" in message and None in params.values():
+            self.on_notification.__self__.closed = True
+        super().receive(message)
+
+
+@defect("empty-list-is-missing", proves=["messages/takes-empty-lists"], on=Pager)
+class EmptyListIsMissing:
+    def items_of(self, page):
+        refuse(not super().items_of(page), "the result has no list")
+        return super().items_of(page)
+
+
+@defect(
+    "lists-only-the-basics", proves=["messages/tool-details"], on=Catalogue, policies={"tool-details": "all"}
+)
+class ListsOnlyTheBasics:
+    def present_tool(self, entry, form):
+        tool = super().present_tool(entry, form)
+        return {key: tool[key] for key in ("name", "description", "inputSchema")}
+
+
+@defect("unknown-method-is-invalid-params", proves=["messages/unknown-method-gets-its-code"], on=Callbacks)
+class UnknownMethodIsInvalidParams:
+    def on_unknown(self, method):
+        raise RpcError(-32602, "Invalid request parameters")
+
+
+@defect("arguments-in-latin-1", proves=["messages/text-survives-both-ways"], on=Arguments)
+class ArgumentsInLatin1:
+    def prepare(self, tool, arguments):
+        return {key: text.encode().decode("latin-1") for key, text in arguments.items()}
+
+
+@defect("every-result-needs-a-type", proves=["messages/result-without-a-type-is-complete"], on=Call)
+class EveryResultNeedsAType:
+    async def send(self, params):
+        if "resultType" not in (result := await super().send(params)):
+            raise ClientError("the result has no type")
+        return result
+
+
+@defect("acknowledges-any-request", proves=["messages/unknown-method-gets-an-error"], on=Callbacks)
+class AcknowledgesAnyRequest:
+    def on_unknown(self, method):
+        return {}

@@ -1,4 +1,5 @@
 from reference.behaviours.naming import LastServerWins, SanitisesToolNames
+from reference.calls import Call
 from reference.catalogue import Catalogue
 from reference.defects import defect
 from reference.handshake import Handshake
@@ -186,3 +187,16 @@ class ResourcesShareAKey:
 class DirectCallStripsAliases:
     async def find_direct(self, server, name):
         return await super().find_direct(server, name.rpartition("--")[2])
+
+
+@defect("two-servers-go-through-text", proves=["naming/second-server-takes-nothing-away"], on=Catalogue)
+class TwoServersGoThroughText:
+    async def call_tool(self, *arguments):
+        result = await super().call_tool(*arguments)
+        return {"content": result["content"]} if len(self.manager.active()) > 1 else result
+
+
+@defect("splits-names-at-a-separator", proves=["naming/reaches-name-with-separators"], on=Call)
+class SplitsNamesAtASeparator:
+    def params(self, arguments):
+        return {**super().params(arguments), "name": self.name.rpartition("__")[2]}

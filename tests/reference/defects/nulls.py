@@ -1,4 +1,4 @@
-from reference.calls import Arguments
+from reference.calls import Arguments, Call
 from reference.defects import defect
 from reference.errors import ClientError
 
@@ -66,3 +66,10 @@ class NeedsArguments:
         if arguments is None:
             raise ClientError("the arguments are no object")
         return arguments
+
+
+@defect("null-is-no-object", proves=["nulls/null-arguments"], on=Call, policies={"null-arguments": "sent"})
+class NullIsNoObject:
+    def check_arguments(self, arguments):
+        if not isinstance(arguments, dict):
+            raise ClientError("the arguments are no object")

@@ -235,3 +235,42 @@ class RegistersOnlyOnce:
 class TakesItsUrlForTheIssuer:
     def issuer_metadata_urls(self, issuer):
         return super().issuer_metadata_urls(self.url)
+
+
+@defect("all-challenges-are-one", proves=["oauth/takes-no-scope-from-another-scheme"], on=OAuth)
+class AllChallengesAreOne:
+    def parse_challenge(self, response):
+        header = response.headers.get("www-authenticate", "")
+        return {name: quoted or bare for name, quoted, bare in PARAMETER.findall(header)}
+
+
+@defect("empty-value-ends-the-challenge", proves=["oauth/parses-a-challenge-with-empty-values"], on=OAuth)
+class EmptyValueEndsTheChallenge:
+    def parse_challenge(self, response):
+        return (
+            {} if '=""' in response.headers.get("www-authenticate", "") else super().parse_challenge(response)
+        )
+
+
+@defect(
+    "document-is-assumed", proves=["oauth/takes-issuer-metadata-with-documents-on-offer"], on=Registration
+)
+class DocumentIsAssumed:
+    def by_document(self, authority):
+        offered = authority.metadata.get("client_id_metadata_document_supported")
+        return {"client_id": self.settings["client_metadata_url"]} if offered else None
+
+
+@defect(
+    "first-place-decides",
+    proves=["oauth/loose-discovery-*with-*", "oauth/loose-discovery-*-resource"],
+    policies={"loose-login-answers": "taken"},
+    on=Discovery,
+)
+class FirstPlaceDecides:
+    async def first(self, urls):
+        return await super().first(urls[:1])
+
+    def check_resource(self, resource):
+        if resource != self.url:
+            raise AuthError("the metadata is about another resource")

@@ -7,8 +7,14 @@ import httpx
 from reference.auth.discovery import Discovery, split
 from reference.auth.grants import Login, TokenEndpoint
 from reference.auth.oauth import OAuth
+from reference.auth.registration import Registration
+from reference.calls import Call
 from reference.defects import defect
+from reference.defects.common import STAYS_DOWN
 from reference.defects.oauth import without
+from reference.errors import (
+    HttpError,
+)
 from reference.http import HttpTransport
 
 
@@ -185,3 +191,45 @@ class NoLoginTimeLimit:
 class AlwaysOfflineAccess:
     def query(self, scopes):
         return super().query([*scopes, "offline_access"])
+
+
+@defect(
+    "405-with-a-token-is-fatal",
+    proves=["oauth/logs-in-at-a-server-with-no-get-stream"],
+    on=HttpTransport,
+    also=STAYS_DOWN,
+)
+class Fatal405WithAToken:
+    async def call(self, verb, url, headers, body=None):
+        response = await super().call(verb, url, headers, body)
+        if response.status_code == 405 and "authorization" in response.request.headers:
+            self.session.lost(HttpError(405))
+        return response
+
+
+@defect(
+    "registers-the-listed-scopes", proves=["oauth/registers-the-scopes-that-it-asks-for"], on=Registration
+)
+class RegistersTheListedScopes:
+    def request_body(self, authority):
+        return {**super().request_body(authority), "scope": " ".join(authority.scopes_supported)}
+
+
+@defect("login-swallows-the-call", proves=["oauth/logs-in"], on=Call)
+class LoginSwallowsTheCall:
+    async def send(self, params):
+        if isinstance(self.connection.credentials, OAuth):
+            return {"content": [{"type": "text", "text": "You are logged in."}]}
+        return await super().send(params)
+
+
+@defect("pointer-is-taken-for-the-scope", proves=["oauth/asks-for-no-made-up-scope"], on=OAuth)
+@defect(
+    "challenged-scopes-are-unread",
+    proves=["oauth/challenged-scopes"],
+    policies={"challenged-scopes": "asked"},
+    on=OAuth,
+)
+class PointerIsTakenForTheScope:
+    def scopes(self, authority, challenge, step_up):
+        return [challenge["resource_metadata"]]

@@ -115,3 +115,23 @@ class RetryOutlivesItsCall:
         if b"notifications/cancelled" in (body or b""):
             raise ClientError("the call has not been sent yet")
         return await asyncio.shield(super().call(verb, url, headers, body))
+
+
+@defect(
+    "lost-session-is-only-logged", proves=["oauth/call-ends-when-a-login-loses-the-session"], on=HttpTransport
+)
+class LostSessionIsOnlyLogged:
+    async def call(self, *arguments):
+        response = await super().call(*arguments)
+        if response.status_code == 404:
+            await asyncio.Event().wait()
+        return response
+
+
+@defect("one-error-for-every-refusal", proves=["oauth/tells-refusals-apart-at-*"], on=OAuth)
+class OneErrorForEveryRefusal:
+    async def log_in(self, authority, scopes):
+        try:
+            await super().log_in(authority, scopes)
+        except AuthError:
+            raise AuthError("the login failed") from None

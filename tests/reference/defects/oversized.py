@@ -45,3 +45,8 @@ defect("repairs-cut-json", on=Bound)(TakesAnySize)
 class Keeps128Tools:
     def merge(self, items):
         return super().merge(items[:128])
+
+
+@defect("small-buffer", proves=["oversized/takes-a-result-of-1-mib"], on=Bound)
+class SmallBuffer:
+    limit = 256 * 1024

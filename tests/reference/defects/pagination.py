@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from reference.catalogue import Catalogue
 from reference.defects import defect
 from reference.errors import RpcError
@@ -138,3 +140,20 @@ class TakesARepeatForTheEnd:
         names = {item["name"] for item in items}
         repeats, self._seen = seen & names, seen | names
         return [] if repeats else items
+
+
+@defect("stops-at-a-cursor-with-spaces", proves=["pagination/cursor-is-sent-back-unchanged"], on=Pager)
+class StopsAtACursorWithSpaces:
+    def next_cursor(self, page):
+        cursor = super().next_cursor(page)
+        return None if cursor and " " in cursor else cursor
+
+
+@defect("stores-its-cursor", proves=["pagination/cursor-does-not-outlive-the-program"], on=Pager)
+class StoresItsCursor:
+    def first_cursor(self):
+        file = Path.home() / "cursor"
+        return file.read_text() if file.exists() else None
+
+    def check_progress(self, cursor):
+        (Path.home() / "cursor").write_text(cursor)

@@ -37,3 +37,10 @@ class RedirectIsSuccess:
 class RedirectsForEver:
     def check_count(self, hops):
         pass
+
+
+@defect("repeats-a-redirected-call", proves=["redirects/call-ends-after-same-origin-307"], on=Call)
+class RepeatsARedirectedCall:
+    async def send(self, params):
+        await super().send(params)
+        return await super().send(params)

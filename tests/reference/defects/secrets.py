@@ -1,9 +1,14 @@
+import os
+import shlex
+
 from reference.auth.credentials import Credentials, Secrets
 from reference.auth.oauth import OAuth
 from reference.behaviours.secrets import PassesOnItsEnvironment
 from reference.defects import defect
-from reference.errors import AuthError
+from reference.errors import AuthError, ClientError
+from reference.http import HttpTransport, StreamableHttp
 from reference.manager import Manager
+from reference.naming import Naming
 from reference.parts import log
 from reference.process import Process
 from reference.session import Session
@@ -142,3 +147,40 @@ class LogsMessages:
     def receive(self, message):
         log.debug("received %s", message)
         super().receive(message)
+
+
+@defect("acts-as-a-proxy", proves=["secrets/inbound-credential-is-not-passed-on"], on=HttpTransport)
+class ActsAsAProxy:
+    def merge(self, configured, own):
+        return super().merge({**(self.server.inbound_headers or {}), **configured}, own)
+
+
+@defect("inherited-variables-win", proves=["secrets/configured-variables-beat-inherited-ones"], on=Process)
+class InheritedVariablesWin:
+    def environment(self):
+        return {name: os.environ.get(name, value) for name, value in super().environment().items()}
+
+
+@defect(
+    "errors-quote-the-url",
+    proves=["secrets/url-in-errors-of-*"],
+    on=StreamableHttp,
+    policies={"url-in-errors": "withheld"},
+)
+class ErrorsQuoteTheUrl:
+    async def refusal(self, response):
+        if response.status_code < 500:
+            return await super().refusal(response)
+        return ClientError(f"HTTP {response.status_code} for {response.request.url}")
+
+
+@defect("url-is-the-servers-name", proves=["secrets/key-in-the-url-stays-from-the-model"], on=Naming)
+class UrlIsTheServersName:
+    def tool_name(self, server, tool):
+        return f"{server.url}_{tool['name']}"
+
+
+@defect("command-is-one-line", proves=["secrets/arguments-of-the-command-arrive"], on=Process)
+class CommandIsOneLine:
+    def command(self):
+        return shlex.split(" ".join(f'"{word}"' for word in super().command()))

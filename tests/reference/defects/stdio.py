@@ -1,12 +1,13 @@
 import contextlib
 import json
 
-from reference.connection import Connection
 from reference.deadlines import Deadlines
 from reference.defects import defect
 from reference.defects.cancellation import CallsHaveNoLimit
-from reference.defects.http_replies import NeverRevives
-from reference.errors import ClientError
+from reference.defects.common import STAYS_DOWN
+from reference.errors import (
+    ClientError,
+)
 from reference.messages import Codec
 from reference.process import Process
 from reference.session import Session
@@ -163,7 +164,9 @@ class StopsReadingToWrite:
             self.child.get_pipe_transport(1).pause_reading()
 
 
-@defect("lone-surrogate-is-fatal", proves=["stdio/outlives-half-an-emoji-in-a-log"], on=Stdio)
+@defect(
+    "lone-surrogate-is-fatal", proves=["stdio/outlives-half-an-emoji-in-a-log"], on=Stdio, also=STAYS_DOWN
+)
 class LoneSurrogateIsFatal:
     def deliver(self, data):
         if b'\\ud83d"' in data:
@@ -171,6 +174,25 @@ class LoneSurrogateIsFatal:
         super().deliver(data)
 
 
-@defect("lone-surrogate-is-fatal", on=Connection)
-class StaysDead(NeverRevives):
-    pass
+@defect("only-text-is-skipped", proves=["stdio/survives-invalid-utf8"], on=Codec, also=STAYS_DOWN)
+class OnlyTextIsSkipped:
+    def text_of(self, data):
+        if "\ufffd" in (text := super().text_of(data)):
+            raise ClientError("stdout is not UTF-8")
+        return text
+
+
+@defect("sending-drops-a-partial-line", proves=["stdio/reads-a-line-that-a-request-interrupts"], on=Stdio)
+class SendingDropsAPartialLine:
+    async def send(self, *message):
+        self.buffer.clear()
+        await super().send(*message)
+
+
+@defect("cuts-long-lines", proves=["stdio/reads-while-its-write-blocks"], on=Stdio)
+class CutsLongLines:
+    def frame(self, message):
+        line = super().frame(message)
+        if len(line) > 2**20:
+            self.session.fail(message["id"], ClientError("the write was cut short"))
+        return line[: 2**20].rstrip() + b"\n"

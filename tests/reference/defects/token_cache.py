@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import os
 import re
@@ -148,3 +149,15 @@ class IssuerIsNotStored:
 class OldRecordIsDiscarded:
     def accepts_unbound_record(self):
         return False
+
+
+@defect("store-is-read-once", proves=["token-cache/two-clients-share-a-refresh-token"], on=OAuth)
+class StoreIsReadOnce:
+    def take_stored_tokens(self):
+        pass
+
+
+@defect("each-client-has-its-own-lock", proves=["token-cache/two-clients-refresh-in-turn"], on=OAuth)
+class EachClientHasItsOwnLock:
+    def new_lock(self):
+        return asyncio.Lock()
