@@ -232,3 +232,11 @@ def test_a_fixture_loads_by_name_as_it_does_as_a_file():
     assert not [
         name for name in fixture_names() if as_script(name, {}) != as_script(FIXTURES / f"{name}.yaml", {})
     ]
+
+
+@pytest.mark.parametrize(
+    "value", ["{url: http://localhost:80/?a=b}", "[why?, a:b]", '"\\ud83d\\ude00"', "[&a.b 1, *a.b]"]
+)
+def test_yaml_reads_the_same_once_its_file_has_grown_large(value):
+    small = f"key: {value}\n"
+    assert read(small + "# filler\n" * 12_000).data == read(small).data

@@ -7,6 +7,7 @@ limits, turns `2025-11-25` into a date and forgets that `1.10` was not written `
 import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -116,19 +117,17 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def read_yaml(text: str, *, sound: bool = False) -> Document:
     """`sound` is for text that is known to have no mistake to explain."""
-    from ruamel.yaml import YAML
     from ruamel.yaml.error import MarkedYAMLError
     from ruamel.yaml.reader import ReaderError
 
     if len(text) > LARGEST_YAML:
         raise Unreadable(f"YAML may have {LARGEST_YAML >> 20} MiB. Save it as JSON, with no key twice")
-    # The parser in C refuses a character that is escaped as two surrogates, as JSON writes it.
-    small = not sound and len(text) <= _LARGEST_FOR_PYTHON
-    pure = small or re.search(r"\\u[dD][89a-fA-F]", text) is not None
-    builder = _Builder()
     try:
-        for event in YAML(typ="safe", pure=pure).parse(text):
-            builder.take(event)
+        if sound or len(text) > _LARGEST_FOR_PYTHON:
+            # The parser in C refuses some valid YAML, such as `{url: http://host}` or an escaped surrogate.
+            with suppress(MarkedYAMLError):
+                return _build(text, pure=False)
+        return _build(text, pure=True)
     except MarkedYAMLError as error:
         line = error.problem_mark.line
         began = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
@@ -141,6 +140,14 @@ def read_yaml(text: str, *, sound: bool = False) -> Document:
         raise Unreadable(problem, text.count("\n", 0, error.position) + 1) from None
     except (AssertionError, ValueError, OverflowError) as error:  # a `%YAML` version, or a `\U` escape
         raise Unreadable(f"not valid YAML: {error}") from None
+
+
+def _build(text: str, *, pure: bool) -> Document:
+    from ruamel.yaml import YAML
+
+    builder = _Builder()
+    for event in YAML(typ="safe", pure=pure).parse(text):
+        builder.take(event)
     return builder.document
 
 
