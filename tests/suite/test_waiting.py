@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from mcp_sparring.bench import watch
 from mcp_sparring.bench.calls import expect_result
+from mcp_sparring.bench.logins import User, try_call
 from reference.running import running
 
 PATIENCE = 0.2
@@ -66,6 +68,20 @@ def test_time_that_the_suite_loses_is_not_the_clients(runner, body):
 def test_a_time_out_is_seen_to_fire(runner, case, defect, outcome, harm):
     result = run(runner, f"{case}[stdio-2025-11-25]", defect)
     assert (result.outcome, result.harm) == (outcome, harm)
+
+
+async def no_token_is_good_enough(bench):
+    server = bench.serve("oauth/always-401")
+    await try_call(User(bench).open(server))
+
+
+def test_a_client_that_asks_for_token_after_token_is_ended(runner, monkeypatch):
+    monkeypatch.setattr(watch, "MOST_TOKEN_REQUESTS", 20)
+    result = run(
+        runner, "oauth/gives-up-on-401[http-2025-11-25]", "no-retry-limit", body=no_token_is_good_enough
+    )
+    assert result.outcome == "failed"
+    assert "it has sent 20 requests for a token" in result.message
 
 
 def test_keep_alives_do_not_hide_a_hang():

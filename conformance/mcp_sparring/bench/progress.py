@@ -22,6 +22,8 @@ class Progress:
         self.steps = 0
         #: The client's messages and HTTP requests, without its pings.
         self.requests = 0
+        #: Those of them that went to a token endpoint.
+        self.token_requests = 0
         self._checks: dict[object, Message] = {}
         self._streams: dict[object, Exchange] = {}
         self._unanswered: set[object] = set()
@@ -38,6 +40,7 @@ class Progress:
             self.steps += entry.kind not in _COMMENTS
         elif isinstance(entry, Exchange) and (entry.verb, entry.endpoint) != ("POST", "mcp"):
             self.requests += 1
+            self.token_requests += entry.endpoint == "token"
             self.steps += not self._reopens(entry)
         elif isinstance(entry, Message):
             (self._note_received if entry.sender == "client" else self._note_sent)(entry)

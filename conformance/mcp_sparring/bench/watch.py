@@ -19,6 +19,8 @@ Found = TypeVar("Found")
 
 #: A client that has sent this many requests in one case is in a loop.
 MOST_REQUESTS = 25_000
+#: So is one that has asked for this many tokens.
+MOST_TOKEN_REQUESTS = 300
 #: How much of its own time a client gets in one wait however busy it is, in units of the patience.
 _HARD_LIMIT = 10
 #: Progress extends that limit, so that a loop is judged by count.
@@ -148,10 +150,14 @@ class Watch:
     def _enforce_limits(
         self, what: str, limit: float, own: float, on_hold: float, lag: float, *, blocked: bool
     ) -> None:
-        if self._progress.requests >= MOST_REQUESTS:
-            raise Runaway(
-                f"The client is in a loop: it has sent {MOST_REQUESTS:,} requests, and {what} has not ended."
-            )
+        for count, most, kind in (
+            (self._progress.requests, MOST_REQUESTS, "requests"),
+            (self._progress.token_requests, MOST_TOKEN_REQUESTS, "requests for a token"),
+        ):
+            if count >= most:
+                raise Runaway(
+                    f"The client is in a loop: it has sent {most:,} {kind}, and {what} has not ended."
+                )
         if own > limit + _SECONDS_PER_STEP * self._progress.steps:
             how = "blocks its adapter" if blocked else "keeps busy"
             raise Runaway(f"The client {how}, and {what} has not ended after {limit:g} s of its own time.")
