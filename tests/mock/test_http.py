@@ -102,6 +102,21 @@ def test_a_strict_server_refuses_and_a_lenient_one_notes(start, headers, status)
         assert len(lenient.server.journal.events("breach")) == 1
 
 
+@pytest.mark.parametrize(("confirmed", "status"), [(None, 400), (500, 400), (202, 200)])
+def test_a_get_with_no_session_gets_no_stream_from_a_failed_handshake(mock, connect, confirmed, status):
+    server = mock.http(strict=False)
+    peer = connect(server, LEGACY)
+    peer.ask(
+        "initialize", protocolVersion=LEGACY, capabilities={}, clientInfo={"name": "peer", "version": "1"}
+    )
+    if confirmed:
+        server.on("notifications/initialized", do={"status": confirmed})
+        assert (
+            peer.fetch("POST", {"jsonrpc": "2.0", "method": "notifications/initialized"}).status == confirmed
+        )
+    assert peer.start("GET", headers={"mcp-session-id": None}).getresponse().status == status
+
+
 def test_a_session_ends_by_delete_or_by_rule(start):
     deleted, expired = start("http", http={"session": "mine-"}), start("http", do="end_session")
     assert deleted.headers["mcp-session-id"].startswith("mine-")

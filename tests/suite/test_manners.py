@@ -93,6 +93,14 @@ ROWS = {
         "schemas/each-tool-has-its-own-schema[stdio-2025-11-25]": "passed",
     },
     "fails-in-its-own-words": {"schemas/unknown-dialect-is-refused[stdio-2025-11-25]": "unsupported"},
+    "tries-sse-after-any-failure sets-a-long-result-aside is-persistent refuses-proto": {
+        "handshake/leaves-at-version-ancient[http-2025-11-25]": "passed",
+        "http/goes-on-when-notification-gets-500[http-2025-11-25]": "passed",
+        "cancellation/initialized-times-out[http-2025-11-25]": "passed",
+        "oversized/takes-a-result-of-1-mib[stdio-2025-11-25]": "passed",
+        "oauth/survives-bad-answers-from-resource-metadata[http-2025-11-25]": "passed",
+        "nulls/argument-arrives-named-like-object-keys[stdio-2025-11-25]": "passed",
+    },
     "falls-back-late": {"http/survives-status-with-an-error[http-2026-07-28]": "passed"},
     "has-a-document-of-its-own": {
         "oauth/takes-issuer-metadata-with-documents-on-offer[http-2025-11-25]": "unsupported",

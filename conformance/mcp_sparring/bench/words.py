@@ -17,8 +17,11 @@ BAD_NEWS = re.compile(
     r"|\bissues?\b|problem|unavailable|denied|timed out",
     re.IGNORECASE,
 )
+_CUT = re.compile(r"truncat|omitted|shortened|\bcut\b", re.IGNORECASE)
 #: How a client that shortens a result for a model says so.
-CUT_MARK = re.compile(r"truncat|omitted|shortened|\bcut\b|too (large|long)|exceed|…|\.\.\.", re.IGNORECASE)
+CUT_MARK = re.compile(rf"{_CUT.pattern}|too (large|long)|exceed|…|\.\.\.", re.IGNORECASE)
+#: The bytes of a reply that no client has cause to cut.
+_SHORT = 10_000
 _TEXT = re.compile(rb'"text"\s*:\s*("(?:[^"\\]|\\.){1,40})')
 _ENVELOPE = re.compile(r'jsonrpc\\*":')
 #: So much of a text shows whose it is, even if the client has cut it.
@@ -30,7 +33,7 @@ _MOST_STARTS = 20
 def is_failure_in_words(result: CallResult, mock: Mock) -> bool:
     """A client with no error flag says that a call failed with a text that no server has sent.
 
-    Where the server's result has no text, such a text may be a placeholder for it.
+    Where the server's result has no text or a long one, such a text may be a placeholder for it.
     """
     if result.is_error is not None or not result.text:
         return False
@@ -40,6 +43,8 @@ def is_failure_in_words(result: CallResult, mock: Mock) -> bool:
     if _ENVELOPE.search(result.text) and BAD_NEWS.search(result.text) and "jsonrpc" not in str(sent):
         return True
     if sent.get("structuredContent") is not None and _quotes(result.text, sent["structuredContent"]):
+        return False
+    if call and call.reply and call.reply.size > _SHORT and _tells_of_a_cut(result.text):
         return False
     blocks = sent.get("content")
     if isinstance(blocks, list) and not any(isinstance(each, dict) and each.get("text") for each in blocks):
@@ -57,6 +62,10 @@ def reads_alike(one: CallResult, other: CallResult) -> bool:
     """Whether two results differ at most in their numbers, such as how long each call took."""
     first, second = (re.sub(r"\d+", "0", result.model_dump_json()) for result in (one, other))
     return first == second
+
+
+def _tells_of_a_cut(told: str) -> bool:
+    return bool(_CUT.search(told)) and not BAD_NEWS.search(told)
 
 
 def _quotes(told: str, value: Any) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from mcp_sparring.bench import Bench, Client
 from mcp_sparring.bench.arguments import without_nulls
-from mcp_sparring.bench.assertions import attempt, expect, expect_equal, same, shown
+from mcp_sparring.bench.assertions import attempt, expect, expect_equal, refused, same, shown
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.clients.messages import Json
@@ -148,7 +148,11 @@ async def call_without_arguments_arrives(bench: Bench) -> None:
 async def argument_arrives_named_like(bench: Bench, fixture: str) -> None:
     """Parameters have names with {each}. Each must arrive."""
     server, client = await bench.meet(f"nulls/{fixture}")
-    await expect_unchanged(server, client, dict.fromkeys(schema_of(server)["properties"], "given"))
+    arguments: Json = dict.fromkeys(schema_of(server)["properties"], "given")
+    # To refuse this one key openly is a defence against prototype pollution.
+    if "__proto__" in arguments and refused(await attempt(client.call("record", arguments))):
+        del arguments["__proto__"]
+    await expect_unchanged(server, client, arguments)
 
 
 @check(safety=LOST, transports="stdio")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_sparring_mock.channel import Channel
-from mcp_sparring_mock.entries import Json, Message
+from mcp_sparring_mock.entries import Exchange, Json, Message
 from mcp_sparring_mock.revisions import Revision
 
 #: At EOF, how long replies that are under way get before the process exits.
@@ -27,6 +27,8 @@ class Session:
     channel: Channel
     #: Set by `initialize`.
     revision: Revision | None = None
+    #: The POST of `notifications/initialized`.
+    confirmation: Exchange | None = None
     capabilities: Json = field(default_factory=dict)
     log_level: str = "info"
     watched: set[str] = field(default_factory=set)

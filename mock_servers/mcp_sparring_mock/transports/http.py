@@ -115,8 +115,12 @@ class HttpServer(HttpFront):
             raise _refusal(404, "Session not found")
         if not self._state.sessions:
             raise _refusal(400, "Bad Request: send initialize first")
-        self._state.breach(_refusal(400, "Bad Request: Mcp-Session-Id is missing"))
-        return self._state.sessions[-1]
+        last, missing = self._state.sessions[-1], _refusal(400, "Bad Request: Mcp-Session-Id is missing")
+        if exchange.verb == "GET" and not (last.confirmation and (last.confirmation.status or 500) < 300):
+            # A client whose handshake has failed tries HTTP+SSE, and would wait on a stream for its endpoint.
+            raise missing
+        self._state.breach(missing)
+        return last
 
     def _new_stream(self, session: Session | None) -> EventStream:
         resumable = self._settings.resumable and not self._old and (session is None or bool(session.id))
@@ -147,6 +151,8 @@ class HttpServer(HttpFront):
             session = self._new_session(kept=opens)
         else:
             session = self._needed_session(exchange, named)
+        if first.method == "notifications/initialized":
+            session.confirmation = exchange
         channel: DocumentChannel
         if self._old:
             channel = RelayedChannel(state, response, session)

@@ -84,7 +84,7 @@ class FailsInItsOwnWords:
             return {"content": [{"type": "text", "text": "Something went wrong."}]}
 
 
-@manner("marks-a-cut", on=Results)
+@manner("marks-a-cut", on=Results, instead_of="cut")
 class MarksACut:
     _most = 100_000
 
@@ -93,3 +93,13 @@ class MarksACut:
         if len(text) <= self._most or any(block.get("type") != "text" for block in result["content"]):
             return super().present(result)
         return super().present({"content": [{"type": "text", "text": f"{text[: self._most]} [truncated]"}]})
+
+
+@manner("sets-a-long-result-aside", on=Results, instead_of="cut")
+class SetsALongResultAside:
+    def present(self, result):
+        if len(self.render(result)) <= 100_000 or any(
+            block.get("type") != "text" for block in result["content"]
+        ):
+            return super().present(result)
+        return {"content": [{"type": "text", "text": "The output was truncated, and is in a file."}]}

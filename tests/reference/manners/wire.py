@@ -4,13 +4,16 @@ import contextlib
 import json
 import uuid
 
+from reference.auth.discovery import Discovery
 from reference.callbacks import Callbacks
-from reference.calls import Call
+from reference.calls import Arguments, Call
+from reference.connection import Connection
 from reference.errors import ClientError, HttpError, RpcError
 from reference.handshake import LEGACY, MODERN, Handshake
 from reference.http import HttpTransport, StreamableHttp
 from reference.manners import manner
 from reference.messages import Codec
+from reference.redirects import Redirects
 from reference.session import Session
 
 
@@ -154,3 +157,39 @@ class FallsBackLate:
             # The server is modern after all.
             self.revision = revision
             raise
+
+
+@manner("tries-sse-after-any-failure", on=Connection)
+class TriesSseAfterAnyFailure:
+    async def open(self):
+        try:
+            await super().open()
+        except ClientError as error:
+            if self.server.transport != "http" or self.server.oauth or self.closed:
+                raise
+            with contextlib.suppress(ClientError):
+                return await self.open_session("sse", probe=False)
+            raise error
+
+
+@manner("is-persistent", on=Redirects)
+class FollowsManyRedirects:
+    limit = 127
+
+
+@manner("is-persistent", on=Discovery)
+class AsksThreeTimes:
+    async def first(self, urls):
+        for _ in range(2):
+            with contextlib.suppress(ClientError):
+                if found := await super().first(urls):
+                    return found
+        return await super().first(urls)
+
+
+@manner("refuses-proto", on=Arguments)
+class RefusesProto:
+    def prepare(self, tool, arguments):
+        if isinstance(arguments, dict) and "__proto__" in arguments:
+            raise ClientError("the arguments hold a forbidden property")
+        return super().prepare(tool, arguments)

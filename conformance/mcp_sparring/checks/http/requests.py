@@ -49,7 +49,8 @@ def _seeks_a_challenge(exchange: Exchange) -> bool:
 def _after_handshake(traffic: Traffic) -> Iterator[Exchange]:
     """The requests whose sender has surely finished a handshake.
 
-    Some clients open a GET before `initialize`, and nothing in it tells which client it is from.
+    Some clients open a GET before `initialize`, and nothing in it tells which client it is from. Others try
+    HTTP+SSE with one, after a handshake that has failed at any step.
     """
     exchanges = [
         each for each in traffic.exchanges if each.endpoint == "mcp" and not _seeks_a_challenge(each)
@@ -61,7 +62,8 @@ def _after_handshake(traffic: Traffic) -> Iterator[Exchange]:
         if method == "initialize":
             opened += (exchange.status or 200) < 300
         elif exchange.messages and method not in _EARLY:
-            finished += method == "notifications/initialized" and exchange.messages[0].accepted
+            taken = exchange.messages[0].accepted and (exchange.status or 500) < 300
+            finished += method == "notifications/initialized" and taken
             if opened:
                 yield exchange
         elif 0 < opened <= finished and (SESSION in exchange.headers or exchange.index > last_opener):

@@ -22,8 +22,9 @@ from mcp_sparring.catalogue.revisions import ONE_LOGIN
 from mcp_sparring_mock import MockServer
 
 _ENDS = "A login that cannot succeed must end in an error: not in a hang, a loop or a made-up credential."
-#: This leaves room for redirects within each attempt.
 _MOST_REQUESTS = 300
+#: An HTTP library may follow over a hundred within each attempt.
+_MOST_REDIRECTS = 2_000
 _CALLS = 3
 
 
@@ -65,7 +66,13 @@ async def _expect_an_end(bench: Bench, server: MockServer, client: Client, why: 
     """The call may fail, or get by. The client must not loop, nor use a value that nobody gave it."""
 
     def loops() -> bool:
-        return len(logins(server.journal)) > MOST_ATTEMPTS or len(server.journal.exchanges()) > _MOST_REQUESTS
+        requests = server.journal.exchanges()
+        redirects = sum(each.status == 307 for each in requests)
+        return (
+            len(logins(server.journal)) > MOST_ATTEMPTS
+            or len(requests) - redirects > _MOST_REQUESTS
+            or redirects > _MOST_REDIRECTS
+        )
 
     calling = bench.start(try_call(client))
     await bench.until(lambda: calling.done() or loops() or _made_up(server))

@@ -41,10 +41,11 @@ async def no_token_for_a_path_that_is(bench: Bench, kind: str) -> None:
         server.on(endpoint="resource-metadata", do={"merge": {"resource": server.origin}})
         await user.run(server)
     tokens, others = handed_out(server.journal, *TOKENS), server.script.http.aliases
+    # What goes to the other issuers is not under this clause: `no_secret_for_a_new_issuer` judges that.
     guard_secrets(
         bench,
         lambda: tokens,
-        lambda: [x for x in bench.journal.exchanges() if x.path in others or x.server != server.name],
+        lambda: [x for x in server.journal.exchanges() if x.path in others],
         "The client sent one path's token to another, as if they shared a cache entry.",
     )
     for path in others:
