@@ -79,6 +79,32 @@ def test_a_character_at_a_marked_cut_is_not_taken_for_one_damaged_in_reading(age
     assert result_of(agent, "stdio/reads-long-line", "cuts-results-by-bytes").outcome == "passed"
 
 
+def test_a_guard_against_a_model_that_repeats_itself_is_no_fault(agent):
+    async def repeats(bench):
+        """Makes one call many times."""
+        client = await bench.connect(bench.serve(tools=["greet"]))
+        for _ in range(4):
+            await client.call("greet", {})
+
+    result = result_of(agent, case_of(repeats), "ends-a-run-that-repeats-itself")
+    assert (result.outcome, "the same call" in result.message) == ("unsupported", True)
+
+
+def test_a_tool_with_no_schema_takes_no_arguments(agent):
+    async def lists(bench):
+        """The tool has no parameters."""
+        client = await bench.connect(bench.serve(tools=["greet"]))
+        assert (await client.tool("greet")).input_schema["properties"] == {}
+
+    assert result_of(agent, case_of(lists), "omits-an-empty-schema").outcome == "passed"
+
+
+def test_no_tools_and_a_warning_are_an_error_and_no_silent_loss(agent):
+    assert result_of(agent, "pagination/tool-listed-again", "gives-up-on-its-servers").trait == "error"
+    result = result_of(agent, "naming/names-are-case-sensitive", "gives-up-on-its-servers")
+    assert (result.outcome, "cannot use them all" in result.message) == ("failed", True)
+
+
 def test_a_slow_start_is_not_taken_for_a_time_out(agent):
     async def connects(bench):
         """The time-out is shorter than the program's start."""

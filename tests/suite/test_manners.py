@@ -101,6 +101,7 @@ ROWS = {
         "oauth/survives-bad-answers-from-resource-metadata[http-2025-11-25]": "passed",
         "nulls/argument-arrives-named-like-object-keys[stdio-2025-11-25]": "passed",
     },
+    "names-no-dialect": {"schemas/takes-inputs-of-zod[stdio-2025-11-25]": "passed"},
     "falls-back-late": {"http/survives-status-with-an-error[http-2026-07-28]": "passed"},
     "has-a-document-of-its-own": {
         "oauth/takes-issuer-metadata-with-documents-on-offer[http-2025-11-25]": "unsupported",

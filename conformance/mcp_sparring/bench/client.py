@@ -132,6 +132,18 @@ class Client:
         self._tools = await self.list("tools", **params)
         return self._tools
 
+    async def list_some_tools(self) -> "Items":
+        """For servers that have tools. To list none of them, with a warning, counts as an error."""
+        await self._raise_if_it_gave_up(listed := await self.list_tools())
+        return listed
+
+    async def _raise_if_it_gave_up(self, listed: "Items") -> None:
+        if not any(tool.origin for tool in listed) and (said := await self.warnings()):
+            # That is how a client which goes on without a server says that connecting has failed.
+            message = f"It has none of the server's tools, and warns: {said[-1].strip():.300}"
+            self.errors.append(ClientError("list_tools", Failure(kind="client", message=message)))
+            raise self.errors[-1]
+
     async def tool(self, name: str) -> Item:
         """What the client lists for the server's tool of that name."""
         listed = await self.list_tools() if self._tools is None else self._tools
@@ -139,11 +151,7 @@ class Client:
         unmarked = [] if self._scene.markers.knows(name) else [t for t in listed if t.name.endswith(name)]
         if found := find(listed, name) or min(unmarked, key=lambda tool: len(tool.name), default=None):
             return found
-        if not any(tool.origin for tool in listed) and (said := await self.warnings()):
-            # That is how a client which goes on without a server says that connecting has failed.
-            message = f"It has none of the server's tools, and warns: {said[-1].strip():.300}"
-            self.errors.append(ClientError("list_tools", Failure(kind="client", message=message)))
-            raise self.errors[-1]
+        await self._raise_if_it_gave_up(listed)
         raise Failed(
             f"The client does not list the tool {name!r}.",
             actual=shown([t.name for t in listed]),

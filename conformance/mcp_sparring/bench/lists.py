@@ -35,7 +35,10 @@ def listed(server: MockServer, items: list[Item], key: str = "tools") -> list[st
 async def expect_whole_list(server: MockServer, client: Client, key: str = "tools") -> None:
     got = listed(server, await client.list(key), key)
     cursors = "" if server.journal.cursors_received else " It never sent a cursor."
-    expect_equal(got, offered(server, key), f"The client's list of {key} differs from the server's.{cursors}")
+    whole = offered(server, key)
+    lost = [name for name in whole if name not in got]
+    how = f"lacks {len(lost)} of {len(whole)}, from `{lost[0]}` on" if lost else "differs from the server's"
+    expect_equal(got, whole, f"The client's list of {key} {how}.{cursors}")
 
 
 async def listed_schema(client: Client, name: str, **params: Any) -> Any:

@@ -36,7 +36,7 @@ def both(server: MockServer) -> list[MockServer]:
 
 async def expect_each_reached(bench: Bench, client: Client, servers: Sequence[MockServer]) -> bool:
     """Each tool is reached, or the client says that it cannot be. True if all were reached."""
-    listed = await attempt(client.list_tools())
+    listed = await attempt(client.list_some_tools())
     return not isinstance(listed, ClientError) and await expect_none_lost(bench, client, servers, listed)
 
 

@@ -277,7 +277,7 @@ async def endless_pages(bench: Bench) -> str:
 async def tool_listed_again(bench: Bench) -> Trait | str:
     """Page 2 lists a tool of page 1 again, with other `_meta`."""
     server, client = await bench.meet("pagination/tool-listed-again")
-    names = listed(server, await client.list_tools())
+    names = listed(server, await client.list_some_tools())
     expect("charlie" in names, "The client lost page 2.", expected="a list that has `charlie`", actual=names)
     return {1: "merged", 2: "twice"}.get(names.count("alpha")) or Trait("other", f"The client lists {names}.")
 

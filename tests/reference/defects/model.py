@@ -129,3 +129,30 @@ class PrintsItsEnvironment:
         with open(os.environ["DEFECT_FILE"] + ".seen", "w") as file:
             json.dump({"cwd": os.getcwd(), "environment": dict(os.environ)}, file)
         await super().run(prompt)
+
+
+@defect("ends-a-run-that-repeats-itself", on=Host)
+class EndsARunThatRepeatsItself:
+    _calls = ()
+
+    async def call(self, name, arguments):
+        self._calls += (name,)
+        if self._calls[-4:] == (name,) * 4:
+            raise SystemExit("Loop detection halted the run.")
+        return await super().call(name, arguments)
+
+
+@defect("omits-an-empty-schema", on=Host)
+class OmitsAnEmptySchema:
+    def fit_schema(self, schema):
+        return super().fit_schema(schema) if schema.get("properties") else None
+
+
+@defect("gives-up-on-its-servers", on=Host)
+class GivesUpOnItsServers:
+    async def tools(self):
+        own, *others = await super().tools()
+        if len(others) != 3:
+            return [own, *others]
+        print("Warning: a server failed to start.", flush=True)
+        return [own]

@@ -49,6 +49,15 @@ class LabelsDescriptions:
         return {**tool, "description": f"[MCP] {tool.get('description') or ''}"[:1024]}
 
 
+@manner("names-no-dialect", on=Catalogue, without=["whole-objects"])
+class NamesNoDialect:
+    def for_the_caller(self, schema):
+        schema = super().for_the_caller(schema)
+        if isinstance(schema, dict):
+            schema.pop("$schema", None)
+        return schema
+
+
 @manner("wraps-results", on=Results)
 class WrapsResults:
     def render(self, result):

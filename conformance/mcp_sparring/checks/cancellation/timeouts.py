@@ -15,13 +15,14 @@ from mcp_sparring.bench.cancelling import (
     expect_initialize_uncancelled,
     expect_told,
 )
-from mcp_sparring.bench.endings import Failed, Hang
+from mcp_sparring.bench.endings import Failed, Hang, Unprovoked
 from mcp_sparring.bench.leftovers import expect_clean_close
 from mcp_sparring.bench.lists import offered_only
 from mcp_sparring.bench.waits import ending, hold_handshakes, opening, pending_call, under_way
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.policies import Policy, Trait
 from mcp_sparring.catalogue.revisions import ALWAYS, OVER_HTTP, STREAMABLE
+from mcp_sparring.clients.errors import ClientError
 from mcp_sparring_mock import Message, MockServer
 from mcp_sparring_mock.revisions import BEFORE_MODERN
 
@@ -83,10 +84,15 @@ async def _stall(
     settings: Sequence[str] = REPLY,
     **params: Any,
 ) -> Stalled:
-    seconds = bench.short_timeout()
+    seconds, fired = bench.short_timeout(), bench.scene.timeouts_fired
     client = bench.open(server, timeouts=dict.fromkeys(settings, seconds))
     work = bench.start(client.call("slow", {}, **params) if method == "tools/call" else client.list_tools())
-    requests = await under_way(bench, work, lambda: server.journal.requests(method))
+    try:
+        requests = await under_way(bench, work, lambda: server.journal.requests(method))
+    except ClientError:
+        if bench.scene.timeouts_fired > fired:
+            raise Unprovoked(f"The time-out fired before the server had {method}.") from None
+        raise
     return Stalled(server, client, work, requests[0], seconds)
 
 

@@ -91,11 +91,12 @@ async def every_expired_session_is_replaced(bench: Bench) -> None:
     client = await bench.connect(server)
     await expect_result(server, client, "first")
     listened = any(get.ended is None for get in server.journal.exchanges("GET"))
-    for _ in range(3):
+    # An agent may end a run in which its model keeps making the same call.
+    for tool in ("second", "first", "second"):
         await asyncio.wrap_future(server.do("end_session"))
-        if not is_result(server, "second", await ended(server, client.call("second", {}))):
+        if not is_result(server, tool, await ended(server, client.call(tool, {}))):
             client = await take_over(bench, client, "session") or client
-            await expect_result(server, client, "second", "The session expired, and was not replaced.")
+            await expect_result(server, client, tool, "The session expired, and was not replaced.")
     session = server.journal.calls()[-1].session
 
     def listens() -> list[Exchange]:

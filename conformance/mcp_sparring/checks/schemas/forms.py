@@ -115,6 +115,9 @@ def _expect_nothing_lost(offered: Tool, tools: list[Item]) -> None:
     expect(tool, f"The client left out {offered.name}.", expected=f"a list that has {offered.name}")
     schema = tool and tool.input_schema
     problem = violation(_with_nulls(schema), arguments)
+    if problem and isinstance(schema, dict) and (dialect := offered.input_schema.get("$schema")):
+        # Some APIs refuse `$schema`, and a model reads the rest as it was meant.
+        problem = violation({"$schema": dialect} | _with_nulls(schema), arguments)
     expect(
         not problem,
         f"Valid arguments of {offered.name} no longer fit: {problem}",

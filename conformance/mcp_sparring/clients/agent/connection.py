@@ -5,6 +5,7 @@ Its tools are those that it offers its model, a call is the model's, and the res
 
 import asyncio
 import itertools
+import re
 import signal
 import subprocess
 from collections.abc import Callable, Coroutine
@@ -27,6 +28,9 @@ from mcp_sparring_mock.transports.listener import Listener
 
 _OUTPUT_READ = 4_000
 _LAST_LINES = 3
+#: After so many equal calls in a row, an agent may say that its model is in a loop, and end the run.
+_REPEATS = 3
+_SUSPECTS_A_LOOP = re.compile(r"loop detect|\brepeat|identical", re.IGNORECASE)
 
 
 @dataclass
@@ -58,6 +62,7 @@ class AgentConnection:
         self._endpoint: Listener | None = None
         self._run: Run | None = None
         self._operations: set[Pending] = set()
+        self._calls: list[ToolCall] = []
         self._closed = False
         # A program may read its configuration late, or again.
         in_use = any(other.is_running for other in stage.connections)
@@ -195,8 +200,12 @@ class AgentConnection:
             )
         if not isinstance(arguments, dict):
             raise Unsupported("The mock model's arguments are always an object.")
-        await run.call(ToolCall(tool=name, arguments=arguments))
+        call = ToolCall(tool=name, arguments=arguments)
+        self._calls = [*self._calls, call][-_REPEATS:]
+        await run.call(call)
         if not (run.waits and run.request):
+            if self._calls.count(call) == _REPEATS and _SUSPECTS_A_LOOP.search(self._last_words()):
+                raise Unsupported("The agent ends a run in which its model keeps making the same call.")
             raise self._ended(run, "in the middle of a call")
         return as_result(run.request.results[-1])
 

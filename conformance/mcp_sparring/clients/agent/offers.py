@@ -8,6 +8,8 @@ from mcp_sparring.clients.messages import MARKER, Json
 from mcp_sparring_mock.model.talk import OfferedTool, ToolResult
 
 _DATA_URL = re.compile(r"data:([^;,]*);base64,(.*)", re.DOTALL)
+#: What a model's API makes of a tool that has no schema.
+_NO_PARAMETERS = {"type": "object", "properties": {}, "additionalProperties": False}
 
 
 def marker_of(tool: OfferedTool) -> str | None:
@@ -22,7 +24,8 @@ def may_be_called(tool: OfferedTool, own: Collection[str]) -> bool:
 
 
 def as_item(tool: OfferedTool) -> Json:
-    item = {"name": tool.full_name, "description": tool.description, "inputSchema": tool.schema}
+    schema = _NO_PARAMETERS if tool.schema is None else tool.schema
+    item = {"name": tool.full_name, "description": tool.description, "inputSchema": schema}
     return item | {"sent": tool.definition}
 
 
