@@ -38,7 +38,10 @@ where
         };
         match challenge_in(&error) {
             Some(challenge) if answered.len() < MOST_LOGINS && !answered.contains(&challenge) => {
-                login.closing.run_until_cancelled(login.answer(&challenge, finished)).await.ok_or(error)??;
+                let answer = login.closing.run_until_cancelled(login.answer(&challenge, finished)).await;
+                if answer.transpose()? != Some(true) {
+                    return Err(error);
+                }
                 answered.push(challenge);
             }
             _ => return Err(error),
@@ -56,7 +59,8 @@ pub struct Login {
     server: Protected,
     driver: Driver,
     closing: CancellationToken,
-    one_at_a_time: Mutex<()>,
+    /// Whether the last login worked. Its lock lets one run at a time.
+    worked: Mutex<bool>,
     finished: AtomicU64,
 }
 
@@ -64,15 +68,22 @@ impl Login {
     pub async fn new(url: &str, settings: OAuth, driver: Driver, closing: CancellationToken) -> Result<Self> {
         let server = Protected { url: url.into(), settings };
         let client = AuthClient::new(reqwest::Client::default(), server.resume().await?);
-        Ok(Self { client, server, driver, closing, one_at_a_time: Mutex::default(), finished: AtomicU64::new(0) })
+        Ok(Self { client, server, driver, closing, worked: Mutex::default(), finished: AtomicU64::new(0) })
     }
 
-    /// Logs in, unless another operation has done so since this one began.
-    async fn answer(&self, challenge: &str, finished_before: u64) -> Result<()> {
-        let _turn = self.one_at_a_time.lock().await;
-        if self.finished.load(Ordering::SeqCst) != finished_before {
-            return Ok(());
+    /// Logs in, unless another operation has tried since this one began. Whether there is a new login.
+    async fn answer(&self, challenge: &str, finished_before: u64) -> Result<bool> {
+        let mut worked = self.worked.lock().await;
+        if self.finished.load(Ordering::SeqCst) == finished_before {
+            let outcome = self.log_in(challenge).await;
+            *worked = outcome.is_ok();
+            self.finished.fetch_add(1, Ordering::SeqCst);
+            outcome?;
         }
+        Ok(*worked)
+    }
+
+    async fn log_in(&self, challenge: &str) -> Result<()> {
         let asked = WWWAuthenticateParams::parse(challenge, &self.server.url.parse()?);
         let manager = &self.client.auth_manager;
         let has_client = manager.lock().await.get_credentials().await.is_ok();
@@ -92,7 +103,6 @@ impl Login {
             session.handle_callback_url(&self.browse(session.get_authorization_url()).await?).await?;
             *manager.lock().await = session.auth_manager;
         }
-        self.finished.fetch_add(1, Ordering::SeqCst);
         Ok(())
     }
 
