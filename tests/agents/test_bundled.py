@@ -20,7 +20,7 @@ EXPECTED = {
         [PAGES, "oauth/logs-in"],
     ),
     "fast-agent@0.10.48": (
-        [PAGES, f"{CLASH}-after-a-cut", "results/keeps-block-resource-link"],
+        [PAGES, f"{CLASH}-after-a-cut", MARKED],
         [STRUCTURED],
     ),
     "tiny-agents@2.8.0": ([STRUCTURED, "model/run-outlives-a-status-500"], [PAGES]),
