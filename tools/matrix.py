@@ -12,6 +12,7 @@ from mcp_sparring.report.files import STORED, read_report, write_matrix, write_r
 from mcp_sparring.report.model import Candidate, Report
 from mcp_sparring.report.text import printable
 from mcp_sparring.settings import Settings, pairs
+from mcp_sparring.suite.merge import traits_of
 from tools.program import run_program
 from tools.runs import REPORTS, run_suite
 
@@ -46,8 +47,19 @@ def _run(client: BundledClient, build: str | None, only: list[str], folder: Path
     else:
         print(f"  {len(report.results)} cases in {report.seconds:.0f} s", flush=True)
         report.client.version += _FROM_SOURCE if build else ""
+    if only and (earlier := _stored(client, folder)).results and not earlier.filtered:
+        report = _updated(earlier, report)
     write_reports(report, folder)
     return report
+
+
+def _updated(whole: Report, part: Report) -> Report:
+    """A whole run, which can take an hour, with the results of the cases that were run again."""
+    if part.not_run or part.client.version != whole.client.version:
+        reason = part.not_run or f"It is of another release, {whole.client.version}."
+        raise UsageError(f"The stored report of {whole.client.name} was left as it is. {reason}")
+    results = [*{result.id: result for result in (*whole.results, *part.results)}.values()]
+    return whole.model_copy(update={"results": results, "traits": traits_of(results)})
 
 
 def _stored(client: BundledClient, folder: Path) -> Report:
@@ -72,7 +84,12 @@ def main(
     client_env: Annotated[
         list[str] | None, typer.Option(metavar="NAME=PATH", help="Your own build of a client's source.")
     ] = None,
-    only: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Run only these checks.")] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB", help="Run only these checks. A stored whole run keeps its other results."
+        ),
+    ] = None,
     stored: Annotated[bool, typer.Option("--stored", help="Run nothing: use the stored reports.")] = False,
     report_dir: Annotated[Path, typer.Option(help="Where the reports go.", show_default=False)] = REPORTS,
 ) -> None:

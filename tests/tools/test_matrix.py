@@ -3,6 +3,7 @@ import sys
 import pytest
 import typer
 
+from mcp_sparring.errors import UsageError
 from mcp_sparring.report.files import read_report, write_reports
 from tools.matrix import main, public_reason
 
@@ -40,3 +41,23 @@ def test_a_build_is_labelled_a_broken_one_is_not_run_and_an_error_fails(tmp_path
     with pytest.raises(typer.Exit) as ending:
         main(stored=True, report_dir=tmp_path)
     assert ending.value.exit_code == 1
+
+
+@pytest.mark.slow
+def test_a_selection_updates_a_stored_whole_run_and_loses_none_of_it(tmp_path):
+    builds, folder = [f"python-sdk={sys.executable}"], tmp_path / "python-sdk"
+    again, kept = (f"handshake/connects[{transport}-2025-11-25]" for transport in ("stdio", "http"))
+    main(["python-sdk"], builds, [again, kept], report_dir=tmp_path)
+    report = read_report(folder)
+    report.filtered = False
+    for result in report.results:
+        result.outcome = "failed"
+    write_reports(report, folder)
+
+    main(["python-sdk"], builds, [again], report_dir=tmp_path)
+    with pytest.raises(UsageError, match="left as it is"):
+        main(["python-sdk"], builds, ["no/such-check"], report_dir=tmp_path)
+    assert {result.id: result.outcome for result in read_report(folder).results} == {
+        again: "passed",
+        kept: "failed",
+    }

@@ -16,6 +16,14 @@ from mcp_sparring.suite.runner import CaseRun
 from mcp_sparring.suite.toml_files import read_text, write_toml
 
 
+def traits_of(results: list[Result]) -> dict[str, str]:
+    traits: dict[str, set[str]] = {}
+    for result in results:
+        if result.policy and result.trait:
+            traits.setdefault(result.policy, set()).add(result.trait)
+    return {policy: " | ".join(sorted(values)) for policy, values in sorted(traits.items())}
+
+
 class ReportBuilder:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -63,10 +71,6 @@ class ReportBuilder:
     def report(self, selected: set[str], workers: int) -> Report:
         plan, declared = self._plan, self._plan.declaration
         results = self._final()
-        traits: dict[str, set[str]] = {}
-        for result in results:
-            if result.policy and result.trait:
-                traits.setdefault(result.policy, set()).add(result.trait)
         left_out = {
             case.extension or case.revision
             for case in plan.usual
@@ -76,7 +80,7 @@ class ReportBuilder:
         return Report(
             client=Candidate(**declared.model_dump(include={"name", "version", "features", "form"})),
             results=results,
-            traits={policy: " | ".join(sorted(values)) for policy, values in sorted(traits.items())},
+            traits=traits_of(results),
             profile=plan.settings.profile,
             policies=plan.profile.policies,
             options=plan.settings.secrets.settings(plan.options),
