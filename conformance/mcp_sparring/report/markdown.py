@@ -134,12 +134,12 @@ def _problem(number: int, found: Found) -> str:
 def _matrix_blocks(runs: Sequence[Run], command: str) -> Iterator[str]:
     yield "# MCP clients side by side"
     suites = ", ".join(sorted({run.report.suite_version for run in runs} - {""}))
-    source = f"{counted(len(runs), 'run')} of mcp-sparring {text(suites)}".strip()
+    ran = [run for run in runs if run.results]
+    source = f"{counted(len(ran), 'run')} of mcp-sparring {text(suites)}".strip()
     yield f"Made by {code(portable(command))} from {source}. Each run's command is in its section."
     yield from _for_each_form(runs, _clients)
     yield _LEGEND
     yield _warning([portable(f"{run.label}: {caveat}") for run in runs for caveat in run.caveats])
-    ran = [run for run in runs if run.results]
     if rows := problem_rows(ran):
         yield "## Problems"
         yield _capped(["Harm", "Problem", "Clients"], [_shared(row, ran) for row in rows])
