@@ -6,8 +6,10 @@ from dataclasses import replace
 import pytest
 
 from mcp_sparring.bench import watch
+from mcp_sparring.bench.assertions import attempt
 from mcp_sparring.bench.calls import expect_result
 from mcp_sparring.bench.logins import User, try_call
+from mcp_sparring.checks.cancellation import timeouts
 from reference.running import running
 
 PATIENCE = 0.2
@@ -82,6 +84,19 @@ def test_a_client_that_asks_for_token_after_token_is_ended(runner, monkeypatch):
     )
     assert result.outcome == "failed"
     assert "it has sent 20 requests for a token" in result.message
+
+
+async def the_list_outlasts_the_first_time_out(bench):
+    server = bench.serve(tools=["slow"])
+    server.on("tools/list", do={"delay": 0.5})
+    await attempt((await timeouts._stall(bench, server)).work)
+
+
+def test_a_time_out_that_fires_before_the_stall_has_the_case_run_again():
+    with running() as runner:
+        case = "cancellation/close-outlasts-an-unanswered-delete[http-2025-11-25]"
+        result = run(runner, case, body=the_list_outlasts_the_first_time_out)
+    assert (result.outcome, result.retried) == ("passed", True)
 
 
 def test_keep_alives_do_not_hide_a_hang():
