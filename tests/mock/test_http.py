@@ -115,6 +115,7 @@ def test_a_get_with_no_session_gets_no_stream_from_a_failed_handshake(mock, conn
             peer.fetch("POST", {"jsonrpc": "2.0", "method": "notifications/initialized"}).status == confirmed
         )
     assert peer.start("GET", headers={"mcp-session-id": None}).getresponse().status == status
+    assert len(server.journal.events("breach")) == 1
 
 
 def test_a_session_ends_by_delete_or_by_rule(start):

@@ -116,10 +116,10 @@ class HttpServer(HttpFront):
         if not self._state.sessions:
             raise _refusal(400, "Bad Request: send initialize first")
         last, missing = self._state.sessions[-1], _refusal(400, "Bad Request: Mcp-Session-Id is missing")
+        self._state.breach(missing)
         if exchange.verb == "GET" and not (last.confirmation and (last.confirmation.status or 500) < 300):
             # A client whose handshake has failed tries HTTP+SSE, and would wait on a stream for its endpoint.
             raise missing
-        self._state.breach(missing)
         return last
 
     def _new_stream(self, session: Session | None) -> EventStream:
