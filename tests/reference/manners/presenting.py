@@ -111,4 +111,5 @@ class SetsALongResultAside:
             block.get("type") != "text" for block in result["content"]
         ):
             return super().present(result)
-        return {"content": [{"type": "text", "text": "The output was truncated, and is in a file."}]}
+        note = "The output was truncated, and is in a file."
+        return {"content": [{"type": "text", "text": note}], "rendered": note}
