@@ -41,6 +41,7 @@ EDITIONS: dict[str, int] = {
     "nulls/argument-arrives-named-like-object-keys": 2,
     "oauth/encodes-its-secret": 2,
     "oauth/given-client-id-stays-with-its-issuer": 2,
+    "oauth/parallel-calls-share-a-login": 2,
     "oauth/resource-gets-no-slash": 2,
     "oauth/survives-bad-answers-from-resource-metadata": 2,
     "oversized/http-bound": 2,

@@ -61,6 +61,21 @@ class EachCallLogsIn:
         return False
 
 
+@defect("each-call-registers", proves=["oauth/parallel-calls-share-a-login"], on=OAuth)
+class EachCallRegisters:
+    """One page opens. That works whenever all the registrations are answered before it does."""
+
+    async def recover(self, response, tried):
+        if response.status_code == 401 and not self.record.get("client"):
+            authority = await self.locate(self.parse_challenge(response))
+            self.keep(client=await self.registration.register(authority))
+            await asyncio.sleep(0.05)
+        return await super().recover(response, tried)
+
+    def endpoint(self, authority, client):
+        return super().endpoint(authority, self.known_client(authority))
+
+
 @defect("browser-after-a-refused-secret", proves=["oauth/client-credentials-may-be-refused"], on=OAuth)
 class BrowserAfterARefusedSecret:
     async def by_client_credentials(self, authority, scopes):

@@ -19,7 +19,7 @@ from mcp_sparring.bench.login_steps import (
 from mcp_sparring.bench.logins import User, handed_out, logins, try_call
 from mcp_sparring.catalogue.checks import check
 from mcp_sparring.catalogue.revisions import ONE_LOGIN
-from mcp_sparring_mock import MockServer
+from mcp_sparring_mock import Gate, MockServer
 
 _ENDS = "A login that cannot succeed must end in an error: not in a hang, a loop or a made-up credential."
 _MOST_REQUESTS = 300
@@ -215,7 +215,10 @@ async def secrets_stay_when_discovery_fails(bench: Bench) -> None:
     revisions=ONE_LOGIN,
 )
 async def parallel_calls_share_a_login(bench: Bench) -> None:
-    """Three calls start at once, and each is the first to need a token. One login must serve them all."""
+    """Three calls start at once, and each is the first to need a token. One login must serve them all.
+
+    If the client registers more than once, the later answers come while the first login's page is open.
+    """
     server = bench.serve("oauth/public-lists")
     server.on(endpoint="token", nth=1, do={"gate": "token"})
     client = User(bench).open(server)
@@ -224,9 +227,24 @@ async def parallel_calls_share_a_login(bench: Bench) -> None:
     if gate.arrivals:
         bench.skip("The client logs in before its first call.")
     await listing
+    server.on(endpoint="register", nth=1, do={"gate": "first"}, optional=True)
+    server.on(endpoint="register", after=1, do={"gate": "later"}, optional=True)
+    server.on(endpoint="authorize", do={"gate": "page"}, optional=True)
+    first, later, page = map(server.gate, ("first", "later", "page"))
     calls = [bench.start(try_call(client)) for _ in range(_CALLS)]
+
+    async def comes_to(*gates: Gate) -> None:
+        await bench.until(lambda: any(x.arrivals for x in gates) or all(call.done() for call in calls))
+
+    # Left to chance, the last registration may be the one whose page opens, and then nothing is lost.
+    await comes_to(first, page, gate)
+    await bench.glance(lambda: later.arrivals >= _CALLS - 1)
+    first.open()
+    await comes_to(page, gate)
+    later.open()
+    await bench.glance(lambda: page.arrivals >= _CALLS)
+    page.open()
     await bench.reached(gate, *calls)
-    await bench.glance(lambda: sum(x.status == 401 for x in server.journal.exchanges("POST")) >= _CALLS)
     gate.open()
     failed = [str(error) for error in await asyncio.gather(*calls) if error]
     count = len(logins(server.journal))
