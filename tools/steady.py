@@ -19,6 +19,7 @@ from mcp_sparring.report.model import Report
 from mcp_sparring.report.result import Result
 from mcp_sparring.report.text import printable
 from mcp_sparring.settings import Settings
+from mcp_sparring.suite.record import State
 from tools.footprint import Footprint
 from tools.program import run_program
 from tools.runs import REPORTS, command, run_suite, whole
@@ -50,7 +51,8 @@ def differences(reports: Mapping[int, Report]) -> list[str]:
 
 
 def _verdict(result: Result | None) -> str:
-    return " ".join(filter(None, (result.level, result.outcome, result.trait))) if result else "missing"
+    """All that a known-failures file would hold the client to."""
+    return str(State.of(result)) if result else "missing"
 
 
 @contextmanager

@@ -24,9 +24,18 @@ def report(**verdicts):
 def test_a_case_that_differs_or_is_missing_is_named_with_its_runs():
     runs = {1: report(a="x", b="x", c="x"), 2: report(a="x", b="y"), 3: report(c="x", b="x", a="x")}
     assert differences(runs) == [
-        "b differs:\n  policy observed x in run 1, 3.\n  policy observed y in run 2.",
-        "c differs:\n  policy observed x in run 1, 3.\n  missing in run 2.",
+        "b differs:\n  passed trait=x in run 1, 3.\n  passed trait=y in run 2.",
+        "c differs:\n  passed trait=x in run 1, 3.\n  missing in run 2.",
     ]
+
+
+def test_a_failure_with_another_cause_differs():
+    runs = {seed: report(a=None) for seed in (1, 2)}
+    for run, cause in zip(runs.values(), ("hang", "crash"), strict=True):
+        run.results[0] = run.results[0].model_copy(update={"outcome": "failed", "cause": cause})
+    [found] = differences(runs)
+    assert "cause=hang in run 1." in found
+    assert "cause=crash in run 2." in found
 
 
 def listener(**settings):
