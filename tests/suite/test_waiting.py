@@ -59,6 +59,31 @@ def test_time_that_the_suite_loses_is_not_the_clients(runner, body):
     assert result.outcome == "passed", result.message
 
 
+async def a_call_that_the_mock_is_slow_to_match(bench):
+    server, client = await bench.meet(SERVER)
+    server.on("tools/call", where=lambda _: time.sleep(PATIENCE) or True, do={"gate": "held"})
+    bench.start(attempt(client.call("t", {})))
+    return server
+
+
+async def the_check_goes_on(bench):
+    server = await a_call_that_the_mock_is_slow_to_match(bench)
+    await bench.until(server.journal.calls)
+    assert not server.unfired_rules
+
+
+async def the_check_ends(bench):
+    server = await a_call_that_the_mock_is_slow_to_match(bench)
+    while not server.journal.calls():
+        await bench.sleep(0.001)
+
+
+@pytest.mark.parametrize("body", [the_check_goes_on, the_check_ends])
+def test_a_request_in_the_journal_has_met_its_rule(runner, body):
+    result = run(runner, "lifecycle/no-task-or-timer-outlives-a-call[http-2026-07-28]", body=body)
+    assert result.outcome == "passed", result.message
+
+
 @pytest.mark.parametrize(
     ("case", "defect", "outcome", "harm"),
     [

@@ -27,6 +27,8 @@ _HARD_LIMIT = 10
 _SECONDS_PER_STEP = 0.03
 _LONGEST_LAG = 300
 _POLL = 0.02
+#: Only a handler that blocks keeps the mock at one thing for longer.
+_LONGEST_TURN = 5
 
 
 class Watch:
@@ -89,7 +91,13 @@ class Watch:
                 await self._changes.until(find, min(seconds, _POLL))
 
         await self._wait(find, pause, "the case", patience or self.patience, lambda: False)
-        return find() or None
+        if found := find():
+            await self.catch_up()
+        return found or None
+
+    async def catch_up(self) -> None:
+        """Let the mock's thread finish what it is at: a request is in the journal before it meets a rule."""
+        await asyncio.wait([asyncio.wrap_future(self._mock.submit(asyncio.sleep(0)))], timeout=_LONGEST_TURN)
 
     async def _wait(
         self,

@@ -65,7 +65,9 @@ async def run_trial(
     bench, began = Bench(Scene(subject, conditions)), time.monotonic()
     discard = True
     try:
-        trial = _observed(bench, await _result_of(bench, body))
+        result = await _result_of(bench, body)
+        await bench.scene.watch.catch_up()
+        trial = _observed(bench, result)
         # A client that only waited can be closed like any other, which is far quicker than a new process.
         discard = trial.facts.ending.kind in ("runaway", "crash", "broke")
         if not discard:
