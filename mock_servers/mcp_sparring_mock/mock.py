@@ -186,6 +186,14 @@ class Mock:
             self._thread.start()
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
+    def next_turn(self) -> Future[None]:
+        """Done once the mock's loop has finished what it is at, and at once if it does not run."""
+        if self._loop:
+            return self.submit(asyncio.sleep(0))
+        idle = Future[None]()
+        idle.set_result(None)
+        return idle
+
     def _run(self, loop: asyncio.AbstractEventLoop) -> None:
         async def live() -> None:
             await self._stopping.wait()

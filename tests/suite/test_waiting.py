@@ -1,5 +1,6 @@
 """Whose time a wait counts, and what a time-out makes of a hang."""
 
+import threading
 import time
 from dataclasses import replace
 
@@ -82,6 +83,12 @@ async def the_check_ends(bench):
 def test_a_request_in_the_journal_has_met_its_rule(runner, body):
     result = run(runner, "lifecycle/no-task-or-timer-outlives-a-call[http-2026-07-28]", body=body)
     assert result.outcome == "passed", result.message
+
+
+def test_no_wait_starts_the_mock_again_after_its_case(runner):
+    before = set(threading.enumerate())
+    assert run(runner, "stdio/matches-replies-by-id[stdio-2025-11-25]").outcome == "passed"
+    assert "mcp-mock" not in {thread.name for thread in set(threading.enumerate()) - before}
 
 
 @pytest.mark.parametrize(

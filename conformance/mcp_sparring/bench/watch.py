@@ -97,7 +97,7 @@ class Watch:
 
     async def catch_up(self) -> None:
         """Let the mock's thread finish what it is at: a request is in the journal before it meets a rule."""
-        await asyncio.wait([asyncio.wrap_future(self._mock.submit(asyncio.sleep(0)))], timeout=_LONGEST_TURN)
+        await asyncio.wait([asyncio.wrap_future(self._mock.next_turn())], timeout=_LONGEST_TURN)
 
     async def _wait(
         self,
@@ -139,7 +139,7 @@ class Watch:
                     quiet, ping = 0, None
                 caught_up = beat is not None and beat.done()
                 if beat is None or caught_up:
-                    beat = self._mock.submit(asyncio.sleep(0))
+                    beat = self._mock.next_turn()
                 if quiet >= patience and caught_up:
                     # Its answer comes after all that the client has said, which may be what is awaited.
                     ping = ping or self._subject.ping()
